@@ -40,7 +40,7 @@ class Base:
         for number, each in enumerate(accepted):
             assert each.proposal is not None
             candidate = Candidate(current, each.proposal)
-            limits = Limits(cases, (), accepted[:number], may_edit_scripts=not self._config.agent.command)
+            limits = Limits(cases, (), accepted[:number], may_edit_scripts=self._config.may_edit_scripts)
             if faults := static_faults(candidate, limits):
                 said = " ".join(faults)
                 raise SkillError(

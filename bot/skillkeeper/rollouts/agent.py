@@ -8,6 +8,7 @@ from skillkeeper.models.chat import Message
 from skillkeeper.models.client import Models, opening
 from skillkeeper.processes.sandbox import SKILL_DIR, Sandbox
 from skillkeeper.rollouts.actions import Actions, NativeActions, TextActions
+from skillkeeper.rollouts.toolbox import Toolbox
 from skillkeeper.rollouts.tools import perform
 from skillkeeper.rollouts.trajectory import ANSWER, Step, Trajectory
 from skillkeeper.rollouts.workspace import as_loaded
@@ -34,6 +35,7 @@ class Agent:
     models: Models
     role: Role
     max_steps: int
+    toolbox: Toolbox
     coaching: Coaching = field(default_factory=Coaching)
 
     def run(self, skill: Skill, case: Case, sandbox: Sandbox, repeat: str) -> Trajectory:

@@ -15,6 +15,7 @@ from skillkeeper.rollouts.graders import grade
 from skillkeeper.rollouts.job import Job
 from skillkeeper.rollouts.outside_agent import OutsideAgent
 from skillkeeper.rollouts.routing import Router
+from skillkeeper.rollouts.toolbox import Toolbox
 from skillkeeper.rollouts.trajectory import Grade, Rollout, Trajectory
 from skillkeeper.rollouts.workspace import fresh_workspace
 from skillkeeper.skills.cases import Case, uses
@@ -35,10 +36,11 @@ class Runner:
         self.is_outside = config.agent.command is not None
         self.rollouts = 0
         self.concurrency = config.models.concurrency
+        self.toolbox = Toolbox(config.agent, root)
         self._student = (
             OutsideAgent(config.agent, root)
             if self.is_outside
-            else Agent(models, "student", config.agent.max_steps)
+            else Agent(models, "student", config.agent.max_steps, self.toolbox)
         )
 
     def is_deterministic(self, cases: Sequence[Case]) -> bool:
@@ -48,15 +50,16 @@ class Runner:
         """Everything that these cases need works, or this raises before anything is spent."""
         if not self.is_outside or uses(cases, "command") or "teacher" in further_roles:
             probe_sandbox()
+            self.toolbox.probe()
         self._models.probe(*self._roles(cases), *further_roles)
 
     def run(self, jobs: Sequence[Job]) -> list[Rollout]:
         self.rollouts += len(jobs)
         return in_parallel(self._as_student, jobs, self.concurrency)
 
-    def first_pass(self, skill: Skill, cases: Sequence[Case], repeat: str = "") -> list[Rollout]:
+    def first_pass(self, skill: Skill, cases: Sequence[Case]) -> list[Rollout]:
         """One rollout a case. When none of them can be scored, nothing later could be either."""
-        rollouts = self.run([Job(skill, case, repeat) for case in cases])
+        rollouts = self.run([Job(skill, case) for case in cases])
         if rollouts and all(rollout.grade.score is None for rollout in rollouts):
             raise OutsideError("No case could be scored.", rollouts[0].grade.unmet[0])
         return rollouts
@@ -76,19 +79,23 @@ class Runner:
     def _as_student(self, job: Job) -> Rollout:
         # The owner's agent is code that can change without our knowing, so its runs are never replayed.
         is_ours = job.case.is_query or not self.is_outside
-        key = (self._config.models.of("student"), self._config.agent.max_steps) if is_ours else None
+        key = (
+            (self._config.models.of("student"), self._config.agent.max_steps, *self.toolbox.key)
+            if is_ours
+            else None
+        )
         rollout = self.run_as(Router(self._models) if job.case.is_query else self._student, job, key)
         self._on_rollout()
         return rollout
 
     def _roll_out(self, agent: Player, job: Job) -> Rollout:
-        with fresh_workspace(job.skill, job.case) as sandbox:
-            try:
+        try:
+            with fresh_workspace(job.skill, job.case) as sandbox:
                 trajectory = agent.run(job.skill, job.case, sandbox, job.sample)
-            except ReplyError as error:
-                lost = Trajectory(steps=(), ending="outage")
-                return Rollout(trajectory=lost, grade=Grade(score=None, unmet=(str(error),)))
-            return Rollout(trajectory=trajectory, grade=grade(self._models, job, trajectory, sandbox))
+                return Rollout(trajectory=trajectory, grade=grade(self._models, job, trajectory, sandbox))
+        except ReplyError as error:
+            lost = Trajectory(steps=(), ending="outage")
+            return Rollout(trajectory=lost, grade=Grade(score=None, unmet=(str(error),)))
 
     def _roles(self, cases: Sequence[Case]) -> list[Role]:
         student: list[Role] = (

@@ -75,7 +75,7 @@ class Play:
             self.subject.cases,
             earlier,
             self.ledger.accepted,
-            may_edit_scripts=not run.runner.is_outside,
+            may_edit_scripts=run.config.may_edit_scripts,
             refused=self.ledger.refused,
             objections=[each.text for each in self.ledger.remarks if each.kind == "comment"],
         )

@@ -40,6 +40,9 @@ class Case:
     siblings: Mapping[str, str] | None = None
     """For a trigger query: the descriptions of the other skills that the student can choose from."""
 
+    correction: Mapping[str, Any] | None = None
+    """From an imported transcript: the steps that went wrong, and those after the user's correction."""
+
     @property
     def is_query(self) -> bool:
         return self.siblings is not None

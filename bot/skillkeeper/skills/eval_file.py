@@ -131,6 +131,7 @@ def _case(case_id: str, entry: dict[str, Any], side: Side, folder: SkillFolder) 
         expected_output=expected,
         files=_input_files(_listed(entry.get("files")), prompt, folder),
         critical=critical,
+        correction=entry.get("correction"),
     )
 
 

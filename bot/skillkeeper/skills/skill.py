@@ -1,5 +1,6 @@
 """One version of a skill, held in memory."""
 
+import json
 import posixpath
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -62,6 +63,12 @@ class Skill:
         write_files(folder, self.files)
         for path in self.executables:
             (folder / path).chmod(0o755)
+
+
+def no_skill(name: str) -> Skill:
+    """What a skill is compared with to learn whether it is needed: its name, and nothing to follow."""
+    text = f"---\nname: {json.dumps(name)}\ndescription: Has no instructions.\n---\n"
+    return Skill(name, name, {SKILL_FILE: text.encode()})
 
 
 def write_files(folder: Path, files: Mapping[str, bytes]) -> None:

@@ -75,7 +75,7 @@ class Teacher:
             return self._reflect(case, failed_suffix, taken, len(prefix)) if wanted else ""
 
         coaching = Coaching(prefix, to_avoid, evidence.references, hint_after)
-        teacher = Agent(self.models, "teacher", settings.max_steps, coaching)
+        teacher = Agent(self.models, "teacher", settings.max_steps, self.runner.toolbox, coaching)
         key = (self.config.models, settings, self.config.stages, evidence.references, prefix, to_avoid)
         for attempt in range(settings.attempts):
             job = Job(evidence.skill, case, f"teacher {evidence.round_number}.{attempt}")

@@ -1,0 +1,74 @@
+"""`skillkeeper.toml`."""
+
+import tomllib
+from difflib import get_close_matches
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import ConfigDict, Field, PositiveFloat, PositiveInt, ValidationError, model_validator
+
+from skillkeeper.config.agent import AgentConfig
+from skillkeeper.config.method import ExperienceConfig, StagesConfig, TeacherConfig
+from skillkeeper.config.models import BudgetConfig, ModelsConfig, ModelSpec, Role
+from skillkeeper.config.section import CONFIG_FILE, Section
+from skillkeeper.errors import UsageError
+from skillkeeper.records import Record, describe_invalid
+
+__all__ = [
+    "CONFIG_FILE",
+    "AgentConfig",
+    "BudgetConfig",
+    "Config",
+    "ForgeConfig",
+    "ModelSpec",
+    "ModelsConfig",
+    "Role",
+]
+
+
+class ForgeConfig(Section):
+    remote: str = "origin"
+    """Where `--pr` pushes."""
+    base: str | None = None
+    """The branch that pull requests are for; the repository's default branch when unset."""
+    max_open: PositiveInt = 3
+    """Pull requests open at once. At the limit, nothing is spent on new proposals."""
+    dashboard: bool = True
+    """Keep one issue that shows where each skill stands."""
+    signed_commits: bool = False
+    """Make commits through the API, which signs them when the token is an app's or the Action's."""
+
+
+class Config(Section):
+    include: tuple[str, ...] = ("*",)
+    """Globs over skill names and folders."""
+    exclude: tuple[str, ...] = ()
+    """The same, for skills to leave alone."""
+    models: ModelsConfig = ModelsConfig()
+    budget: BudgetConfig = BudgetConfig()
+    agent: AgentConfig = AgentConfig()
+    teacher: TeacherConfig = TeacherConfig()
+    stages: StagesConfig = StagesConfig()
+    experience: ExperienceConfig = ExperienceConfig()
+    forge: ForgeConfig = ForgeConfig()
+
+    @property
+    def may_edit_scripts(self) -> bool:
+        """Only where every tool of the student's runs in a sandbox."""
+        return not self.agent.command
+
+    @classmethod
+    def load(cls, root: Path) -> Self:
+        path = root / CONFIG_FILE
+        if not path.exists():
+            return cls()
+        try:
+            return cls.model_validate(tomllib.loads(path.read_text(encoding="utf-8-sig")))
+        except UnicodeDecodeError as error:
+            raise UsageError(f"{CONFIG_FILE} is not UTF-8 text.", "Save it as UTF-8.") from error
+        except tomllib.TOMLDecodeError as error:
+            raise UsageError(f"{CONFIG_FILE} is not valid TOML: {error}.", "Correct that line.") from error
+        except ValidationError as error:
+            raise UsageError(
+                f"{CONFIG_FILE}: {describe_invalid(error)}", "(docs/configuration.md lists every key.)"
+            ) from error

@@ -1,0 +1,44 @@
+"""The tables that shape a round."""
+
+from pydantic import Field, PositiveInt
+
+from skillkeeper.config.section import Section
+
+
+class TeacherConfig(Section):
+    references: dict[str, tuple[str, ...]] = Field(default_factory=dict)
+    """By skill name: committed files, from the repository root, that only the teacher reads."""
+    sees_failed_run: bool = True
+    """Show the teacher the failed steps as what to avoid. Very small models copy them."""
+    trough_first: bool = False
+    """Take a lasting trough in the step scores as the deviation, as SkillPivot does."""
+    failures: PositiveInt = 4
+    """Failed cases to continue in a round."""
+    attempts: PositiveInt = 3
+    """Continuations to try for each."""
+    max_steps: PositiveInt = 10
+    """Steps in a continuation."""
+
+
+class StagesConfig(Section):
+    locator: bool = True
+    """Ask a model for the first wrong step. When off, the first failed call is taken."""
+    reflector: bool = True
+    """Hint to the teacher after each step."""
+    contrast: bool = True
+    """Analyse each pair of suffixes before proposing."""
+    experience: bool = True
+    """Select from the bank, and fuse."""
+    review: bool = True
+    """Have a model review the candidate."""
+
+    @property
+    def off(self) -> tuple[str, ...]:
+        return tuple(stage for stage, on in self if not on)
+
+
+class ExperienceConfig(Section):
+    starter: bool = True
+    """Also draw on the bank that comes with Skillkeeper."""
+    updates_per_run: int = Field(default=12, ge=0)
+    """Updates of this repository that `evolve` may distil before it selects."""

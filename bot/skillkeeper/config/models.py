@@ -1,0 +1,68 @@
+"""`[models]` and `[budget]`."""
+
+from typing import Any, Literal
+
+from pydantic import Field, PositiveFloat, PositiveInt, model_validator
+
+from skillkeeper.config.section import CONFIG_FILE, Amount, Section
+from skillkeeper.errors import UsageError
+
+Role = Literal["student", "teacher", "writer", "reviewer", "judge"]
+
+
+class ModelSpec(Section):
+    name: str = Field(min_length=1)
+    """A litellm name, or `local/<hub id or folder>`."""
+    api_base: str | None = None
+    """The endpoint, when it is not the provider's own."""
+    temperature: Amount | None = None
+    """The provider's default when unset; 0.7 for a local model."""
+    max_tokens: PositiveInt = 8192
+    """The longest reply."""
+    timeout_s: PositiveFloat = 300
+    """How long one call may take."""
+    actions: Literal["auto", "native", "text"] = "auto"
+    """How an agent on this model calls tools."""
+    usd_per_million: tuple[Amount, Amount] | None = None
+    """Input and output prices, for a model that litellm has no price for."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_name(cls, given: Any) -> Any:
+        return {"name": given} if isinstance(given, str) else given
+
+
+class ModelsConfig(Section):
+    student: ModelSpec | None = None
+    """The agent that the skills are for."""
+    teacher: ModelSpec | None = None
+    """Continues failed runs, and fills the roles below unless they are set."""
+    writer: ModelSpec | None = None
+    """Locates, contrasts, proposes, distils, selects and fuses."""
+    reviewer: ModelSpec | None = None
+    """Scores a candidate before it is measured."""
+    judge: ModelSpec | None = None
+    """Grades assertions that are sentences."""
+    embedder: str = "sentence-transformers/all-MiniLM-L6-v2"
+    """A sentence-transformers hub id or folder."""
+    concurrency: PositiveInt = 8
+    """Calls and rollouts under way at once."""
+
+    def of(self, role: Role) -> ModelSpec:
+        spec: ModelSpec | None = getattr(self, role) or (None if role == "student" else self.teacher)
+        if spec is None:
+            key = "student" if role == "student" else "teacher"
+            raise UsageError(
+                f"No model is named for the {role}.",
+                f'Add `{key} = "<provider>/<model>"` under [models] in {CONFIG_FILE}.',
+            )
+        return spec
+
+
+class BudgetConfig(Section):
+    usd: Amount = 10.0
+    """A hard cap on one run."""
+    monthly_usd: Amount = 50.0
+    """A cap on all runs that the state branch records in a calendar month (UTC)."""
+    tokens: PositiveInt | None = None
+    """A hard cap on one run's tokens. When unset, models with no price get 3,000,000."""
