@@ -1,23 +1,21 @@
 """Grading a run: by code where an assertion is an object, and by a model where it is a sentence."""
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import suppress
-from pathlib import Path
 from typing import Any
 
 import regex
 
 from skillkeeper.errors import ReplyError
 from skillkeeper.models.client import Models
-from skillkeeper.processes.sandbox import Sandbox
 from skillkeeper.rollouts.job import Job
 from skillkeeper.rollouts.judge import judge
 from skillkeeper.rollouts.trajectory import Grade, Trajectory
-from skillkeeper.skills.cases import Assertion, Case
+from skillkeeper.rollouts.workspace import Workspace, content_of
+from skillkeeper.skills.cases import Assertion
 
 REGEX_TIMEOUT_S = 2
-MAX_GRADED_BYTES = 16 << 20
 
 _UNFINISHED = {
     "step_limit": "The agent ran out of steps.",
@@ -26,7 +24,7 @@ _UNFINISHED = {
 }
 
 
-def grade(models: Models, job: Job, trajectory: Trajectory, sandbox: Sandbox) -> Grade:
+def grade(models: Models, job: Job, trajectory: Trajectory, sandbox: Workspace) -> Grade:
     case = job.case
     if trajectory.ending != "answered":
         return Grade(score=0, unmet=(_UNFINISHED[trajectory.ending],))
@@ -34,9 +32,7 @@ def grade(models: Models, job: Job, trajectory: Trajectory, sandbox: Sandbox) ->
     by_code = [assertion for assertion in case.assertions if assertion.kind != "judged"]
     try:
         # Commands come last, since they can change the files that the rest look at.
-        unmet = (
-            judge(models, job, judged, trajectory, _files_written(case, sandbox.workspace)) if judged else []
-        )
+        unmet = judge(models, job, judged, trajectory, sandbox.files_written()) if judged else []
         for assertion in sorted(by_code, key=lambda each: each.kind == "command"):
             if _holds(assertion, trajectory, sandbox) == assertion.negated:
                 unmet.append(str(assertion))
@@ -45,7 +41,7 @@ def grade(models: Models, job: Job, trajectory: Trajectory, sandbox: Sandbox) ->
     return Grade(score=1 - len(unmet) / len(case.assertions), unmet=tuple(unmet))
 
 
-def _holds(assertion: Assertion, trajectory: Trajectory, sandbox: Sandbox) -> bool:
+def _holds(assertion: Assertion, trajectory: Trajectory, sandbox: Workspace) -> bool:
     value, answer = assertion.value, trajectory.answer
     match assertion.kind:
         case "contains":
@@ -57,9 +53,9 @@ def _holds(assertion: Assertion, trajectory: Trajectory, sandbox: Sandbox) -> bo
         case "json":
             return any(value == "" or _includes(found, value) for found in _json_values(answer))
         case "file_exists":
-            return bool(_files(sandbox.workspace, assertion.path))
+            return bool(sandbox.files(assertion.path))
         case "file_contains":
-            return any(value.encode() in _content(file) for file in _files(sandbox.workspace, assertion.path))
+            return any(value.encode() in content_of(file) for file in sandbox.files(assertion.path))
         case "tool_used":
             return any(step.tool == value and step.status != "invalid" for step in trajectory.tool_steps)
         case _:
@@ -90,30 +86,3 @@ def _includes(found: Any, wanted: Any) -> bool:
     if isinstance(wanted, list):
         return isinstance(found, list) and len(found) == len(wanted) and all(map(_includes, found, wanted))
     return bool(found == wanted) and isinstance(found, bool) == isinstance(wanted, bool)
-
-
-def _files(workspace: Path, pattern: str) -> Sequence[Path]:
-    """The agent may have left a link to a file of ours; such a file is not in the workspace."""
-    matches = {
-        workspace / pattern,
-        *workspace.glob(regex.sub(r"(?<=[^/])\*{2,}|\*{2,}(?=[^/]|$)|\*{3,}", "*", pattern)),
-    }
-    return sorted(
-        file for file in matches if file.is_file() and file.resolve().is_relative_to(workspace.resolve())
-    )
-
-
-def _content(file: Path) -> bytes:
-    with suppress(PermissionError), file.open("rb") as opened:
-        return opened.read(MAX_GRADED_BYTES)
-    return b""
-
-
-def _files_written(case: Case, workspace: Path) -> Iterator[tuple[str, str]]:
-    for file in _files(workspace, "**/*"):
-        name, content = file.relative_to(workspace).as_posix(), _content(file)
-        if case.files.get(name) != content and not name.startswith(".git/"):
-            yield (
-                name,
-                f"[{len(content)} bytes, not text]" if b"\0" in content else content.decode(errors="replace"),
-            )

@@ -1,25 +1,76 @@
 """A rollout's own folders: the case's input files, and a copy of the skill."""
 
+import hashlib
+import re
 import tempfile
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from skillkeeper.errors import ReplyError
 from skillkeeper.processes.sandbox import SKILL_DIR, Sandbox
 from skillkeeper.skills.cases import Case
 from skillkeeper.skills.skill import Skill, write_files
 
+MAX_GRADED_BYTES = 16 << 20
+
 # What clients replace with the skill's folder when they load SKILL.md.
 _FOLDER_PLACEHOLDERS = ("${CLAUDE_SKILL_DIR}", "{baseDir}")
+_STARS_INSIDE_A_NAME = re.compile(r"(?<=[^/])\*{2,}|\*{2,}(?=[^/]|$)|\*{3,}")
+
+
+@dataclass(frozen=True)
+class Workspace(Sandbox):
+    """A sandbox that remembers what was in it before the agent started."""
+
+    at_start: Mapping[Path, bytes] = field(default_factory=dict)
+
+    def files(self, glob: str = "**/*") -> list[Path]:
+        """The agent may have left a link to a file of ours; such a file is not in the workspace."""
+        matches = {self.workspace / glob, *self.workspace.glob(_STARS_INSIDE_A_NAME.sub("*", glob))}
+        inside = self.workspace.resolve()
+        return sorted(file for file in matches if file.is_file() and file.resolve().is_relative_to(inside))
+
+    def files_written(self) -> Iterator[tuple[str, str]]:
+        for file in self.files():
+            name = file.relative_to(self.workspace)
+            if ".git" not in name.parts and self.at_start.get(file) != _fingerprint(file):
+                yield name.as_posix(), _as_text(content_of(file))
 
 
 @contextmanager
-def fresh_workspace(skill: Skill, case: Case) -> Iterator[Sandbox]:
+def fresh_workspace(skill: Skill, case: Case) -> Iterator[Workspace]:
     with tempfile.TemporaryDirectory(prefix="skillkeeper-", ignore_cleanup_errors=True) as folder:
-        sandbox = Sandbox(workspace=Path(folder, "workspace"), skill=Path(folder, "skill"))
+        sandbox = Workspace(workspace=Path(folder, "workspace"), skill=Path(folder, "skill"))
         write_files(sandbox.workspace, case.files)
         skill.copy_to(sandbox.skill)
-        yield sandbox
+        for number, command in enumerate(case.setup, start=1):
+            _set_up(sandbox, command, f"Set-up command {number} of case {case.id}")
+        yield replace(sandbox, at_start={file: _fingerprint(file) for file in sandbox.files()})
+
+
+def _set_up(sandbox: Sandbox, command: str, label: str) -> None:
+    # On stdin, since a script can be longer than an argument may be.
+    done = sandbox.run("bash", "-c", 'exec 2>&1; eval "$(cat)"', stdin=command)
+    if done.status != 0:
+        ending = "ran out of time" if done.status is None else f"exited with status {done.status}"
+        last = (done.output + done.errors).strip().rpartition("\n")[2][:300] or "it printed nothing"
+        raise ReplyError(f"{label} {ending}: {last}.", "It must work in a sandbox with no network.")
+
+
+def content_of(file: Path) -> bytes:
+    with suppress(PermissionError), file.open("rb") as opened:
+        return opened.read(MAX_GRADED_BYTES)
+    return b""
+
+
+def _fingerprint(file: Path) -> bytes:
+    return hashlib.sha256(content_of(file)).digest()
+
+
+def _as_text(content: bytes) -> str:
+    return f"[{len(content)} bytes, not text]" if b"\0" in content else content.decode(errors="replace")
 
 
 def as_loaded(skill: Skill) -> str:

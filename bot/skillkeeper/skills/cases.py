@@ -42,6 +42,13 @@ class Case:
 
     correction: Mapping[str, Any] | None = None
     """From an imported transcript: the steps that went wrong, and those after the user's correction."""
+    setup: tuple[str, ...] = ()
+    """Shell commands that finish the workspace, after `files` are placed."""
+    is_model_written: bool = False
+    plan_only: bool = False
+    """The task needs a network or an account, so the agent is tested on what it would do."""
+    file: str = ""
+    """Where the case is written, from the repository's root."""
 
     @property
     def is_query(self) -> bool:
@@ -50,11 +57,13 @@ class Case:
     @property
     def mark(self) -> str:
         """Names the question asked, which stays the same when its graders are corrected."""
-        return digest(self.prompt, self.files)[:8]
+        return digest(self.prompt, self.files, *self.setup)[:8]
 
     @cached_property
     def digest(self) -> str:
-        return digest(self.prompt, self.assertions, self.expected_output, self.files, self.siblings)
+        return digest(
+            self.prompt, self.assertions, self.expected_output, self.files, self.siblings, *self.setup
+        )
 
     @property
     def expected_values(self) -> list[str]:
@@ -83,3 +92,8 @@ def on_side(cases: Sequence[Case], side: Side) -> tuple[Case, ...]:
 
 def uses(cases: Sequence[Case], kind: Kind) -> bool:
     return any(assertion.kind == kind for case in cases for assertion in case.assertions)
+
+
+def runs_commands(cases: Sequence[Case]) -> bool:
+    """Whether these need the sandbox, whichever agent plays them."""
+    return uses(cases, "command") or any(case.setup for case in cases)

@@ -12,6 +12,7 @@ from skillkeeper.errors import SkillError
 from skillkeeper.skills.cases import Assertion, Case, Kind, Side, side_of
 from skillkeeper.skills.discovery import SkillFolder
 from skillkeeper.skills.document import text_of
+from skillkeeper.skills.layout import prefix_of
 from skillkeeper.skills.skill import stays_inside
 
 EVAL_FILE = "evals/evals.json"
@@ -114,8 +115,8 @@ def _case(case_id: str, entry: dict[str, Any], side: Side, folder: SkillFolder) 
     prompt, expected = _first(entry, "prompt", "query"), _first(entry, "expected_output", default="")
     if not isinstance(prompt, str) or not prompt.strip():
         raise ValueError("has no `prompt`")
-    if not isinstance(critical := _first(entry, "critical", default=False), bool):
-        raise ValueError("has a `critical` that is not true or false")
+    if not all(isinstance(command, str) for command in _listed(entry.get("setup"))):
+        raise ValueError("has a `setup` that is not a list of shell commands")
     for key in entry.keys() - {*_ASSERTION_KEYS, "files", "critical"}:
         if near := get_close_matches(key.lower().strip(), (*_ASSERTION_KEYS, "files", "critical"), 1, 0.85):
             raise ValueError(f"has the key `{key}`, probably for `{near[0]}`")
@@ -130,9 +131,19 @@ def _case(case_id: str, entry: dict[str, Any], side: Side, folder: SkillFolder) 
         side=side,
         expected_output=expected,
         files=_input_files(_listed(entry.get("files")), prompt, folder),
-        critical=critical,
+        critical=_flag(entry, "critical"),
         correction=entry.get("correction"),
+        setup=tuple(_listed(entry.get("setup"))),
+        is_model_written=entry.get("written_by") == "model",
+        plan_only=_flag(entry, "plan_only"),
+        file=prefix_of(folder.path) + EVAL_FILE,
     )
+
+
+def _flag(entry: dict[str, Any], key: str) -> bool:
+    if not isinstance(flag := _first(entry, key, default=False), bool):
+        raise ValueError(f"has a `{key}` that is not true or false")
+    return flag
 
 
 def _assertion(given: Any) -> Assertion:
