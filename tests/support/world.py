@@ -49,12 +49,12 @@ def parcel_files(name="parcels", body=BODY, training=6, held_out=12):
     }
 
 
-def config_for(server, extra="", options=""):
+def config_for(server, extra="", options="", drafting=False):
     def model(name):
         return f'{{ name = "openai/{name}", api_base = "{server.url}", usd_per_million = [1, 5]{options} }}'
 
     roles = f"[models]\nstudent = {model('student')}\nteacher = {model('teacher')}\n"
-    return f"experience.starter = false\n{roles}{extra}"
+    return f"experience.starter = false\ndraft.enabled = {json.dumps(drafting)}\n{roles}{extra}"
 
 
 def edit(text, **more):

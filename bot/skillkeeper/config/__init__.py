@@ -1,18 +1,17 @@
 """`skillkeeper.toml`."""
 
 import tomllib
-from difflib import get_close_matches
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Self
 
-from pydantic import ConfigDict, Field, PositiveFloat, PositiveInt, ValidationError, model_validator
+from pydantic import PositiveInt, ValidationError
 
 from skillkeeper.config.agent import AgentConfig
-from skillkeeper.config.method import ExperienceConfig, StagesConfig, TeacherConfig
+from skillkeeper.config.method import DraftConfig, ExperienceConfig, StagesConfig, TeacherConfig
 from skillkeeper.config.models import BudgetConfig, ModelsConfig, ModelSpec, Role
 from skillkeeper.config.section import CONFIG_FILE, Section
 from skillkeeper.errors import UsageError
-from skillkeeper.records import Record, describe_invalid
+from skillkeeper.records import describe_invalid
 
 __all__ = [
     "CONFIG_FILE",
@@ -47,6 +46,7 @@ class Config(Section):
     models: ModelsConfig = ModelsConfig()
     budget: BudgetConfig = BudgetConfig()
     agent: AgentConfig = AgentConfig()
+    draft: DraftConfig = DraftConfig()
     teacher: TeacherConfig = TeacherConfig()
     stages: StagesConfig = StagesConfig()
     experience: ExperienceConfig = ExperienceConfig()

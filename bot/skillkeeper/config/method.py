@@ -5,6 +5,13 @@ from pydantic import Field, PositiveInt
 from skillkeeper.config.section import Section
 
 
+class DraftConfig(Section):
+    enabled: bool = True
+    """Let `evolve` draft the cases that a skill lacks."""
+    cases: int = Field(default=12, ge=4, le=50)
+    """The training cases, and the held-out ones, that a skill should have."""
+
+
 class TeacherConfig(Section):
     references: dict[str, tuple[str, ...]] = Field(default_factory=dict)
     """By skill name: committed files, from the repository root, that only the teacher reads."""
