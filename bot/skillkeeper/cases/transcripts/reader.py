@@ -1,0 +1,71 @@
+"""From a file in any of the formats to its episodes."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from skillkeeper.cases.transcripts import atif, chat, claude_code, codex
+from skillkeeper.cases.transcripts.episode import Episode
+from skillkeeper.cases.transcripts.events import Context, Ended, Event
+from skillkeeper.cases.transcripts.files import Closing, records_in
+from skillkeeper.cases.transcripts.thread import Thread
+
+MAX_THREADS = 16
+MAX_FOLDERS = 1000
+
+_FORMATS = {"Claude Code": claude_code, "Codex": codex, "ATIF": atif, "chat messages": chat}
+
+
+@dataclass
+class Reader:
+    """Each record is known by its own shape, so a torn first line or a mixed file does no harm."""
+
+    formats: Counter[str] = field(default_factory=Counter)
+    """How many files held each."""
+    skipped: Counter[str] = field(default_factory=Counter)
+    folders: set[str] = field(default_factory=set)
+    """Where the agents worked, which gives away user names."""
+
+    def episodes(self, path: Path) -> Iterator[Episode]:
+        threads, name = {"": Thread()}, ""
+        for event in self._events(path):
+            if not isinstance(event, Context):
+                yield from threads[name].take(event)
+                continue
+            if (name := event.thread) not in threads:
+                if len(threads) == MAX_THREADS:
+                    yield from threads.pop(list(threads)[1]).take(Ended())
+                threads[name] = Thread()
+            self._note(event, threads[name])
+        for thread in threads.values():
+            yield from thread.take(Ended())
+
+    def _note(self, context: Context, thread: Thread) -> None:
+        # The first names the transcript: a fork goes on under a new id, with the same history.
+        thread.session = thread.session or context.session
+        thread.unattended = thread.unattended if context.unattended is None else context.unattended
+        if len(self.folders) < MAX_FOLDERS:
+            self.folders.add(context.folder[:300])
+
+    def _events(self, path: Path) -> Iterator[Event]:
+        seen: set[str] = set()
+        for record in records_in(path, self.skipped):
+            if isinstance(record, Closing):
+                yield Ended(_passed(record.fields))
+                continue
+            try:
+                name = next(name for name, each in _FORMATS.items() if each.recognises(record))
+                events = list(_FORMATS[name].events(record))
+            except (StopIteration, LookupError, TypeError, AttributeError, ValueError):
+                self.skipped["unknown"] += 1
+                continue
+            seen.add(name)
+            yield from events
+        self.formats.update(seen)
+
+
+def _passed(fields: dict[str, Any]) -> bool | None:
+    scores = (fields.get(key) for key in ("reward", "success", "passed", "resolved"))
+    return next((score >= 1 for score in scores if isinstance(score, int | float)), None)
