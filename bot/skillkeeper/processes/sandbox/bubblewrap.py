@@ -1,0 +1,75 @@
+"""The Linux sandbox."""
+
+import shutil
+import sys
+import tempfile
+from functools import cache
+from pathlib import Path
+
+from skillkeeper.errors import UsageError
+from skillkeeper.processes.child import Finished, run_child
+from skillkeeper.processes.sandbox.terms import (
+    ENV,
+    LENT_PROGRAMS,
+    MAX_FILE_BYTES,
+    MAX_MEMORY_BYTES,
+    MAX_PROCESSES,
+    SKILL_DIR,
+    SYSTEM,
+    WORKSPACE,
+    Order,
+)
+
+
+def run(order: Order) -> Finished:
+    jail = [
+        *(_bubblewrap(), "--unshare-all", "--die-with-parent", "--new-session", "--cap-drop", "ALL"),
+        *("--hostname", "sandbox", "--proc", "/proc", "--remount-ro", "/proc", "--dev", "/dev"),
+        *("--size", str(MAX_FILE_BYTES), "--tmpfs", "/dev/shm", "--remount-ro", "/dev"),
+        *("--size", str(MAX_FILE_BYTES), "--tmpfs", "/tmp", *_programs()),
+        *("--ro-bind", str(order.skill), SKILL_DIR, "--bind", str(order.workspace), WORKSPACE),
+        *("--remount-ro", "/", "--chdir", WORKSPACE),
+    ]
+    limits = [f"--data={MAX_MEMORY_BYTES}", f"--fsize={MAX_FILE_BYTES}", f"--nproc={MAX_PROCESSES}"]
+    # bwrap itself gets the clean environment: with --clearenv, ours would stay in /proc/1/environ.
+    return run_child(
+        [*jail, "prlimit", *limits, "--core=0", "--", *order.command],
+        env=ENV,
+        stdin=order.stdin,
+        timeout_s=order.timeout_s,
+        max_bytes=order.max_bytes,
+    )
+
+
+def probe() -> None:
+    with tempfile.TemporaryDirectory() as folder:
+        tried = run(Order(Path(folder), Path(folder), ("bash", "-c", "true")))
+    if tried.status != 0:
+        raise UsageError(
+            f"The sandbox does not start: {tried.errors.strip()}.",
+            "It needs bubblewrap 0.8 or later and user namespaces; on Ubuntu 24.04, run "
+            "`sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0`.",
+        )
+
+
+def _bubblewrap() -> str:
+    if found := shutil.which("bwrap"):
+        return found
+    raise UsageError(
+        "Commands written by a model run only in a sandbox, and bubblewrap (`bwrap`) is not installed.",
+        "Install it on Linux (`sudo apt-get install bubblewrap`).",
+    )
+
+
+@cache
+def _programs() -> list[str]:
+    """Skills say both `python` and `python3`. A system with neither is lent the one that runs us."""
+    folders, python = list(SYSTEM), shutil.which("python3", path=ENV["PATH"])
+    if python is None:
+        folders += [f"{sys.base_prefix}/bin", f"{sys.base_prefix}/lib"]
+        python = str(Path(sys.executable).resolve())
+    mounts = [word for folder in folders for word in ("--ro-bind-try", folder, folder)]
+    links = [
+        word for name in ("python", "python3") for word in ("--symlink", python, f"{LENT_PROGRAMS}/{name}")
+    ]
+    return [*mounts, *links]

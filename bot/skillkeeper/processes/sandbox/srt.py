@@ -1,0 +1,163 @@
+"""The macOS sandbox: Seatbelt, through `srt` (npm: @anthropic-ai/sandbox-runtime)."""
+
+import json
+import os
+import re
+import shlex
+import shutil
+import socket
+import sys
+import tempfile
+from dataclasses import replace
+from pathlib import Path
+
+from skillkeeper.errors import ReplyError, UsageError
+from skillkeeper.processes.child import Finished, run_child
+from skillkeeper.processes.sandbox.aliases import with_aliases, with_real_paths
+from skillkeeper.processes.sandbox.srt_settings import settings
+from skillkeeper.processes.sandbox.terms import (
+    ENV,
+    LENT_PROGRAMS,
+    MAX_FILE_BYTES,
+    SKILL_DIR,
+    WORKSPACE,
+    Order,
+)
+from skillkeeper.processes.sandbox.watchdog import Watchdog
+
+INSTALL = "Install it with `npm install -g @anthropic-ai/sandbox-runtime@0.0.78`."
+_KILLED = 137
+
+_PROBE = """
+cat "$1" && echo "read a file outside the workspace"
+echo changed > "$1"
+touch "$CLAUDE_SKILL_DIR/new" && echo "wrote to the skill"
+echo > "/dev/tcp/127.0.0.1/$2" && echo "reached the network"
+touch new
+"""
+
+
+class _Scratch:
+    """One command's own folders. It cannot see the folder that holds them."""
+
+    def __init__(self, root: Path) -> None:
+        self.root, self.settings, self.leader = root, root / "settings.json", root / "leader"
+        self.programs, self.tmp, self.marks = root / "bin", root / "tmp", root / "marks"
+        for folder in (self.programs, self.tmp, self.marks):
+            folder.mkdir()
+        self.leader.touch()
+        # The `python3` of macOS is a stub that may ask to install Xcode.
+        for name in ("python", "python3"):
+            (self.programs / name).symlink_to(Path(sys.executable).resolve())
+
+
+def run(order: Order) -> Finished:
+    order = replace(order, workspace=_plain(order.workspace), skill=_plain(order.skill))
+    with tempfile.TemporaryDirectory(prefix="srt-", ignore_cleanup_errors=True) as folder:
+        scratch = _Scratch(_plain(Path(folder)))
+        watchdog = Watchdog(scratch.leader)
+        with watchdog.watching():
+            done = _launch(order, scratch)
+        if watchdog.complaint:
+            done = Finished(_KILLED, done.output, f"{done.errors}\n[stopped: {watchdog.complaint}]")
+        else:
+            done = replace(done, status=_status(done, scratch))
+    aliases = _aliases(order, scratch)
+    return Finished(done.status, with_aliases(done.output, aliases), with_aliases(done.errors, aliases))
+
+
+def probe() -> None:
+    """The rules are another program's to enforce, so they are tried, on a file and a port of our own."""
+    with tempfile.TemporaryDirectory() as folder, socket.create_server(("127.0.0.1", 0)) as listener:
+        workspace, skill, outside = (
+            Path(folder, name).resolve() for name in ("workspace", "skill", "outside")
+        )
+        for each in (workspace, skill):
+            each.mkdir()
+        outside.touch()
+        command = ("bash", "-c", _PROBE, "probe", str(outside), str(listener.getsockname()[1]))
+        try:
+            tried = run(Order(workspace, skill, command))
+        except (ReplyError, OSError) as error:
+            raise UsageError(
+                f"The sandbox does not start. {getattr(error, 'cause', error)}", INSTALL
+            ) from error
+        faults = tried.output.splitlines()
+        if outside.read_text():
+            faults.append("wrote outside the workspace")
+        if not (workspace / "new").exists():
+            faults.append("could not write to the workspace")
+    if faults:
+        raise UsageError(f"The sandbox `srt` does not hold: a trial command {', '.join(faults)}.", INSTALL)
+
+
+def _launch(order: Order, scratch: _Scratch) -> Finished:
+    srt, script = _srt(), scratch.programs / ".command"
+    script.write_text(_script(order, scratch), encoding="utf-8", errors="replace")
+    rules = settings(srt, [order.skill, scratch.programs], [order.workspace, scratch.tmp, scratch.marks])
+    scratch.settings.write_text(json.dumps(rules))
+    return run_child(
+        [
+            *("/bin/sh", "-c", 'echo $$ > "$0"; exec "$@"', str(scratch.leader)),
+            *(str(srt), "--settings", str(scratch.settings), "-c", f"/bin/bash {script}"),
+        ],
+        # Not the workspace: below its own folder, srt forbids writing .git/config and the like.
+        cwd=scratch.programs,
+        env={
+            "PATH": f"/usr/bin:/bin:{os.environ['PATH']}",
+            "HOME": str(scratch.tmp),
+            "TMPDIR": str(scratch.root),
+        },
+        stdin=with_real_paths(order.stdin, order.workspace, order.skill),
+        timeout_s=order.timeout_s,
+        max_bytes=order.max_bytes,
+    )
+
+
+def _script(order: Order, scratch: _Scratch) -> str:
+    """`env -i` drops what srt adds to the environment, the password of its proxy included."""
+    env = ENV | {
+        "PATH": f"{scratch.programs}:/opt/homebrew/bin:/usr/local/bin:/usr/bin:/bin",
+        **dict.fromkeys(("HOME", "TMPDIR"), scratch.tmp),
+        "CLAUDE_SKILL_DIR": order.skill,
+    }
+    words = [f"{name}={value}" for name, value in env.items()]
+    words += [with_real_paths(word, order.workspace, order.skill) for word in order.command]
+    return (
+        f"ulimit -c 0 -f {MAX_FILE_BYTES >> 10} && cd {order.workspace} && : > {scratch.marks}/started &&\n"
+        f"/usr/bin/env -i {shlex.join(words)} && : > {scratch.marks}/succeeded\n"
+    )
+
+
+def _status(done: Finished, scratch: _Scratch) -> int | None:
+    """srt exits with 1 when it fails itself, and with 0 when a signal ends the command."""
+    if done.status is None:
+        return None
+    if not os.path.lexists(scratch.marks / "started"):
+        said = done.errors.strip()[-300:].rstrip(".") or f"exit status {done.status}"
+        raise ReplyError(f"`srt` did not run the command: {said}.", INSTALL)
+    return done.status or (0 if os.path.lexists(scratch.marks / "succeeded") else _KILLED)
+
+
+def _aliases(order: Order, scratch: _Scratch) -> dict[Path, str]:
+    aliases = {scratch.tmp: "/tmp", scratch.programs: LENT_PROGRAMS, scratch.root: "/"}
+    if order.skill != order.workspace and order.skill.parent == order.workspace.parent:
+        aliases[order.workspace.parent] = "/"
+    return aliases | {order.skill: SKILL_DIR, order.workspace: WORKSPACE}
+
+
+def _plain(folder: Path) -> Path:
+    """These paths go into commands unquoted, and srt reads `*`, `?` and `[` as patterns."""
+    if not re.fullmatch(r"[\w/.+@-]+", str(real := folder.resolve())):
+        raise UsageError(
+            f"The sandbox cannot work in {real}.", "Set TMPDIR to a path of letters, digits and dashes."
+        )
+    return real
+
+
+def _srt() -> Path:
+    if found := shutil.which("srt"):
+        return Path(found).absolute()
+    raise UsageError(
+        "Commands written by a model run only in a sandbox, and `srt` is not installed.", INSTALL
+    )
