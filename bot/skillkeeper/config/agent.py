@@ -2,6 +2,7 @@
 
 from pydantic import Field, PositiveFloat, PositiveInt
 
+from skillkeeper.config.mcp import McpConfig, ServerName
 from skillkeeper.config.section import Section
 
 
@@ -14,3 +15,5 @@ class AgentConfig(Section):
     """How long the command may take on one case."""
     max_steps: PositiveInt = 20
     """Steps that the built-in student may take."""
+    mcp: dict[ServerName, McpConfig] = Field(default_factory=dict)
+    """[MCP servers](tools.md#mcp-servers) for the built-in student and the teacher, by name."""

@@ -8,8 +8,7 @@ from skillkeeper.models.chat import Message
 from skillkeeper.models.client import Models, opening
 from skillkeeper.processes.sandbox import SKILL_DIR, Sandbox
 from skillkeeper.rollouts.actions import Actions, NativeActions, TextActions
-from skillkeeper.rollouts.toolbox import Toolbox
-from skillkeeper.rollouts.tools import perform
+from skillkeeper.rollouts.toolbox import Kit, Toolbox
 from skillkeeper.rollouts.trajectory import ANSWER, Step, Trajectory
 from skillkeeper.rollouts.workspace import as_loaded
 from skillkeeper.skills.cases import Case
@@ -39,11 +38,16 @@ class Agent:
     coaching: Coaching = field(default_factory=Coaching)
 
     def run(self, skill: Skill, case: Case, sandbox: Sandbox, repeat: str) -> Trajectory:
-        actions: Actions = NativeActions() if self.models.has_native_tools(self.role) else TextActions()
-        messages, steps = self._opening(skill, case.prompt, sandbox, actions), []
+        style = NativeActions if self.models.has_native_tools(self.role) else TextActions
+        with self.toolbox.opened(sandbox) as kit:
+            actions: Actions = style(kit.mcp_tools)
+            return self._act(self._opening(skill, case.prompt, kit, actions), kit, actions, repeat)
+
+    def _act(self, messages: list[Message], kit: Kit, actions: Actions, repeat: str) -> Trajectory:
+        steps = []
         # Taking the prefix again puts the workspace back as it was at the deviation.
         for number, earlier in enumerate(self.coaching.prefix):
-            steps.append(perform(earlier, sandbox))
+            steps.append(kit.restore(earlier))
             turn = actions.message_for(earlier, number)
             messages += [turn, *actions.results(turn, steps[-1:])]
         while len(steps) < len(self.coaching.prefix) + self.max_steps:
@@ -53,7 +57,7 @@ class Agent:
             chosen = actions.steps_in(reply)
             if chosen[0].tool == ANSWER and not reply.message.get("tool_calls"):
                 return Trajectory(steps=(*steps, chosen[0]), ending="answered")
-            taken = [perform(step, sandbox) for step in chosen]
+            taken = [kit.perform(step) for step in chosen]
             steps += taken
             if _is_looping(steps):
                 return Trajectory(steps=tuple(steps), ending="loop")
@@ -62,15 +66,16 @@ class Agent:
                 messages.append({"role": "user", "content": f"A hint from an observer: {hint}"})
         return Trajectory(steps=tuple(steps), ending="step_limit")
 
-    def _opening(self, skill: Skill, task: str, sandbox: Sandbox, actions: Actions) -> list[Message]:
+    def _opening(self, skill: Skill, task: str, kit: Kit, actions: Actions) -> list[Message]:
         return opening(
             prompt(
                 "rollouts/prompts/agent",
                 instructions=as_loaded(skill),
                 skill_dir=SKILL_DIR,
                 skill_files=sorted(set(skill.files) - {SKILL_FILE}),
-                input_files=sorted(entry.name for entry in sandbox.workspace.iterdir()),
+                input_files=sorted(entry.name for entry in kit.sandbox.workspace.iterdir()),
                 text_actions=not actions.tools,
+                mcp_tools=list(kit.mcp_tools.values()),
                 task=task,
                 coaching=self.coaching,
             )

@@ -1,6 +1,6 @@
 """The built-in agent's tools. All of them run in the sandbox, so a link cannot lead one outside."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from skillkeeper.processes.child import Finished
@@ -40,16 +40,16 @@ TOOLS = {
 }
 
 
-def perform(step: Step, sandbox: Sandbox) -> Step:
-    """The step, with what came of it."""
-    observation, status = _outcome(step, sandbox)
+def perform(step: Step, sandbox: Sandbox, also: Sequence[str] = ()) -> Step:
+    """The step, with what came of it. `also` names the agent's other tools."""
+    observation, status = _outcome(step, sandbox, also)
     return step.model_copy(update={"observation": without_keys(observation), "status": status})
 
 
-def _outcome(step: Step, sandbox: Sandbox) -> tuple[str, Status]:
+def _outcome(step: Step, sandbox: Sandbox, also: Sequence[str]) -> tuple[str, Status]:
     tool = TOOLS.get(step.tool)
     if tool is None:
-        return f"That is not a valid action. The tools are {', '.join(TOOLS)}.", "invalid"
+        return f"That is not a valid action. The tools are {', '.join([*TOOLS, *also])}.", "invalid"
     values = [step.arguments.get(name) for name in tool.parameters]
     path = str(step.arguments.get("path", ""))
     if not all(isinstance(value, str) for value in values) or not path.isprintable() or len(path) > 4096:

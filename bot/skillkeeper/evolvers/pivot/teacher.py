@@ -79,7 +79,7 @@ class Teacher:
         key = (self.config.models, settings, self.config.stages, evidence.references, prefix, to_avoid)
         for attempt in range(settings.attempts):
             job = Job(evidence.skill, case, f"teacher {evidence.round_number}.{attempt}")
-            continued = self.runner.run_as(teacher, job, key)
+            continued = self.runner.run_as(teacher, job, (*key, *self.runner.toolbox.key))
             if continued.grade.score is None:
                 raise ReplyError("The teacher's run could not be scored.", continued.grade.unmet[0])
             if continued.grade.passed:
