@@ -11,6 +11,8 @@ from skillkeeper.skills.cases import Case
 PHRASE_WORDS = 8
 REGEX_TIMEOUT_S = 1
 
+_FLAGS = regex.compile(r"^\(\?[ims]+\)")
+
 
 def copies_from_cases(added: str, already_there: str, cases: Sequence[Case]) -> bool:
     new_phrases = _phrases(added) - _phrases(already_there)
@@ -38,12 +40,13 @@ def _phrases(text: str) -> set[tuple[str, ...]]:
 
 
 def _answers_in(added: str, case: Case) -> Iterator[str]:
-    literal = [rf"(?<!\w){regex.escape(value)}(?!\w)" for value in case.expected_values]
+    flags = "(?i)" * any(each.ignore_case for each in case.assertions)
+    literal = [rf"{flags}(?<!\w){regex.escape(value)}(?!\w)" for value in case.expected_values]
     for pattern in (
         *literal,
         *(each.value for each in case.assertions if each.kind == "regex" and not each.negated),
     ):
-        with suppress(TimeoutError):
+        with suppress(TimeoutError, MemoryError):
             if found := regex.search(pattern, added, timeout=REGEX_TIMEOUT_S):
                 yield found[0].strip()
 
@@ -51,11 +54,9 @@ def _answers_in(added: str, case: Case) -> Iterator[str]:
 def _grader_code(case: Case) -> list[str]:
     """A pattern with no operators in it is only a literal, and is judged as one."""
     is_code = {"command": r"\s", "regex": r"[\\(\[*+?|^$]"}
-    return [
-        each.value
-        for each in case.assertions
-        if each.kind in is_code and regex.search(is_code[each.kind], each.value)
-    ]
+    # A reader puts the flags of other formats in front; a copy from the file would not have them.
+    written = [(each.kind, _FLAGS.sub("", each.value)) for each in case.assertions if each.kind in is_code]
+    return [code for kind, code in written if regex.search(is_code[kind], code)]
 
 
 def _is_distinctive(text: str) -> bool:

@@ -33,8 +33,8 @@ def judge(
     assertions: Sequence[Assertion],
     trajectory: Trajectory,
     files: Iterable[tuple[str, str]],
-) -> list[str]:
-    """The assertions that do not hold, each with the judge's reason."""
+) -> list[tuple[Assertion, str]]:
+    """The assertions that do not hold, each also in words with the judge's reason."""
 
     def rules_on_each(judgement: Judgement) -> None:
         if sorted(ruling.number for ruling in judgement.rulings) != list(range(1, len(assertions) + 1)):
@@ -50,7 +50,8 @@ def judge(
         files=list(islice(files, MAX_FILES_SHOWN)),
     )
     rulings = models.ask("judge", asked, Judgement, check=rules_on_each, repeat=job.sample).rulings
-    return [f"{assertions[ruling.number - 1]} ({ruling.evidence})" for ruling in rulings if not ruling.holds]
+    unmet = ((assertions[ruling.number - 1], ruling.evidence) for ruling in rulings if not ruling.holds)
+    return [(assertion, f"{assertion} ({evidence})") for assertion, evidence in unmet]
 
 
 def _blinded(step: Step, skill_lines: set[str]) -> Step:

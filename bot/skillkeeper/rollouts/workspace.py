@@ -3,7 +3,7 @@
 import hashlib
 import re
 import tempfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -32,11 +32,17 @@ class Workspace(Sandbox):
         inside = self.workspace.resolve()
         return sorted(file for file in matches if file.is_file() and file.resolve().is_relative_to(inside))
 
-    def files_written(self) -> Iterator[tuple[str, str]]:
-        for file in self.files():
-            name = file.relative_to(self.workspace)
-            if ".git" not in name.parts and self.at_start.get(file) != _fingerprint(file):
-                yield name.as_posix(), _as_text(content_of(file))
+    def created(self, glob: str = "**/*") -> list[Path]:
+        return [file for file in self.files(glob) if file not in self.at_start and not self._is_gits(file)]
+
+    def files_written(self, first: Sequence[str] = ()) -> Iterator[tuple[str, str]]:
+        """Names and texts. The judge is shown only so many, so those that match `first` lead."""
+        for file in dict.fromkeys(file for glob in (*first, "**/*") for file in self.files(glob)):
+            if not self._is_gits(file) and self.at_start.get(file) != _fingerprint(file):
+                yield file.relative_to(self.workspace).as_posix(), _as_text(content_of(file))
+
+    def _is_gits(self, file: Path) -> bool:
+        return ".git" in file.relative_to(self.workspace).parts
 
 
 @contextmanager

@@ -1,7 +1,7 @@
 """Eval cases, and the split that keeps some of them from everything that proposes an edit."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, fields
 from functools import cached_property
 from typing import Any, Literal
 
@@ -9,8 +9,18 @@ from skillkeeper.records import digest
 
 Side = Literal["train", "held-out"]
 Kind = Literal[
-    "judged", "contains", "equals", "regex", "json", "file_exists", "file_contains", "tool_used", "command"
+    "judged",
+    "contains",
+    "equals",
+    "regex",
+    "json",
+    "file_exists",
+    "file_contains",
+    "tool_used",
+    "tool_order",
+    "command",
 ]
+Target = Literal["answer", "file", "created", "trace"]
 
 
 @dataclass(frozen=True)
@@ -19,12 +29,35 @@ class Assertion:
     value: Any = ""
     path: str = ""
     negated: bool = False
+    weight: float = 1
+    ignore_case: bool = False
+    target: Target = "answer"
+    """`file` is the one at `path`, which must exist. `created` is the names of the new files."""
+    times: tuple[int, int | None] | None = None
+    """The least and the most matches or calls, where "at least one" is not what is asked."""
+    arguments: str = ""
+    """A pattern that a call's arguments must match, as JSON."""
+
+    @property
+    def identity(self) -> dict[str, Any]:
+        """An option at its default adds nothing, so stored digests outlive new options."""
+        always = ("kind", "value", "path", "negated")
+        pairs = ((each, getattr(self, each.name)) for each in fields(self))
+        return {each.name: value for each, value in pairs if each.name in always or value != each.default}
 
     def __str__(self) -> str:
         if self.kind == "judged":
             return str(self.value)
         kind = f"not_{self.kind}" if self.negated else self.kind
-        return " ".join(str(part) for part in (kind, self.path, self.value) if part != "")
+        value = " before ".join(map(str, self.value)) if self.kind == "tool_order" else self.value
+        parts = (kind, self.path, value, self.arguments, *self._qualifiers())
+        return " ".join(str(part) for part in parts if part != "")
+
+    def _qualifiers(self) -> Iterator[str]:
+        yield {"created": "(among the files created)", "trace": "(in the whole run)"}.get(self.target, "")
+        if self.times:
+            least, most = self.times
+            yield f"({least} or more times)" if most is None else f"({least} to {most} times)"
 
 
 @dataclass(frozen=True)
@@ -61,9 +94,8 @@ class Case:
 
     @cached_property
     def digest(self) -> str:
-        return digest(
-            self.prompt, self.assertions, self.expected_output, self.files, self.siblings, *self.setup
-        )
+        assertions = [assertion.identity for assertion in self.assertions]
+        return digest(self.prompt, assertions, self.expected_output, self.files, self.siblings, *self.setup)
 
     @property
     def expected_values(self) -> list[str]:

@@ -21,7 +21,10 @@ _REPOSITORY_FILE = re.compile(
     r"|(package\.json|pyproject\.toml|skillkeeper\.toml|makefile)$",
     re.IGNORECASE,
 )
-_EVAL_FILE = re.compile(r"(^|/)(evals?/|(evals?|eval_queries)\.(json|ya?ml)$)", re.IGNORECASE)
+# `../evals-extra/` is a plugin's further evals, as a link in one of its skills would reach them.
+_EVAL_FILE = re.compile(
+    r"(^|/)(evals?/|\.\./evals-[^/]+/|(evals?|eval_queries)\.(json|ya?ml)$)", re.IGNORECASE
+)
 _SCRIPT = re.compile(r"\.(py|sh|bash|zsh|[cm]?[jt]s|[jt]sx|rb|pl|ps1|go|rs|cs|java|php|lua|r|swift)$")
 _CONFIGURATION = re.compile(r"(\.(json|ya?ml|toml|ini|cfg|conf|lock)|(^|/)(requirements[^/]*\.txt|\.[^/]+))$")
 _COMPONENT_FOLDERS: dict[str, Component] = {

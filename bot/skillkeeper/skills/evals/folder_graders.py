@@ -1,0 +1,112 @@
+"""The graders of a case folder, as assertions."""
+
+import re
+from dataclasses import dataclass, replace
+from typing import Any
+
+from skillkeeper.skills.cases import Assertion, Target
+from skillkeeper.skills.evals.fields import Fields, as_text, first, flag, number, text, workspace_path
+from skillkeeper.skills.evals.patterns import from_javascript
+from skillkeeper.skills.evals.reading import Reading
+
+LEAST_WEIGHT = 0.001
+
+_TYPES = ("llm", "regex", "tool_used", "tool_order", "file_exists", "baseline")
+_TARGETS: dict[str, Target] = {"last_message": "answer", "trace": "trace", "files": "created"}
+_SUBJECTS = {
+    "answer": "The answer, taken by itself,",
+    "trace": "The run",
+    "created": "The list of files written",
+    "file": "The file {}",
+}
+
+
+@dataclass(frozen=True)
+class Grader:
+    path: str
+    fields: Fields
+    body: str = ""
+
+    def content(self, key: str) -> str:
+        return as_text(first(self.fields, key, default=self.body), key)
+
+
+def trigger_of(grader: Grader, skill: str) -> bool | None:
+    """Whether it wants this skill loaded. None if it is about something else."""
+    fields = grader.fields
+    if (fields.get("type"), fields.get("tool")) != ("tool_used", "Skill"):
+        return None
+    pattern = str(first(fields, "input_match", default=skill)).replace("\\-", "-").replace("\\b", " ")
+    least, most = _times(fields)
+    if skill not in re.findall(r"[\w-]+", pattern) or (least == 0 and most != 0):
+        return None
+    return least > 0
+
+
+def assertion_of(grader: Grader, reading: Reading) -> Assertion | None:
+    """None, with a note, for one that cannot be graded here."""
+    if "mock_calls" in (grader.fields.get("target"), grader.fields.get("focus")):
+        reading.note("the grader is left out, since no mock is run", grader.path)
+        return None
+    if (weight := number(grader.fields, "weight", 1)) < LEAST_WEIGHT:
+        raise ValueError(f"has a `weight` below {LEAST_WEIGHT}")
+    assertion = _unweighted(grader)
+    if grader.fields["type"] == "baseline":
+        reading.note("the criteria are judged without the `baseline_file`", grader.path)
+    for call in {"tool_used": [assertion], "tool_order": assertion.value}.get(assertion.kind, ()):
+        reading.note_missing_tool(call, "the grader", grader.path)
+    return replace(assertion, weight=weight)
+
+
+def _unweighted(grader: Grader) -> Assertion:
+    fields = grader.fields
+    match stated := text(fields, "type"):
+        case "llm" | "baseline":
+            target, path = _target(fields, "focus")
+            statement = (
+                f"{_SUBJECTS[target].format(path)} passes this rubric:\n{grader.content('criteria').strip()}"
+            )
+            return Assertion("judged", statement, path)
+        case "regex":
+            return _regex(grader)
+        case "tool_used":
+            return replace(_call(fields, "tool"), times=_times(fields))
+        case "tool_order":
+            return Assertion("tool_order", tuple(_call(fields.get(key), key) for key in ("before", "after")))
+        case "file_exists":
+            path, wanted = workspace_path(text(fields, "path")), flag(fields, "exists", default=True)
+            return Assertion("file_exists", path=path, negated=not wanted, target="created")
+    raise ValueError(f"has the unknown type `{stated}`; the types are {', '.join(_TYPES)}")
+
+
+def _regex(grader: Grader) -> Assertion:
+    pattern = from_javascript(grader.content("pattern"), str(first(grader.fields, "flags", default="")))
+    target, path = _target(grader.fields, "target")
+    mode = str(first(grader.fields, "match", default="contains"))
+    if not (found := re.fullmatch(r"(not_)?contains|count: ?(\d{1,9})", mode)):
+        raise ValueError(f"has the `match` {mode}, not contains, not_contains or count:N")
+    times = (int(found[2]), int(found[2])) if found[2] else None
+    return Assertion("regex", pattern, path, negated=bool(found[1]), target=target, times=times)
+
+
+def _target(fields: Fields, key: str) -> tuple[Target, str]:
+    given = first(fields, key, default="last_message")
+    if isinstance(given, dict) and given.get("source") == "file":
+        return "file", workspace_path(text(given, "path"))
+    if str(given) not in _TARGETS:
+        raise ValueError(f"has a `{key}` that is not a file, nor one of {', '.join(_TARGETS)}")
+    return _TARGETS[given], ""
+
+
+def _call(given: Any, key: str) -> Assertion:
+    fields = given if isinstance(given, dict) else {"tool": as_text(given, key)}
+    pattern = from_javascript(text(fields, "input_match")) if fields.get("input_match") else ""
+    return Assertion("tool_used", text(fields, "tool"), arguments=pattern)
+
+
+def _times(fields: Fields) -> tuple[int, int | None]:
+    least = int(number(fields, "min", 1))
+    most = None if fields.get("max") is None else int(number(fields, "max", 0))
+    if most is not None and most < least:
+        raise ValueError(f"has a `max` below its `min`, which is {least}")
+    return least, most

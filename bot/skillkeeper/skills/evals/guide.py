@@ -1,0 +1,148 @@
+"""The Agent Skills guide's `evals.json`, its loose variants, and lists of trigger queries."""
+
+import json
+import posixpath
+import re
+from difflib import get_close_matches
+from functools import lru_cache
+from typing import Any
+
+from skillkeeper.skills.cases import Assertion, Case
+from skillkeeper.skills.discovery import SkillFolder
+from skillkeeper.skills.evals.assertions import assertion_in, unread_options
+from skillkeeper.skills.evals.documents import blamed_on, read_data
+from skillkeeper.skills.evals.fields import Fields, first, flag, listed, prompt_in
+from skillkeeper.skills.evals.inputs import paths_under, within_limit
+from skillkeeper.skills.evals.limits import MAX_ASSERTIONS, MAX_CASES
+from skillkeeper.skills.evals.reading import Entry, Reading
+from skillkeeper.skills.layout import parent_of, prefix_of
+
+LIST_KEYS = ("evals", "test_cases", "cases", "queries", "scenarios")
+
+_ASSERTION_KEYS = ("assertions", "expectations", "expected_behavior")
+_EASILY_MISSPELT = (*_ASSERTION_KEYS, "files", "critical")
+_READ_KEYS = {*_EASILY_MISSPELT, "expected_output", "should_trigger"}
+_SOUNDS_LIKE_A_GRADER = re.compile(
+    "assert|expect|rubric|check|criteri|grader|judge|must|should|forbid|contain"
+)
+
+
+def read_entries(folder: SkillFolder, file: str) -> list[dict[str, Any]]:
+    """The list in one of the folder's own files, as it is written."""
+    with blamed_on(file):
+        return entries_in(read_data(folder.snapshot, prefix_of(folder.path) + file))
+
+
+def entries_in(loaded: Any) -> list[dict[str, Any]]:
+    entries = first(loaded, *LIST_KEYS) if isinstance(loaded, dict) else loaded
+    if not isinstance(entries, list) or not all(isinstance(entry, dict) for entry in entries):
+        raise ValueError("`evals` must be a list of objects")
+    if len(entries) > MAX_CASES:
+        raise ValueError(f"it has more than {MAX_CASES:,} entries")
+    return entries
+
+
+def read_guide(reading: Reading, loaded: Any) -> None:
+    for number, entry in enumerate(_main_list(reading, loaded), start=1):
+        case_id = str(first(entry, "id", "name", default=number))
+        with reading.blaming(f"case {case_id}"):
+            _note_unread(reading, case_id, entry)
+            wanted = None if entry.get("should_trigger") is None else flag(entry, "should_trigger")
+            case = _case(reading, case_id, entry)
+            if not case.assertions and wanted is None:
+                raise ValueError("has neither `assertions` nor `expected_output`")
+            reading.entries.append(Entry(case, wanted, entry.get("origin"), entry.get("split")))
+
+
+def read_queries(reading: Reading, loaded: Any) -> None:
+    for number, entry in enumerate(_main_list(reading, loaded), start=1):
+        query, wanted = first(entry, "query", "prompt"), str(entry.get("should_trigger")).lower()
+        if not isinstance(query, str) or wanted not in ("true", "false"):
+            raise ValueError(f"entry {number} needs a `query`, and `should_trigger` as true or false")
+        case = Case(str(number), query, (), file=reading.source.path)
+        reading.entries.append(Entry(case, wanted == "true", entry.get("origin"), entry.get("split")))
+
+
+def _main_list(reading: Reading, loaded: Any) -> list[dict[str, Any]]:
+    entries = entries_in(loaded)
+    for key, value in loaded.items() if isinstance(loaded, dict) else ():
+        asks = any(isinstance(each, dict) and first(each, "prompt", "query") for each in listed(value))
+        if value and value is not entries and (asks or _SOUNDS_LIKE_A_GRADER.search(key) or "trigger" in key):
+            reading.note(f"`{key}` is not read; move what it holds into the main list")
+    return entries
+
+
+def _note_unread(reading: Reading, case_id: str, entry: Fields) -> None:
+    for key in (key for key in entry if key not in _READ_KEYS):
+        if meant := _meant_by(key):
+            raise ValueError(f"has the key `{key}`, probably for `{meant}`")
+        if entry[key] and _SOUNDS_LIKE_A_GRADER.search(key):
+            reading.note(f"case {case_id} has `{key}`, which is not graded; move it into `assertions`")
+    for option in sorted({option for given in _given(entry) for option in unread_options(given)}):
+        reading.note(f"case {case_id} has an assertion with `{option}`, which has no effect")
+    if entry.get("setup") and not _setup(entry):
+        reading.note(f"case {case_id} has a `setup` that is not a list of shell commands, so it is not run")
+
+
+@lru_cache(maxsize=256)
+def _meant_by(key: str) -> str | None:
+    return next(iter(get_close_matches(key.lower().strip(), _EASILY_MISSPELT, 1, 0.85)), None)
+
+
+def _case(reading: Reading, case_id: str, entry: Fields) -> Case:
+    prompt, expected = prompt_in(entry), first(entry, "expected_output", default="")
+    expected = expected if isinstance(expected, str) else json.dumps(expected, ensure_ascii=False)
+    assertions = tuple(map(assertion_in, _given(entry)))
+    if expected and not assertions:
+        assertions = (Assertion("judged", f"The run achieves this: {expected}"),)
+    return Case(
+        id=case_id,
+        prompt=prompt,
+        assertions=assertions,
+        expected_output=expected,
+        files=_input_files(reading, listed(entry.get("files")), prompt),
+        critical=flag(entry, "critical"),
+        correction=entry.get("correction"),
+        setup=_setup(entry),
+        is_model_written=entry.get("written_by") == "model",
+        plan_only=flag(entry, "plan_only"),
+        file=reading.source.path,
+    )
+
+
+def _given(entry: Fields) -> list[Any]:
+    """One past the limit is enough to be refused."""
+    return [given for key in _ASSERTION_KEYS for given in listed(entry.get(key))][: MAX_ASSERTIONS + 1]
+
+
+def _setup(entry: Fields) -> tuple[str, ...]:
+    given = entry.get("setup")
+    return tuple(given) if isinstance(given, list) and all(isinstance(each, str) for each in given) else ()
+
+
+def _input_files(reading: Reading, names: list[Any], prompt: str) -> dict[str, bytes]:
+    """Each lands under its base name, or under the path that the prompt calls it by."""
+    files: dict[str, bytes] = {}
+    for given in within_limit(names):
+        name = posixpath.normpath(str(given).replace("\\", "/"))
+        source, members = _located(reading, name)
+        by_folder = not reading.is_main_file and "/" in parent_of(name) and parent_of(name) in prompt
+        home = name if name in prompt or by_folder else posixpath.basename(name)
+        for member in members:
+            placed, content = home + member.removeprefix(source), reading.inputs.read(member)
+            if files.setdefault(placed, content) != content:
+                raise ValueError(f"lists two files named {placed}")
+    return files
+
+
+def _located(reading: Reading, name: str) -> tuple[str, list[str]]:
+    prefix, beside = prefix_of(reading.folder.path), parent_of(reading.source.path)
+    if not reading.is_main_file:
+        for source in (prefix_of(parent_of(beside)) + name, prefix_of(beside) + name):
+            if members := reading.inputs.under(source):
+                return source, members
+    for source in (name, f"evals/{name}"):
+        if own := paths_under(reading.folder.files, source):
+            return prefix + source, [prefix + file for file in own]
+    where = "in the skill's folder" if reading.is_main_file else "beside it or in the skill's folder"
+    raise ValueError(f"lists the file {name}, which is not {where}")

@@ -1,0 +1,162 @@
+"""A skill's cases and trigger queries, from all of its sources."""
+
+import posixpath
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from skillkeeper.skills.cases import Case, Side
+from skillkeeper.skills.discovery import SkillFolder
+from skillkeeper.skills.evals.case_folders import read_case_folder
+from skillkeeper.skills.evals.documents import EvalFileError, read_data, read_markdown
+from skillkeeper.skills.evals.guide import read_guide, read_queries
+from skillkeeper.skills.evals.inputs import Inputs
+from skillkeeper.skills.evals.limits import MAX_CASES
+from skillkeeper.skills.evals.outside import sources_outside
+from skillkeeper.skills.evals.reading import Entry, Note, Reading
+from skillkeeper.skills.evals.scenarios import read_scenarios
+from skillkeeper.skills.evals.sources import EVAL_FILE, QUERY_FILES, Source, linked_evals, sources_inside
+from skillkeeper.skills.evals.split import sides_of
+
+
+@dataclass(frozen=True)
+class Query:
+    """A request for which an agent should, or should not, load the skill."""
+
+    text: str
+    should_trigger: bool
+    side: Side
+    file: str = ""
+    """Where it is written, from the repository's root."""
+
+
+def load_cases(folder: SkillFolder) -> tuple[Case, ...]:
+    return Evals(folder).cases
+
+
+def load_queries(folder: SkillFolder) -> list[Query]:
+    return Evals(folder).queries
+
+
+def query_file(folder: SkillFolder) -> str | None:
+    return next((file for file in QUERY_FILES if file in folder.files), None)
+
+
+class Evals:
+    """Each file is read once. A fault among the cases does not spoil the queries, nor the reverse."""
+
+    def __init__(self, folder: SkillFolder) -> None:
+        self.sources = [*sources_inside(folder), *sources_outside(folder.snapshot).get(folder.path, ())]
+        self.sources = self.sources or linked_evals(folder)
+        inputs = Inputs(folder.snapshot, self.sources)
+        readings = [Reading(folder, source, inputs) for source in self.sources]
+        self._of_cases = [each for each in readings if each.source.kind in ("list", "case folder")]
+        self._of_queries = [each for each in readings if each.source.kind not in ("list", "case folder")]
+
+    @property
+    def cases(self) -> tuple[Case, ...]:
+        if isinstance(self._tasks, EvalFileError):
+            raise self._tasks
+        return tuple(entry.case for entry in self._tasks if entry.case.assertions)
+
+    @property
+    def queries(self) -> list[Query]:
+        if isinstance(self._requests, EvalFileError):
+            raise self._requests
+        entries = [*self._requests, *(() if isinstance(self._tasks, EvalFileError) else self._tasks)]
+        return [
+            Query(entry.case.prompt, entry.should_trigger, entry.case.side, entry.case.file)
+            for entry in entries
+            if entry.should_trigger is not None
+        ]
+
+    @property
+    def notes(self) -> list[Note]:
+        """What is left out, or is not tested as its own runner would. Never raises."""
+        _ = self._tasks, self._requests
+        return [note for reading in (*self._of_cases, *self._of_queries) for note in reading.notes]
+
+    @cached_property
+    def _tasks(self) -> list[Entry] | EvalFileError:
+        return _entries(self._of_cases)
+
+    @cached_property
+    def _requests(self) -> list[Entry] | EvalFileError:
+        return _entries(self._of_queries)
+
+
+def _entries(readings: Sequence[Reading]) -> list[Entry] | EvalFileError:
+    count = 0
+    try:
+        for reading in readings:
+            _read_or_note(reading)
+            if (count := count + len(reading.entries)) > MAX_CASES:
+                raise EvalFileError(reading.named(), f"the skill has more than {MAX_CASES:,} entries")
+        return _combined([reading for reading in readings if reading.entries])
+    except EvalFileError as error:
+        return error
+
+
+def _read_or_note(reading: Reading) -> None:
+    source = reading.source
+    if source.doubt:
+        reading.note(f"it is not read, since {source.doubt}; move it into the skill's `evals` folder")
+    elif source.kind == "unknown":
+        reading.note(
+            f"it looks like part of an eval in a format that is not read; put its cases in {EVAL_FILE}"
+        )
+    else:
+        try:
+            with reading.blaming():
+                _read(reading)
+                _sides(reading.entries, reading.named())
+        except EvalFileError as error:
+            if source.is_certain:
+                raise
+            reading.entries.clear()
+            reading.notes.append(Note(error.file, f"{error.cause} Its trigger queries are not read."))
+
+
+def _read(reading: Reading) -> None:
+    snapshot, source = reading.folder.snapshot, reading.source
+    if source.kind == "case folder":
+        return read_case_folder(reading)
+    if source.path.endswith(".md"):
+        return read_queries(reading, [read_markdown(snapshot, source.path)[0]])
+    loaded = read_data(snapshot, source.path)
+    if source.kind != "list":
+        return read_queries(reading, loaded)
+    is_scenarios = isinstance(loaded, dict) and "scenarios" in loaded and not reading.is_main_file
+    return (read_scenarios if is_scenarios else read_guide)(reading, loaded)
+
+
+def _combined(readings: Sequence[Reading]) -> list[Entry]:
+    entries = [entry for reading in readings for entry in reading.entries]
+    sides = _sides(entries, readings[0].named()) if entries else []
+    return [
+        replace(entry, case=replace(entry.case, id=case_id, side=side))
+        for entry, case_id, side in zip(entries, _ids(readings), sides, strict=True)
+    ]
+
+
+def _sides(entries: Sequence[Entry], file: str) -> list[Side]:
+    return sides_of([{"prompt": e.case.prompt, "origin": e.origin, "split": e.split} for e in entries], file)
+
+
+def _ids(readings: Sequence[Reading]) -> Iterator[str]:
+    """Beyond the main file, an id begins with its source, so that adding to one source renames nothing."""
+    labels = Counter(_label(reading.source) for reading in readings if not reading.is_main_file)
+    taken = set()
+    for reading in readings:
+        label = _label(reading.source) if labels[_label(reading.source)] == 1 else reading.source.path
+        for own in (entry.case.id for entry in reading.entries):
+            case_id = own if reading.is_main_file else f"{label}#{own}" if own else label
+            if case_id in taken:
+                raise EvalFileError(reading.named(), f"two cases have the id {own or label}")
+            taken.add(case_id)
+            yield case_id
+
+
+def _label(source: Source) -> str:
+    return posixpath.basename(source.path) + "/" * (source.kind == "case folder")
