@@ -13,7 +13,7 @@ from skillkeeper.skills.discovery import SkillFolder
 from skillkeeper.state.ledger import Ledger
 from skillkeeper.state.spend import Spend
 from skillkeeper.state.store import State, Stored
-from skillkeeper.state.visits import last_visits
+from skillkeeper.state.visits import Visit, last_visits
 
 TITLE = "Skillkeeper dashboard"
 
@@ -44,40 +44,26 @@ class Standing:
 
 
 def standings(state: State, skills: Mapping[str, SkillFolder]) -> list[Standing]:
-    visits, rows = last_visits(state), []
-    for skill_id, folder in skills.items():
-        ledger, visit = Ledger.of(skill_id, state), visits.get(skill_id)
-        told = (visit.ending, visit.reason, visit.remedy) if visit else ("not_run", "", "")
-        fate = ledger.fates.get(ledger.accepted[-1].id) if ledger.accepted else None
-        if ledger.is_ignored:
-            told = (
-                "ignored",
-                "A maintainer asked for that.",
-                "Comment `/skillkeeper retest` on its pull request.",
-            )
-        elif fate and told[0] == "proposed":
-            told = (fate.kind, f"A maintainer {fate.kind} the proposal.", "")
-        spent = reduce(Usage.plus, (each.usage for each in ledger.rounds), Usage())
-        rows.append(
-            Standing(
-                folder.name,
-                folder.path,
-                skill_id,
-                _score(ledger),
-                *told,
-                ledger.weight,
-                spent.usd,
-                spent.tokens,
-            )
-        )
-    return sorted(rows, key=lambda row: (row.ending != "proposed", row.score is None, row.path))
+    return [row for row, _ in standings_with_ledgers(state, skills)]
+
+
+def standings_with_ledgers(state: State, skills: Mapping[str, SkillFolder]) -> list[tuple[Standing, Ledger]]:
+    """Proposals first, then skills that have a score."""
+    visits, ledgers = last_visits(state), {skill_id: Ledger.of(skill_id, state) for skill_id in skills}
+    rows = [_standing(each, folder, ledgers[each], visits.get(each)) for each, folder in skills.items()]
+    rows.sort(key=lambda row: (row.ending != "proposed", row.score is None, row.path))
+    return [(row, ledgers[row.id]) for row in rows]
+
+
+def usage_by_month(state: State) -> dict[str, Usage]:
+    months: dict[str, Usage] = {}
+    for spend in state.read("spend", Spend):
+        months[f"{spend.at:%Y-%m}"] = months.get(f"{spend.at:%Y-%m}", Usage()).plus(spend.usage)
+    return months
 
 
 def monthly_spend(state: State) -> dict[str, float]:
-    months: dict[str, float] = {}
-    for spend in state.read("spend", Spend):
-        months[f"{spend.at:%Y-%m}"] = months.get(f"{spend.at:%Y-%m}", 0) + spend.usage.usd
-    return dict(list(months.items())[-3:])
+    return {month: usage.usd for month, usage in list(usage_by_month(state).items())[-3:]}
 
 
 def dashboard_text(rows: list[Standing], state: State, links: Mapping[str, str], problems: list[str]) -> str:
@@ -96,6 +82,27 @@ def find_dashboard(site: Site, state: State) -> Post | None:
     if issue := next((each for each in ours if site.forge.could_be_ours(each.author)), None):
         state.add("Record the dashboard", DashboardIssue(number=issue.number))
     return issue
+
+
+def _standing(skill_id: str, folder: SkillFolder, ledger: Ledger, visit: Visit | None) -> Standing:
+    spent = reduce(Usage.plus, (each.usage for each in ledger.rounds), Usage())
+    outcome = _outcome(ledger, visit)
+    return Standing(
+        folder.name, folder.path, skill_id, _score(ledger), *outcome, ledger.weight, spent.usd, spent.tokens
+    )
+
+
+def _outcome(ledger: Ledger, visit: Visit | None) -> tuple[str, str, str]:
+    """The ending, its reason and its remedy."""
+    if ledger.is_ignored:
+        return "ignored", "A maintainer asked for that.", "Comment `/skillkeeper retest` on its pull request."
+    if visit is None:  # a run that is stopped records its rounds, but no visit
+        last = ledger.rounds[-1] if ledger.rounds else None
+        return (last.ending, last.reason, "") if last else ("not_run", "", "")
+    fate = ledger.fates.get(ledger.accepted[-1].id) if ledger.accepted else None
+    if fate and visit.ending == "proposed":
+        return fate.kind, f"A maintainer {fate.kind} the proposal.", ""
+    return visit.ending, visit.reason, visit.remedy
 
 
 def _score(ledger: Ledger) -> float | None:

@@ -36,6 +36,12 @@ class Lesson(Record):
     student: tuple[str, ...]
     teacher: tuple[str, ...]
     contrast: Contrast | None
+    task: str = ""
+    prefix: tuple[str, ...] = ()
+    """The last of the steps that both runs share."""
+    student_omitted: int = 0
+    teacher_omitted: int = 0
+    """How many steps followed those that are kept."""
 
 
 class SourcedEdit(Record):

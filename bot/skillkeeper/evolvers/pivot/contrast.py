@@ -1,5 +1,7 @@
 """From two suffixes of one prefix to a lesson."""
 
+from collections.abc import Sequence
+
 from skillkeeper.evolvers.pivot.teacher import Recovery
 from skillkeeper.models.client import Models
 from skillkeeper.models.structured import Sentences
@@ -12,6 +14,7 @@ from skillkeeper.state.proposal import Contrast, Lesson
 from skillkeeper.templates import Prompt, prompt, shortened
 
 EXCERPT_STEPS = 5
+TASK_CHARACTERS = 600
 
 
 class Analysis(Record):
@@ -29,11 +32,18 @@ def contrast(models: Models, skill: Skill, recovery: Recovery) -> Contrast:
 
 
 def lesson_of(skill: Skill, recovery: Recovery, analysis: Contrast | None) -> Lesson:
+    def excerpts(steps: Sequence[Step]) -> tuple[str, ...]:
+        return tuple(excerpt(skill, step) for step in steps)
+
     return Lesson(
         case=recovery.case.id,
         deviation=recovery.deviation,
-        student=tuple(excerpt(skill, step) for step in recovery.failed_suffix[:EXCERPT_STEPS]),
-        teacher=tuple(excerpt(skill, step) for step in recovery.passing_suffix[:EXCERPT_STEPS]),
+        task=shortened(redacted(recovery.case.prompt), TASK_CHARACTERS),
+        prefix=excerpts(recovery.prefix[-EXCERPT_STEPS:]),
+        student=excerpts(recovery.failed_suffix[:EXCERPT_STEPS]),
+        teacher=excerpts(recovery.passing_suffix[:EXCERPT_STEPS]),
+        student_omitted=len(recovery.failed_suffix[EXCERPT_STEPS:]),
+        teacher_omitted=len(recovery.passing_suffix[EXCERPT_STEPS:]),
         contrast=analysis,
     )
 

@@ -1,0 +1,59 @@
+from pathlib import Path
+
+import click
+
+from skillkeeper.cli.invocation import invocation, json_flag, show, show_json, skill_names, tell
+
+
+@click.command("report")
+@skill_names
+@click.option(
+    "-o",
+    "--output",
+    type=click.Path(path_type=Path),
+    metavar="FILE",
+    help="Write the page here, and not in the cache folder.",
+)
+@json_flag
+def report(skills: tuple[str, ...], output: Path | None, as_json: bool) -> None:
+    """Write an HTML page of scores, failures, edits and their sources."""
+    from functools import cache
+
+    from skillkeeper.config import Config
+    from skillkeeper.git.remote import address_of
+    from skillkeeper.git.repository import Repository
+    from skillkeeper.git.snapshots import CommitSnapshot
+    from skillkeeper.history.updates import read_history
+    from skillkeeper.publish.report.contents import Contents, Heading
+    from skillkeeper.publish.report.destination import save_page
+    from skillkeeper.publish.report.page import page_of
+    from skillkeeper.rounds.places import places_in
+    from skillkeeper.skills.discovery import choose
+    from skillkeeper.state.store import State
+
+    called = invocation(as_json)
+    repository = Repository(called.folder)
+    config, head = Config.load(repository.root), repository.head()
+
+    @cache
+    def web(home: Repository) -> str | None:
+        return address.url if (address := address_of(home, config.forge.remote)) else None
+
+    places = {each.listed.path: each for each in places_in(CommitSnapshot(repository, head), repository)}
+    chosen = choose([each.listed for each in places.values()], called.skills(skills, repository.root), config)
+    ids = read_history(repository).ids
+    for folder in (each for each in chosen if each.path not in ids):
+        tell(f"{folder.path} is left out until it is committed.")
+    folders = {ids[each.path]: each for each in chosen if each.path in ids}
+    contents = Contents.read(
+        State(repository, config.forge.remote),
+        Heading(repository.root.name, head, web(repository)),
+        folders,
+        {skill_id: web(places[each.path].repository) for skill_id, each in folders.items()},
+    )
+    path = save_page(page_of(contents), repository.root, skills, output and called.folder / output)
+    if called.json:
+        rows = [vars(story.standing) for story in contents.stories]
+        show_json({"path": str(path), "url": path.as_uri(), "rounds": len(contents.rounds), "skills": rows})
+    else:
+        show(str(path))

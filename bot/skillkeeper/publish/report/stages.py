@@ -1,0 +1,32 @@
+"""How far an edit got through the gate."""
+
+from dataclasses import dataclass
+from typing import Literal, Self
+
+from skillkeeper.state.rounds import Round
+
+Result = Literal["passed", "failed", "undecided", "not run"]
+
+
+@dataclass(frozen=True)
+class Stages:
+    static: Result
+    review: Result
+    measurement: Result
+
+    @classmethod
+    def of(cls, record: Round) -> Self | None:
+        """None if the round ended before the gate."""
+        reviewed: Result = "passed" if record.review else "not run"
+        match record.ending:
+            case "failed_checks" | "refused_before":
+                return cls("failed", "not run", "not run")
+            case "failed_review":
+                return cls("passed", "failed", "not run")
+            case "too_few_cases":
+                return cls("passed", reviewed, "undecided")
+            case "no_gain" | "breaks":
+                return cls("passed", reviewed, "failed")
+            case "accepted":
+                return cls("passed", reviewed, "passed")
+        return None
