@@ -8,6 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
+from skillkeeper.cases.stock import Stock
 from skillkeeper.publish.body import body_of, commit_message
 from skillkeeper.publish.inert import code, inert, plain, preformatted
 from skillkeeper.publish.markers import marked
@@ -115,7 +116,7 @@ def test_no_free_text_in_a_record_is_live_in_its_body_or_commit(action):
 
     poison_all(fields)
     forged = Round.model_validate(fields)
-    body = body_of([forged], "branch", "0" * 40, None)
+    body = body_of([forged], Stock(None, None, ()), "branch", "0" * 40, None)
 
     assert "img" not in Rendered(body).tags
     assert not LIVE.search(Rendered(body).prose)

@@ -4,6 +4,7 @@ The task is to total a parcel's weights in kilograms. Some parcels are listed in
 notices only if the skill tells it to, so its first step is sound and its second silently wrong.
 """
 
+import itertools
 import json
 import re
 
@@ -68,6 +69,20 @@ def edit(text, **more):
     }
 
 
+def drafted_case(number, unit=1, total=None):
+    things, places = (
+        ["books", "tea", "shoes", "paint", "rice", "cables", "apples", "toys", "wool", "soap", "nails"],
+        ["Lima", "Oslo", "Cairo", "Perth", "Seoul", "Quebec", "Lagos"],
+    )
+    total, weights = total or 3300 + number, "grams" if unit > 1 else "kilograms"
+    return {
+        "prompt": f"Weigh the {things[number % 11]} for {places[number % 7]}.",
+        "files": [{"path": "parcel.txt", "content": f"{weights}\n{unit}\n{(total - 1) * unit}\n"}],
+        "expected_output": "The weight.",
+        "checks": [{"type": "regex", "value": f"^{total} kg"}],
+    }
+
+
 class World:
     def __init__(self):
         self.edits = [RULE]
@@ -78,6 +93,12 @@ class World:
         self.review = 0.9
         self.teacher_knows = True
         self.teacher_stumbles = False
+        self.drafted = itertools.count()
+        self.words_vary = False
+        self._said = itertools.count()
+        self.drafts_grams = True
+        self.need = {}
+        """What to change in the first need that the drafter plans."""
         self.problem = "Weights in grams are reported as kilograms."
 
     def __call__(self, request):
@@ -95,6 +116,8 @@ class World:
             if message["role"] == "tool" or str(message.get("content")).startswith("Result:")
         ]
         knows = RULE in skill or (request["model"] == "teacher" and self.teacher_knows)
+        if "Has no instructions." in skill:
+            return "7 kg" if "tools" in request else {"tool": "answer", "text": "7 kg"}
         if self.teacher_stumbles and request["model"] == "teacher" and len(results) == 1:
             return Call("shell", {"command": "cat missing.txt"})
         if len(results) >= 2 and results[-1].isdigit():
@@ -103,10 +126,37 @@ class World:
         flag = " --grams" if results and knows and results[0].startswith("grams") else ""
         command = f"sh /skill/scripts/total.sh parcel.txt{flag}" if results else "cat parcel.txt"
         return (
-            Call("shell", {"command": command})
+            Call("shell", {"command": command}, "Hm" + "m" * next(self._said) if self.words_vary else None)
             if "tools" in request
             else {"tool": "shell", "command": command}
         )
+
+    def needs(self, request, text):
+        def need(name, basis):
+            return {
+                "name": name,
+                "basis": basis,
+                "need": name,
+                "doubt": "",
+                "past_fix": 0,
+                "plan_only": False,
+            }
+
+        first = need("grams", "Answer with the total") | {"doubt": "Units are ignored."} | self.need
+        others = [need(f"kilograms {n}", "read *parcel.txt*") for n in "ab"]
+        return {"needs": [first, *others, need("invented", "Answer in verse.")]}
+
+    def cases(self, request, text):
+        asked = request["messages"][1]["content"]
+        unit = 1000 if "\ngrams" in asked and self.drafts_grams else 1
+        wanted = int(re.search(r"Write (\d+) cases", asked)[1])
+        return {"cases": [drafted_case(next(self.drafted), unit) for _ in range(wanted)]}
+
+    def audit(self, request, text):
+        return {"unfair": []}
+
+    def triggers(self, request, text):
+        return {"should_load": ["Weigh this box.", "How heavy is it?"], "near_misses": ["Ship it.", "Size?"]}
 
     def locate(self, request, text):
         return {"reason": "It ignored the unit.", "step": 2}
@@ -184,6 +234,10 @@ class World:
 
 STAGES = {
     "You do the user's task": "agent",
+    "You plan the tests": "needs",
+    "You write test cases for one need": "cases",
+    "You vet test cases": "audit",
+    "You write requests that test": "triggers",
     "An agent failed a task": "locate",
     "You watch an agent": "reflect",
     "Two agents followed": "contrast",

@@ -1,4 +1,5 @@
 import sys
+from functools import reduce
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -31,6 +32,7 @@ if TYPE_CHECKING:
     "--shard", metavar="I/N", default="1/1", help="Take part I of N of the skills and of the budget."
 )
 @click.option("--requested", is_flag=True, help="Only skills with an unanswered `/skillkeeper` command.")
+@click.option("--dry-run", is_flag=True, help="Say what would run and what it would cost. Calls no model.")
 @results_option
 @json_flag
 def evolve(
@@ -40,6 +42,7 @@ def evolve(
     shorten: bool,
     shard: str,
     requested: bool,
+    dry_run: bool,
     results: Path | None,
     as_json: bool,
 ) -> None:
@@ -62,11 +65,13 @@ def evolve(
         connection = Connection(repository, config, run.state) if pr or results or requested else None
         if connection:
             connection.home.require_head_on_base()
-        for outcome in evolve_skills(run, wanted, Schedule(rounds, shorten), connection):
+        for outcome in evolve_skills(run, wanted, Schedule(rounds, shorten, dry_run), connection):
             outcomes.append(outcome)
             if not called.json:
                 _show(outcome)
-    report = connection.publish(opens_dashboard=False) if connection and pr else None
+    report = connection.publish(opens_dashboard=False) if connection and pr and not dry_run else None
+    if dry_run and not called.json:
+        _show_forecast(outcomes)
     if called.json:
         told = [_as_json(outcome, report) for outcome in sorted(outcomes, key=lambda outcome: outcome.path)]
         show_json({"skills": told, "spend": spend_of(run), **(report_as_json(report) if report else {})})
@@ -79,9 +84,17 @@ def _show(outcome: "Outcome") -> None:
     if outcome.plan:
         show(f"{outcome.plan.diff}\n# {outcome.plan.title}\n\n{outcome.plan.body}\n")
     ending = outcome.ending.replace("_", " ") + " (nothing has changed since)" * outcome.unchanged
-    show(f"{outcome.name} ({outcome.path}): {ending}. {outcome.reason} {outcome.remedy}")
+    show(f"{outcome.name} ({outcome.path}): {ending}. {outcome.reason} {outcome.remedy}".rstrip())
     if outcome.plan:
         show(f"  branch: {outcome.plan.branch}")
+
+
+def _show_forecast(outcomes: "list[Outcome]") -> None:
+    from skillkeeper.models.budget import Usage
+
+    started = [each.forecast for each in outcomes if each.forecast and each.ending == "would_run"]
+    total = reduce(Usage.plus, started, Usage())
+    show(f"A run would start {len(started)} of {len(outcomes)} skills: about {total} at list prices.")
 
 
 def _as_json(outcome: "Outcome", report: "Report | None") -> dict[str, object]:
@@ -90,6 +103,7 @@ def _as_json(outcome: "Outcome", report: "Report | None") -> dict[str, object]:
     return {
         **{key: getattr(outcome, key) for key in ("name", "path", "ending", "reason", "remedy", "unchanged")},
         **{key: plan and getattr(plan, key) for key in ("branch", "commit", "title", "body", "diff")},
+        "forecast": outcome.forecast and outcome.forecast.model_dump(),
         "pull_request": published and vars(published),
         "rounds": [each.model_dump(mode="json") for each in outcome.rounds],
     }

@@ -22,6 +22,14 @@ def init(action: str | None, as_json: bool) -> None:
         show(f"wrote {path}")
     for path in done.kept:
         show(f"kept {path}, which was already there")
+    if covered := done.coverage:
+        cost = (
+            f" A first turn for all costs about ${covered.usd_for_all:,.0f}."
+            if covered.usd_for_all >= 1
+            else ""
+        )
+        later = " Later runs go on to the others." if 0 < covered.per_run < covered.skills else ""
+        show(f"\nOne run's budget covers about {covered.per_run} of {covered.skills} skills.{later}{cost}")
     show("\nNext:")
     for number, step in enumerate(done.next_steps, 1):
         show(f"{number}. {step}")

@@ -4,6 +4,7 @@ import textwrap
 from collections.abc import Sequence
 from urllib.parse import quote
 
+from skillkeeper.cases.stock import Stock
 from skillkeeper.publish.inert import code, inert, plain
 from skillkeeper.publish.markdown import MAX_BODY, markdown
 from skillkeeper.skills.eval_file import EVAL_FILE
@@ -45,8 +46,23 @@ def commit_message(accepted: Round) -> str:
     )
 
 
-def body_of(rounds: Sequence[Round], branch: str, base: str, web: str | None) -> str:
+def cases_title(stock: Stock) -> str:
+    title = plain(f"skillkeeper({stock.skill.name}): Add model-written eval cases")
+    return textwrap.shorten(title, MAX_TITLE, placeholder=" ...")
+
+
+def cases_message(stock: Stock) -> str:
+    trailers = "".join(f"Skillkeeper-Draft: {each.id}\n" for each in stock.pending)
+    return f"{cases_title(stock)}\n\n{trailers}"
+
+
+def cases_section(stock: Stock, with_edits: bool) -> str:
+    return markdown("cases", stock=stock, with_edits=with_edits) if stock.additions else ""
+
+
+def body_of(rounds: Sequence[Round], stock: Stock, branch: str, base: str, web: str | None) -> str:
     """`web` is the repository's address, when it has one to link to."""
+    drafted = {case.id for case in stock.cases}
 
     def commit_link(origin: Origin) -> str:
         if link := origin.link(web):
@@ -55,11 +71,14 @@ def body_of(rounds: Sequence[Round], branch: str, base: str, web: str | None) ->
 
     def case_link(case: str, is_query: bool) -> str:
         setup = rounds[0].setup
-        path = quote(f"{setup.path}/{setup.query_file if is_query else EVAL_FILE}".removeprefix("./"))
-        return f"[{code(case)}]({quote(web, safe=':/')}/blob/{base}/{path})" if web else code(case)
+        usual = f"{setup.path}/{setup.query_file if is_query else EVAL_FILE}".removeprefix("./")
+        # A signed commit gets another id, so a drafted case is linked by its branch.
+        place = quote(f"{branch if case in drafted else base}/{setup.case_files.get(case, usual)}")
+        return f"[{code(case)}]({quote(web, safe=':/')}/blob/{place})" if web else code(case)
 
     values = {
         "rounds": rounds,
+        "drafted": cases_section(stock, with_edits=True),
         "branch": branch,
         "base": base,
         "commit_link": commit_link,

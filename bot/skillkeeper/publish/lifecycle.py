@@ -3,14 +3,18 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from skillkeeper.cases.stock import Stock
 from skillkeeper.config import ForgeConfig
 from skillkeeper.publish.markdown import markdown
 from skillkeeper.publish.markers import marked, marker
+from skillkeeper.publish.plan import Plan, cases_plan_for
 from skillkeeper.publish.sightings import Sighting, Thread
 from skillkeeper.publish.site import Site
 from skillkeeper.publish.vetting import Base
 from skillkeeper.publish.writes import Propose, Say, Withdraw, Write
+from skillkeeper.state.drafts import Offer
 from skillkeeper.state.ledger import Ledger
+from skillkeeper.state.store import State
 
 
 @dataclass(frozen=True)
@@ -18,6 +22,7 @@ class Lifecycle:
     site: Site
     base: Base
     config: ForgeConfig
+    state: State
 
     def writes_for(self, sighting: Sighting, ledger: Ledger) -> list[Write]:
         """Commands are answered only once the pull request shows their result."""
@@ -36,7 +41,19 @@ class Lifecycle:
             return _withdrawal(sighting, "A maintainer asked for this skill to be ignored.")
         if folder is None:
             return _withdrawal(sighting, "The skill is gone, or the config leaves it out.")
-        skill = folder.load()
+        stock = Stock.of(sighting.skill_id, folder, folder.load(), self.state)
+        return (
+            self._of_cases(sighting, stock) if sighting.of_cases else self._of_edits(sighting, stock, ledger)
+        )
+
+    def _of_cases(self, sighting: Sighting, stock: Stock) -> Write | None:
+        offers = self.state.read(f"offers/{sighting.skill_id}", Offer)
+        if not (offered := stock.only([draft for offer in offers for draft in offer.drafts])).additions:
+            return _withdrawal(sighting, "The skill has these cases now, or they no longer fit it.")
+        return self._proposal(sighting, cases_plan_for(self.site.repository, self.base.commit, offered))
+
+    def _of_edits(self, sighting: Sighting, stock: Stock, ledger: Ledger) -> Write | None:
+        skill = stock.skill
         ledger = ledger.sound_for(skill)
         accepted = ledger.standing(skill.digest, sighting.shortening)
         if accepted is None:
@@ -45,7 +62,10 @@ class Lifecycle:
             return _withdrawal(sighting, "The skill already has this change.") if is_in else None
         if not accepted:
             return _withdrawal(sighting, f"It no longer passes the gate. {ledger.rounds[-1].reason}")
-        plan = self.base.vetted_plan(folder, skill, accepted)
+        return self._proposal(sighting, self.base.vetted_plan(stock, accepted))
+
+    def _proposal(self, sighting: Sighting, plan: Plan) -> Propose | None:
+        thread = sighting.open
         if thread and marked(thread.pull.body, "rounds") == plan.stamp:
             return None
         return Propose(plan, sighting.tip, thread.pull if thread else None, self.config.signed_commits)

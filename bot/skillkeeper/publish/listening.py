@@ -39,6 +39,7 @@ def heard_on_forge(site: Site, sighting: Sighting, ledger: Ledger) -> Iterator[F
     if (
         sighting.is_held
         and sighting.tip
+        and not sighting.of_cases
         and (key := f"pushed:{sighting.tip}") not in {e.key for e in ledger.feedback}
     ):
         text = _their_version(site, sighting.tip, ledger.accepted[-1].setup.path)
@@ -72,7 +73,8 @@ def seen_in_history(
 
 def _fate(sighting: Sighting, thread: Thread, ledger: Ledger) -> Iterator[Feedback]:
     pull, rounds = thread.pull, thread.rounds
-    if not rounds and thread is sighting.threads[-1]:  # someone has rewritten the body, marker and all
+    if not rounds and thread is sighting.threads[-1] and not sighting.of_cases:
+        # Someone has rewritten the body, marker and all.
         rounds = tuple(each.id for each in ledger.pending(sighting.shortening))
     earlier = [each for each in ledger.feedback if each.pull == pull.number and each.rounds]
     kind = "reopened" if pull.state == "open" else pull.state

@@ -124,7 +124,7 @@ class Publisher:
             links |= {each.skill_id: each.open.pull.url for each in sightings if each.open}
             writes += (
                 (site, write)
-                for write in self._for_skills(Lifecycle(site, base, self.config.forge), sightings)
+                for write in self._for_skills(Lifecycle(site, base, self.config.forge, self.state), sightings)
             )
         writes += ((self._home, say) for say in assessment_comments(self._home, self.state))
         if all(write.key in self._made for _, write in writes):

@@ -11,6 +11,7 @@ from skillkeeper.records import describe_invalid
 from skillkeeper.redaction import secrets_in
 from skillkeeper.state.assessment import Assessment
 from skillkeeper.state.bank import DistilledUpdate, Summary
+from skillkeeper.state.drafts import Draft, is_publishable
 from skillkeeper.state.rounds import Round
 from skillkeeper.state.spend import Spend
 from skillkeeper.state.store import FORMAT, State, Stored, now
@@ -22,7 +23,7 @@ CLOCK_SLACK = timedelta(hours=1)
 
 # Feedback is not among them: only what this job sees on the forge counts as a maintainer's word.
 _KINDS: dict[str, type[Stored]] = {
-    kind.__name__: kind for kind in (Round, Visit, Spend, DistilledUpdate, Summary, Assessment)
+    kind.__name__: kind for kind in (Round, Draft, Visit, Spend, DistilledUpdate, Summary, Assessment)
 }
 
 
@@ -58,4 +59,6 @@ def _record(file: Path) -> Stored:
         raise ValueError("its format or date is wrong")
     if isinstance(record, Round) and any(secrets_in(e.text) - secrets_in(e.anchor) for e in record.edits):
         raise ValueError("its edit holds what looks like a secret")
+    if isinstance(record, Draft) and not is_publishable(record):
+        raise ValueError("a case holds what looks like a secret, or a hidden character")
     return record

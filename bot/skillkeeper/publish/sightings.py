@@ -7,7 +7,7 @@ from datetime import timedelta
 from skillkeeper.forge.github import Post, PullRequest
 from skillkeeper.git.commits import has_human_commits
 from skillkeeper.publish.markers import marked
-from skillkeeper.publish.plan import branch_of
+from skillkeeper.publish.plan import branch_of, cases_branch_of
 from skillkeeper.publish.site import Site
 from skillkeeper.records import digest
 from skillkeeper.state.ledger import Ledger
@@ -44,6 +44,7 @@ class Thread:
 @dataclass(frozen=True)
 class Sighting:
     skill_id: str
+    branch: str
     shortening: bool
     tip: str | None
     threads: tuple[Thread, ...]
@@ -51,8 +52,9 @@ class Sighting:
     """A person has pushed to the branch."""
 
     @property
-    def branch(self) -> str:
-        return branch_of(self.skill_id, self.shortening)
+    def of_cases(self) -> bool:
+        """It offers drafted cases, and no edit."""
+        return self.branch == cases_branch_of(self.skill_id)
 
     @property
     def open(self) -> Thread | None:
@@ -60,23 +62,32 @@ class Sighting:
 
 
 def look(site: Site, state: State, skill_ids: list[str]) -> Iterator[Sighting]:
+    offered = state.folders("offers")
     for skill_id in skill_ids:
         ledger = Ledger.of(skill_id, state)
-        for shortening in sorted({each.setup.shortening for each in ledger.accepted}):
-            branch = branch_of(skill_id, shortening)
+        branches = {branch_of(skill_id, each.setup.shortening) for each in ledger.accepted}
+        for branch in sorted(branches) + [cases_branch_of(skill_id)] * (skill_id in offered):
+            shortening = branch == branch_of(skill_id, True)
             pulls = [pull for pull in site.forge.pulls_from(branch) if site.forge.could_be_ours(pull.author)]
             tip = site.remote.tip(branch)
             # The commits of a finished pull request are kept with it, so its branch is free again.
             is_free = bool(pulls) and pulls[-1].state != "open" and pulls[-1].head == tip
             is_held = bool(tip and not is_free and has_human_commits(site.repository, tip, site.base_tip))
             yield Sighting(
-                skill_id, shortening, tip, tuple(_thread(site, pull, ledger) for pull in pulls), is_held
+                skill_id,
+                branch,
+                shortening,
+                tip,
+                tuple(_thread(site, pull, ledger) for pull in pulls),
+                is_held,
             )
 
 
 def _thread(site: Site, pull: PullRequest, ledger: Ledger) -> Thread:
     thread = Thread(pull)
-    is_settled = thread.was_withdrawn or any(each in ledger.fates for each in thread.rounds)
+    is_settled = thread.was_withdrawn or any(
+        each in ledger.fates or each in ledger.decided_drafts for each in thread.rounds
+    )
     if pull.state != "open" and is_settled and now() - pull.updated > WATCHED_AFTER_CLOSING:
         return thread
     return Thread(

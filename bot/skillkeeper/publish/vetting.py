@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from functools import cached_property
 
+from skillkeeper.cases.stock import Stock
 from skillkeeper.config import Config
 from skillkeeper.errors import SkillError
 from skillkeeper.gate.candidate import Candidate
@@ -13,7 +14,6 @@ from skillkeeper.publish.plan import Plan, plan_for
 from skillkeeper.publish.site import Site
 from skillkeeper.skills.discovery import SkillFolder, discover, included
 from skillkeeper.skills.eval_file import load_cases
-from skillkeeper.skills.skill import Skill
 from skillkeeper.state.rounds import Round
 
 
@@ -35,8 +35,9 @@ class Base:
         ours = included(found, self._config, self._site.mount)
         return {self.history.ids[each.path]: each for each in ours if each.path in self.history.ids}
 
-    def vetted_plan(self, folder: SkillFolder, skill: Skill, accepted: Sequence[Round]) -> Plan:
-        cases, current = load_cases(folder), skill
+    def vetted_plan(self, stock: Stock, accepted: Sequence[Round]) -> Plan:
+        folder, skill = stock.folder, stock.skill
+        cases, current = load_cases(stock.only(accepted[0].setup.drafts).stocked), skill
         for number, each in enumerate(accepted):
             assert each.proposal is not None
             candidate = Candidate(current, each.proposal)
@@ -50,5 +51,5 @@ class Base:
         namesakes = (each for each in self.skills.values() if each.name == skill.name and each is not folder)
         copies = [each.path for each in namesakes if skill.is_copied_by(each.load())]
         return plan_for(
-            self._site.repository, self.commit, skill, copies, accepted, self._site.remote.address.url
+            self._site.repository, self.commit, stock, copies, accepted, self._site.remote.address.url
         )

@@ -47,7 +47,7 @@ def evolve_skills(
         for place in by_need(
             run, [each for each in places if each.listed.path in chosen and wanted.shard.holds(each)]
         ):
-            asked = {each.shortening for each in _ledger_brought_up_to_date(run, place).requests()}
+            asked = {each.shortening for each in _current_ledger(run, place, schedule).requests()}
             for shorten in sorted(asked if wanted.only_requested else asked | {schedule.shorten}):
                 start = run.runner.rollouts + run.budget.total.calls
                 outcome = replace(turn, schedule=replace(schedule, shorten=shorten)).take(place)
@@ -59,16 +59,18 @@ def evolve_skills(
     finally:
         run.record_spend()
         earlier = last_visits(run.state)
+        visits = [] if schedule.dry_run else visits
         run.state.add(
             "Record how turns ended",
             *(each for each in visits if not each.repeats(earlier.get(each.skill_id))),
         )
 
 
-def _ledger_brought_up_to_date(run: Run, place: Place) -> Ledger:
+def _current_ledger(run: Run, place: Place, schedule: Schedule) -> Ledger:
     """History shows reverts and maintainers' own changes even where there is no forge to ask."""
     ledger = Ledger.of(skill_id := run.skill_id(place), run.state)
-    record_feedback(run.state, list(seen_in_history(run.repository, run.history, skill_id, ledger)))
+    if not schedule.dry_run:
+        record_feedback(run.state, list(seen_in_history(run.repository, run.history, skill_id, ledger)))
     return ledger
 
 

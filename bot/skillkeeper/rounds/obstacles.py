@@ -50,8 +50,9 @@ def too_few_cases(subject: Subject, shortening: bool) -> Obstacle | None:
         return None
     lacking = {"training": 0 if shortening else 1 - training, "held-out": MIN_CASES - held_out}
     needed = " and ".join(f"{count} more {side}" for side, count in lacking.items() if count > 0)
+    reason = f"It has {training} training and {held_out} held-out cases, and needs {needed}."
     return Obstacle(
-        "too_few_cases", f"It has {training} training and {held_out} held-out cases, and needs {needed}."
+        "too_few_cases", " ".join((reason, *(each.summary for each in subject.stock.drafts[-1:])))
     )
 
 

@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 from skillkeeper.errors import BudgetError, OutsideError, SkillkeeperError
+from skillkeeper.models.budget import Usage
 from skillkeeper.publish.plan import Plan
 from skillkeeper.state.rounds import Round
 
@@ -11,6 +12,8 @@ _ANOTHER_ROUND = "Ask for another attempt with `--rounds {next}`"
 REMEDIES = {
     "proposed": "Review the branch.",
     "not_started": "It is near the front of the queue for the next run.",
+    "over_budget": "Raise the cap under [budget], or lower `cases` under [draft].",
+    "would_run": "",
     "pr_limit": "Merge or close one.",
     "held": "Merge or close its pull request or, if none is open, delete the branch.",
     "excluded": "Change `include` or `exclude`, or leave out --pr.",
@@ -20,8 +23,8 @@ REMEDIES = {
     "built": "Edit the source by hand; `skillkeeper eval --against` measures the result.",
     "copy": "Edits to that skill are made here too.",
     "worn_cases": "Add held-out cases, and move worn ones to the training side.",
-    "too_few_cases": "Add them under evals/; `split` puts a case on the side that you choose.",
-    "all_pass": "Add cases from tasks that it gets wrong.",
+    "too_few_cases": "Add them under evals/, where `split` chooses the side, or run `skillkeeper draft`.",
+    "all_pass": "It rests until it changes, or you add cases from tasks that it gets wrong.",
     "no_recovery": "Check that the failing cases can be passed, or give the teacher `references`.",
     "skipped": f"{_ANOTHER_ROUND}, or check the failing cases with `skillkeeper eval`.",
     "unusable_reply": f"{_ANOTHER_ROUND}, or use a stronger writer.",
@@ -43,6 +46,7 @@ class Outcome:
     unchanged: bool = False
     """The result is an earlier run's, on the same inputs."""
     plan: Plan | None = None
+    forecast: Usage | None = None
     exit_status: int = 0
 
     def ending_in(self, ending: str, reason: str, next_round: int = 1) -> Self:

@@ -61,9 +61,8 @@ class Connection:
     def _skills_by_site(self) -> dict[Site, list[str]]:
         """The skills that have had a proposal. One that is gone may have left a pull request here."""
         by_site: dict[Site, list[str]] = {self.home: []}
-        for skill_id in (
-            each for each in self.state.folders("ledger") if Ledger.of(each, self.state).accepted
-        ):
+        proposed = {each for each in self.state.folders("ledger") if Ledger.of(each, self.state).accepted}
+        for skill_id in sorted(proposed.union(self.state.folders("offers"))):
             try:
                 place = self._places.get(skill_id)
                 by_site.setdefault(self.site_of(place.repository) if place else self.home, []).append(

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from typing import Self
 
 from skillkeeper.errors import UsageError
+from skillkeeper.models.budget import Usage
 from skillkeeper.publish.sightings import Sighting
 from skillkeeper.records import digest
 from skillkeeper.rounds.obstacles import Obstacle
@@ -56,6 +57,8 @@ class Queue:
     shards: int = 1
     _stopped: Obstacle | None = None
     _proposed: set[str] = field(default_factory=set)
+    _promised: Usage = field(default_factory=Usage)
+    """In a dry run, what the skills so far would have spent."""
 
     def obstacle_to(self, branch: str) -> Obstacle | None:
         if any(each.branch == branch and each.is_held for each in self.sightings):
@@ -69,9 +72,24 @@ class Queue:
                 )
         return self._stopped
 
+    def unaffordable(self, forecast: Usage, run: Run) -> Obstacle | None:
+        """It stops no other skill: a smaller one may still fit."""
+        if run.budget.covers(self._promised.plus(forecast)):
+            return None
+        if run.untouched_budget.covers(forecast):
+            return Obstacle(
+                "not_started", f"What is left of the budget would not cover its gate ({forecast})."
+            )
+        return Obstacle("over_budget", f"A whole run's budget would not cover its gate ({forecast}).")
+
+    def reserve(self, branch: str) -> None:
+        self._proposed.add(branch)
+
     def note(self, outcome: Outcome, run: Run) -> None:
+        if outcome.ending == "would_run" and outcome.forecast:
+            self._promised = self._promised.plus(outcome.forecast)
         if outcome.plan:
-            self._proposed.add(outcome.plan.branch)
+            self.reserve(outcome.plan.branch)
         if outcome.ending == "budget" or run.models.any_down:
             why = "A model went down" if run.models.any_down else "The budget ran out"
             self._stopped = Obstacle("not_started", f"{why} before its turn.")

@@ -41,6 +41,7 @@ class Run:
         self.state = State(repository, config.forge.remote, setting.results)
         self.bank = Bank(self.state)
         self.budget = Budget(config.budget, lambda: usd_this_month(self.state), setting.shards)
+        self.untouched_budget = Budget(config.budget, shards=setting.shards)
         self.models = Models(config.models, self.budget)
         self.runner = Runner(
             config,

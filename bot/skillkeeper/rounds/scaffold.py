@@ -7,10 +7,11 @@ from dataclasses import dataclass
 from importlib.metadata import distribution
 from pathlib import Path
 
-from skillkeeper.config import CONFIG_FILE
+from skillkeeper.config import CONFIG_FILE, Config
 from skillkeeper.errors import UsageError
 from skillkeeper.git.repository import Repository
 from skillkeeper.git.snapshots import WorkingSnapshot
+from skillkeeper.rounds.coverage import Coverage, coverage_of
 from skillkeeper.rounds.demo import template_folder
 from skillkeeper.skills.discovery import discover
 
@@ -29,16 +30,22 @@ class Scaffold:
     kept: tuple[str, ...]
     action: str | None
     next_steps: tuple[str, ...]
+    coverage: Coverage | None
 
 
 def scaffold(repository: Repository, action: str | None) -> Scaffold:
     action = _installed_from() if action is None else _checked(action)
-    paths = watched_paths(skill.path for skill in discover(WorkingSnapshot(repository)))
+    found = discover(WorkingSnapshot(repository))
+    paths = watched_paths(skill.path for skill in found)
     files = {CONFIG_FILE: _config(), **_workflows(action or PLACEHOLDER, paths)}
     written = tuple(path for path, text in files.items() if _create(repository.root / path, text))
     kept = tuple(path for path in files if path not in written)
     unfilled = [path for path in files if _holds_placeholder(repository.root / path)]
-    return Scaffold(written, kept, action, tuple(_next_steps(unfilled, action)))
+    try:
+        coverage = coverage_of(Config.load(repository.root), found)
+    except UsageError:  # a config that was there already; the next command names its fault
+        coverage = None
+    return Scaffold(written, kept, action, tuple(_next_steps(unfilled, action)), coverage)
 
 
 def watched_paths(skill_folders: Iterable[str]) -> list[str]:
@@ -100,7 +107,7 @@ def _next_steps(unfilled: list[str], action: str | None) -> Iterator[str]:
             f"Replace `{PLACEHOLDER}` with {action or 'the OWNER/REPO@COMMIT that you got Skillkeeper from'} "
             f"in {', '.join(unfilled)}. Or delete those files and run `init --action OWNER/REPO@COMMIT`."
         )
-    yield f"Check the models and the budget in {CONFIG_FILE}."
+    yield f"Check the models and the budget in {CONFIG_FILE}; `evolve --dry-run` says what a run would cost."
     yield "Add the repository secret ANTHROPIC_API_KEY, or name your provider's key in the workflows."
     yield 'In Settings > Actions > General, tick "Allow GitHub Actions to create and approve pull requests".'
     yield "Commit and push, then start the Skillkeeper workflow from the Actions tab."

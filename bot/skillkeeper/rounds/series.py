@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cached_property
 
 from skillkeeper.config import Role
 from skillkeeper.errors import SkillError
@@ -27,15 +28,16 @@ from skillkeeper.state.store import now
 class Schedule:
     rounds: int = 1
     shorten: bool = False
+    dry_run: bool = False
 
 
-@dataclass(frozen=True)
+@dataclass
 class Series:
     run: Run
     subject: Subject
     schedule: Schedule
 
-    @property
+    @cached_property
     def ledger(self) -> Ledger:
         return Ledger.of(self.subject.setup.skill_id, self.run.state).sound_for(self.subject.skill)
 
@@ -85,6 +87,7 @@ class Series:
             f"Record round {number} of {setup.skill_id}",
             record.noting(at=now(), usage=run.spent_since(start)),
         )
+        del self.ledger
         run.record_spend()
         if len(self.played) < number:  # or it would be due again, without end
             raise SkillError(

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import get_args
 
+from skillkeeper.cases.stock import Stock
 from skillkeeper.config import CONFIG_FILE, Config, Role
 from skillkeeper.errors import SkillError
 from skillkeeper.gate.paired.compare import MIN_CASES
@@ -15,8 +16,8 @@ from skillkeeper.rounds.run import Run
 from skillkeeper.skills.cases import Case, on_side, uses
 from skillkeeper.skills.discovery import MAX_SKILL_BYTES, SkillFolder
 from skillkeeper.skills.document import MAX_DOCUMENT_BYTES, text_of
-from skillkeeper.skills.eval_file import load_cases
-from skillkeeper.skills.layout import is_eval_file, is_named
+from skillkeeper.skills.eval_file import EVAL_FILE, load_cases
+from skillkeeper.skills.layout import is_eval_file, is_named, prefix_of
 from skillkeeper.skills.queries import query_file
 from skillkeeper.skills.skill import Skill
 from skillkeeper.state.feedback import REQUESTS
@@ -26,13 +27,17 @@ from skillkeeper.state.rounds import Setup
 
 @dataclass(frozen=True)
 class Subject:
-    skill: Skill
+    stock: Stock
     cases: tuple[Case, ...]
     """Tasks, then trigger queries."""
     references: Mapping[str, str]
     copies: Sequence[str]
     """The folders of identical copies, which get the same edits."""
     setup: Setup
+
+    @property
+    def skill(self) -> Skill:
+        return self.stock.skill
 
     @property
     def tasks(self) -> list[Case]:
@@ -56,12 +61,12 @@ class Subject:
 def subject_of(
     run: Run,
     place: Place,
-    skill: Skill,
+    stock: Stock,
     copies: Sequence[str],
     siblings: Sequence[SkillFolder],
     shortening: bool,
 ) -> Subject:
-    config, folder = run.config, place.committed or place.listed
+    config, skill, folder = run.config, stock.skill, stock.stocked
     cases = (*load_cases(folder), *trigger_cases(folder, siblings, run.models.embedder, skill.name))
     references = _references(config, place.listed, run.head)
     roles = [role for role in get_args(Role) if _is_used(role, config, cases)]
@@ -100,8 +105,14 @@ def subject_of(
         stages_off=config.stages.off,
         teacher_references=tuple(references),
         teacher_saw_failure=config.teacher.sees_failed_run,
+        drafts=tuple(draft.id for draft in stock.pending),
+        case_files={
+            case.id: case.file
+            for case in on_side(cases, "train")
+            if case.file not in ("", prefix_of(folder.path) + EVAL_FILE)
+        },
     )
-    return Subject(skill, cases, references, copies, setup)
+    return Subject(stock, cases, references, copies, setup)
 
 
 def _is_used(role: Role, config: Config, cases: tuple[Case, ...]) -> bool:

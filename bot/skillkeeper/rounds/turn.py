@@ -1,12 +1,14 @@
-"""A skill's turn: the rounds that it is due, then its branch."""
+"""A skill's turn: the cases that it lacks, the rounds that it is due, then its branch."""
 
 from collections.abc import Sequence, Set
 from dataclasses import dataclass, replace
 
+from skillkeeper.cases.stock import Stock
 from skillkeeper.errors import BudgetError, OutsideError, SkillError, UsageError
 from skillkeeper.git.remote import address_of
-from skillkeeper.git.repository import Repository
 from skillkeeper.publish.plan import branch_of, leave_branch, local_base, plan_for
+from skillkeeper.rounds.drafting import Order
+from skillkeeper.rounds.forecast import Forecast
 from skillkeeper.rounds.obstacles import built_from_elsewhere, too_few_cases, worn_cases
 from skillkeeper.rounds.outcome import Outcome
 from skillkeeper.rounds.places import Place, namesakes
@@ -41,7 +43,7 @@ class Turn:
             return outcome.ending_in("not_committed", "It is not in HEAD.")
         try:
             return self._evolve(place, place.committed, outcome)
-        except (SkillError, OutsideError) as error:
+        except (SkillError, OutsideError, BudgetError) as error:
             return outcome.cut_short_by(error)
 
     def _evolve(self, place: Place, folder: SkillFolder, outcome: Outcome) -> Outcome:
@@ -53,11 +55,6 @@ class Turn:
         if identical[0].listed.path != place.listed.path and identical[0].listed.path in self.chosen:
             return outcome.ending_in("copy", f"It is a copy of {identical[0].listed.path}.")
         copies = [each.committed.path for each in identical if each.committed and each is not place]
-        subject = subject_of(
-            run, place, skill, copies, [each.listed for each in self.places], self.schedule.shorten
-        )
-        if obstacle := too_few_cases(subject, self.schedule.shorten):
-            return outcome.ending_in(*obstacle)
         if place.has_uncommitted_changes:
             run.say(f"{skill.name} has uncommitted changes, which are left out: evolve works from HEAD")
         try:
@@ -65,15 +62,52 @@ class Turn:
                 self.connection.site_of(place.repository).require_head_on_base()
         except UsageError as error:
             return outcome.cut_short_by(error)
-        series = Series(run, subject, self.schedule)
-        return self._proposed(place.repository, series, self._played(series, outcome))
+        series = self._series(place, Stock.of(run.skill_id(place), folder, skill, run.state), copies)
+        series, ended = self._stocked_and_played(place, series, outcome, harder=False)
+        if ended.ending == "all_pass":
+            series, ended = self._stocked_and_played(place, series, ended, harder=True)
+        return self._proposed(place, series, ended)
+
+    def _series(self, place: Place, stock: Stock, copies: Sequence[str]) -> Series:
+        siblings = [each.listed for each in self.places]
+        subject = subject_of(self.run, place, stock, copies, siblings, self.schedule.shorten)
+        return Series(self.run, subject, self.schedule)
+
+    def _stocked_and_played(
+        self, place: Place, series: Series, outcome: Outcome, harder: bool
+    ) -> tuple[Series, Outcome]:
+        subject = series.subject
+        order = Order(self.run, subject.setup.skill_id, subject.stock, harder)
+        # Where drafting could never be afforded, a skill gets by on the cases that it has.
+        if order.is_due and (self.run.untouched_budget.covers(order.forecast.total) or not subject.training):
+            if stop := self._stop_before_spending(series, order.forecast, outcome):
+                return series, stop
+            series = self._series(place, order.fill(), subject.copies)
+        elif harder:
+            return series, outcome
+        if obstacle := too_few_cases(series.subject, self.schedule.shorten):
+            return series, outcome.ending_in(*obstacle)
+        played = self._played(series, outcome)
+        return series, replace(played, unchanged=played.unchanged and series.subject is subject)
+
+    def _stop_before_spending(self, series: Series, forecast: Forecast, outcome: Outcome) -> Outcome | None:
+        branch = branch_of(series.subject.setup.skill_id, self.schedule.shorten)
+        if obstacle := self.queue.obstacle_to(branch) or worn_cases(series.subject, series.ledger):
+            return replace(outcome, unchanged=False).ending_in(*obstacle)
+        if not forecast.lacking and not self.schedule.dry_run:
+            return None  # the training rollouts will tell its cost better
+        outcome = replace(outcome, unchanged=False, forecast=forecast.total)
+        if obstacle := self.queue.unaffordable(forecast.total, self.run):
+            return outcome.ending_in(*obstacle)
+        return outcome.ending_in("would_run", _in_words(forecast)) if self.schedule.dry_run else None
 
     def _played(self, series: Series, outcome: Outcome) -> Outcome:
-        earlier, branch = series.played, branch_of(series.subject.setup.skill_id, self.schedule.shorten)
+        earlier, subject = series.played, series.subject
+        forecast = Forecast(self.run.config, subject.skill, subject.cases, {})
         try:
             while series.is_due:
-                if obstacle := self.queue.obstacle_to(branch) or worn_cases(series.subject, series.ledger):
-                    return outcome.ending_in(*obstacle)
+                if stop := self._stop_before_spending(series, forecast, outcome):
+                    return stop
                 series.play_next()
         except (BudgetError, OutsideError) as error:
             return outcome.cut_short_by(error)
@@ -82,20 +116,27 @@ class Turn:
         ending = "proposed" if last.ending == "accepted" else last.ending
         return replace(outcome, unchanged=played == earlier).ending_in(ending, last.reason, len(played) + 1)
 
-    def _proposed(self, repository: Repository, series: Series, outcome: Outcome) -> Outcome:
+    def _proposed(self, place: Place, series: Series, outcome: Outcome) -> Outcome:
         """Rounds that were accepted stand, however the turn ended."""
-        skill, copies = series.subject.skill, series.subject.copies
+        repository, subject = place.repository, series.subject
         outcome = replace(outcome, rounds=tuple(series.played))
-        if not (accepted := series.ledger.standing(skill.digest, self.schedule.shorten)):
+        accepted = series.ledger.standing(subject.skill.digest, self.schedule.shorten)
+        if not accepted or self.schedule.dry_run:
             return outcome
-        address, base = (
-            address_of(repository, self.run.config.forge.remote),
-            local_base(repository, skill, copies, accepted),
-        )
-        plan = plan_for(repository, base, skill, copies, accepted, address.url if address else None)
+        address = address_of(repository, self.run.config.forge.remote)
+        base = local_base(repository, subject.stock, subject.copies, accepted)
+        plan = plan_for(repository, base, subject.stock, subject.copies, accepted, address and address.url)
         outcome = replace(outcome, plan=plan)
         try:
             leave_branch(repository, plan)
         except (SkillError, OutsideError, UsageError) as error:
             return outcome.cut_short_by(error)
         return outcome
+
+
+def _in_words(forecast: Forecast) -> str:
+    drafted = sum(forecast.lacking.values())
+    drafting = f"draft {drafted} cases, then " if drafted else ""
+    return (
+        f"It would {drafting}play a round on {len(forecast.cases) + drafted} cases: about {forecast.total}."
+    )

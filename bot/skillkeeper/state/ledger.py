@@ -39,6 +39,15 @@ class Ledger:
         return {round_id: event for round_id, event in fates.items() if event.kind != "reopened"}
 
     @property
+    def decided_drafts(self) -> frozenset[str]:
+        """Merged with an edit, or merged or closed as an offer of their own. Closing an edit keeps them."""
+        landed = {name for name, event in self.fates.items() if event.kind == "merged"}
+        merged = (each for each in self.accepted if each.id in landed)
+        offers = {name: event.kind for event in self.feedback for name in event.rounds}
+        decided = (name for name, kind in offers.items() if kind != "reopened")
+        return frozenset((*decided, *(draft for each in merged for draft in each.setup.drafts)))
+
+    @property
     def refusals(self) -> tuple[str, ...]:
         """The keys of the closes and reverts that stand."""
         return tuple(sorted({self.fates[each.id].key for each in self.refused}))

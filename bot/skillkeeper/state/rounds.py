@@ -57,6 +57,10 @@ class Setup(Record):
     stages_off: tuple[Word, ...] = ()
     teacher_references: tuple[str, ...] = ()
     teacher_saw_failure: bool = True
+    drafts: tuple[Hex, ...] = ()
+    """The drafts whose cases it used, which were not in the eval files."""
+    case_files: dict[str, str] = Field(default_factory=dict)
+    """Where the training cases are written, by id, if not in the usual file."""
 
 
 class Round(Stored):

@@ -1,0 +1,108 @@
+"""Which drafted cases are worth keeping, cheapest test first."""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+
+from skillkeeper.cases.fixes import PastFix
+from skillkeeper.cases.needs import Brief
+from skillkeeper.models.client import Models
+from skillkeeper.models.embeddings import Embedder
+from skillkeeper.models.structured import Sentences
+from skillkeeper.records import Record
+from skillkeeper.rollouts.job import Job
+from skillkeeper.rollouts.runner import Runner
+from skillkeeper.rollouts.trajectory import Grade
+from skillkeeper.skills.cases import Case
+from skillkeeper.skills.skill import Skill, no_skill
+from skillkeeper.state.drafts import DraftedCase
+from skillkeeper.templates import prompt
+
+NEAR_DUPLICATE = 0.95
+TOO_EASY = "passed without the skill"
+
+
+@dataclass(frozen=True)
+class Applicant:
+    drafted: DraftedCase
+    case: Case
+    fix: PastFix | None = None
+
+
+class Objection(Record):
+    case: int
+    reason: Sentences
+
+
+class Audit(Record):
+    unfair: list[Objection]
+
+
+@dataclass
+class Sieve:
+    models: Models
+    runner: Runner
+    dropped: Counter[str] = field(default_factory=Counter)
+    too_easy: list[str] = field(default_factory=list)
+
+    def sift(self, brief: Brief, applicants: list[Applicant], present: Sequence[Case]) -> list[Applicant]:
+        new = self._without(
+            "as near duplicates", applicants, _repeats(self.models.embedder, applicants, present)
+        )
+        fair = self._without("as unfair", new, self._unfair(brief, new))
+        return self._needing(brief.skill, self._showing_their_fix(fair))
+
+    def _without(self, why: str, applicants: list[Applicant], unwanted: Sequence[bool]) -> list[Applicant]:
+        self.dropped += Counter({why: sum(unwanted)})
+        return [each for each, goes in zip(applicants, unwanted, strict=True) if not goes]
+
+    def _unfair(self, brief: Brief, applicants: list[Applicant]) -> list[bool]:
+        if not applicants:
+            return []
+        asked = prompt("cases/prompts/audit", brief=brief, cases=[each.drafted for each in applicants])
+        objections = {each.case for each in self.models.ask("reviewer", asked, Audit).unfair}
+        return [number in objections for number in range(1, len(applicants) + 1)]
+
+    def _showing_their_fix(self, applicants: list[Applicant]) -> list[Applicant]:
+        before = self._grades(applicants, lambda each: each.fix and each.fix.before)
+        after = self._grades(applicants, lambda each: each.fix and each.fix.after)
+        shown = {case for case, grade in before.items() if grade.failed and after[case].passed}
+        unwanted = [bool(each.fix) and each.case.id not in shown for each in applicants]
+        return self._without("that did not show their fix", applicants, unwanted)
+
+    def _needing(self, skill: Skill, applicants: list[Applicant]) -> list[Applicant]:
+        """One that passes unaided stays only if it fails with the skill, which then does harm."""
+        unaided = self._grades(applicants, lambda _: no_skill(skill.name))
+        runnable = self._without(
+            "that could not be run", applicants, [unaided[each.case.id].score is None for each in applicants]
+        )
+        aided = self._grades(runnable, lambda each: skill if unaided[each.case.id].passed else None)
+        easy = [each.case.id in aided and not aided[each.case.id].failed for each in runnable]
+        self.too_easy += (each.case.prompt for each, is_easy in zip(runnable, easy, strict=True) if is_easy)
+        return self._without(f"that {TOO_EASY}", runnable, easy)
+
+    def _grades(
+        self, applicants: list[Applicant], version: Callable[[Applicant], Skill | None]
+    ) -> dict[str, Grade]:
+        jobs = [Job(skill, each.case) for each in applicants if (skill := version(each))]
+        return {job.case.id: rollout.grade for job, rollout in zip(jobs, self.runner.run(jobs), strict=True)}
+
+
+def _repeats(embedder: Embedder, applicants: Sequence[Applicant], present: Sequence[Case]) -> list[bool]:
+    """Two cases are alike when both what they ask and what they start from are."""
+    cases = [*present, *(each.case for each in applicants)]
+    if not applicants:
+        return []
+    prompts = embedder.embed([case.prompt for case in cases])
+    inputs = embedder.embed([_starting_point(case) for case in cases])
+    kept = list(range(len(present)))
+    for number in range(len(present), len(cases)):
+        asks, starts = prompts[kept] @ prompts[number], inputs[kept] @ inputs[number]
+        # Cases with one prompt must share a side, whatever their files.
+        if not ((asks > 0.9999) | ((asks > NEAR_DUPLICATE) & (starts > NEAR_DUPLICATE))).any():
+            kept.append(number)
+    return [number not in kept for number in range(len(present), len(cases))]
+
+
+def _starting_point(case: Case) -> str:
+    return "\n".join((*(text[:1000].decode(errors="replace") for text in case.files.values()), *case.setup))

@@ -1,0 +1,41 @@
+"""How many of a repository's skills one run's budget covers, the first time."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+
+from skillkeeper.config import Config
+from skillkeeper.errors import SkillError
+from skillkeeper.models.budget import Budget, Usage
+from skillkeeper.rounds.drafting import lacking_from
+from skillkeeper.rounds.forecast import Forecast
+from skillkeeper.skills.discovery import SkillFolder, included
+from skillkeeper.skills.eval_file import load_cases
+
+
+@dataclass(frozen=True)
+class Coverage:
+    skills: int
+    per_run: int
+    usd_for_all: float
+    """For a first turn of every skill, at list prices."""
+
+
+def coverage_of(config: Config, found: Sequence[SkillFolder]) -> Coverage | None:
+    """None without models to price or skills to run."""
+    has_models = config.models.teacher and (config.models.student or config.agent.command)
+    if not has_models or not (costs := list(_first_turns(config, included(found, config)))):
+        return None
+    budget, spent, started = Budget(config.budget), Usage(), 0
+    for cost in costs:
+        if budget.covers(spent.plus(cost)):
+            spent, started = spent.plus(cost), started + 1
+    return Coverage(len(costs), started, round(sum(cost.usd for cost in costs), 2))
+
+
+def _first_turns(config: Config, folders: Sequence[SkillFolder]) -> Iterator[Usage]:
+    for folder in folders:
+        with suppress(SkillError):
+            cases = load_cases(folder)
+            lacking = lacking_from(cases, config.draft.cases) if config.draft.enabled else {}
+            yield Forecast(config, folder.load(), cases, lacking).total

@@ -1,0 +1,102 @@
+"""Bringing a skill up to the cases that a measurement needs."""
+
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from skillkeeper.cases.drafter import Drafter
+from skillkeeper.cases.fixes import past_fixes
+from skillkeeper.cases.needs import Brief
+from skillkeeper.cases.sifting import Sieve
+from skillkeeper.cases.stock import Stock
+from skillkeeper.cases.triggers import draft_queries
+from skillkeeper.errors import SkillError
+from skillkeeper.rounds.forecast import Forecast
+from skillkeeper.rounds.run import Run
+from skillkeeper.skills.cases import Assertion, Case, Side, on_side
+from skillkeeper.skills.discovery import SkillFolder
+from skillkeeper.skills.eval_file import load_cases
+from skillkeeper.skills.queries import load_queries
+from skillkeeper.state.drafts import Draft
+
+SIDES: tuple[Side, ...] = ("train", "held-out")
+_ANY_CASE = Case("", "", (Assertion("judged"), Assertion("command")))
+
+
+def lacking_from(cases: Sequence[Case], wanted: int) -> dict[Side, int]:
+    """Empty when there are enough."""
+    lacking = {side: max(0, wanted - len(on_side(cases, side))) for side in SIDES}
+    return lacking if any(lacking.values()) else {}
+
+
+@dataclass(frozen=True)
+class Order:
+    """What is to be drafted for one skill."""
+
+    run: Run
+    skill_id: str
+    stock: Stock
+    harder: bool = False
+    is_kept: bool = True
+    """Whether the draft goes on the state branch."""
+
+    @cached_property
+    def cases(self) -> tuple[Case, ...]:
+        return load_cases(self.stock.stocked)
+
+    @cached_property
+    def lacking(self) -> Mapping[Side, int]:
+        wanted = self.run.config.draft.cases
+        return dict.fromkeys(SIDES, wanted // 2) if self.harder else lacking_from(self.cases, wanted)
+
+    @property
+    def is_due(self) -> bool:
+        """What `evolve` drafts unasked, it drafts once."""
+        if not self.run.config.draft.enabled or not self.lacking:
+            return False
+        return not (self.stock.has_harder if self.harder else self.stock.was_tried(self._writer))
+
+    @property
+    def forecast(self) -> Forecast:
+        return Forecast(self.run.config, self.stock.skill, self.cases, self.lacking)
+
+    def fill(self, neighbours: Sequence[SkillFolder] | None = None) -> Stock:
+        """Given the repository's skills, it drafts trigger queries too."""
+        run, stock, start = self.run, self.stock, self.run.budget.total
+        wants_queries = neighbours is not None and not load_queries(stock.stocked)
+        if not self.lacking and not wants_queries:
+            return stock
+        run.say(f"{stock.skill.name}: drafting {'harder ' * self.harder}cases")
+        run.runner.probe([_ANY_CASE], "writer", "reviewer")
+        run.models.embedder.probe()
+        drafter = Drafter(run.models, Sieve(run.models, run.runner), stock.stocked, run.say)
+        fixes = () if self.harder else past_fixes(run.repository, run.history, self.skill_id)
+        cases = drafter.draft(Brief(stock.skill, fixes, self.harder), self.lacking)
+        siblings = dict(filter(None, map(self._described, neighbours or ())))
+        queries = draft_queries(run.models, stock.skill, siblings) if wants_queries else ()
+        draft = Draft(
+            skill_id=self.skill_id,
+            skill_digest=stock.skill.digest,
+            writer=self._writer,
+            harder=self.harder,
+            cases=cases,
+            queries=queries,
+            dropped=drafter.sieve.dropped,
+            fault=drafter.fault,
+            usage=run.spent_since(start),
+        )
+        if self.is_kept:
+            run.state.add(f"Record a draft for {self.skill_id}", draft)
+        run.record_spend()
+        run.say(draft.summary)
+        return replace(stock, drafts=[*stock.drafts, draft])
+
+    @property
+    def _writer(self) -> str:
+        return self.run.config.models.of("writer").name
+
+    def _described(self, other: SkillFolder) -> tuple[str, str] | None:
+        with suppress(SkillError):
+            return (other.name, other.document.description) if other.name != self.stock.skill.name else None
+        return None

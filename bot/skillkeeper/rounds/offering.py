@@ -1,0 +1,85 @@
+"""`draft`: cases for the working tree, or for a pull request of their own."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+from skillkeeper.cases.stock import Stock
+from skillkeeper.errors import BudgetError, OutsideError, SkillError
+from skillkeeper.git.snapshots import WorkingSnapshot
+from skillkeeper.publish.plan import cases_branch_of
+from skillkeeper.rounds.drafting import Order
+from skillkeeper.rounds.places import Place, places_in
+from skillkeeper.rounds.publishing import Connection
+from skillkeeper.rounds.queue import Queue
+from skillkeeper.rounds.run import Run
+from skillkeeper.skills.discovery import SkillFolder, choose, discover
+from skillkeeper.skills.skill import write_files
+from skillkeeper.state.drafts import Offer
+
+
+@dataclass(frozen=True)
+class Drafted:
+    name: str
+    path: str
+    note: str = ""
+    cases: int = 0
+    queries: int = 0
+    files: tuple[str, ...] = ()
+    exit_status: int = 0
+
+
+def draft_into_working_tree(run: Run, names: Sequence[str], harder: bool) -> Iterator[Drafted]:
+    found = discover(WorkingSnapshot(run.repository))
+    for folder in choose(found, names, run.config):
+        stock, told = _stocked(run, folder, folder.path, found, harder)
+        if stock:
+            write_files(run.repository.root, stock.additions)
+        yield told
+
+
+def draft_for_pull_requests(
+    run: Run, names: Sequence[str], harder: bool, connection: Connection
+) -> Iterator[Drafted]:
+    places = {place.listed.path: place for place in places_in(run.head, run.repository)}
+    found, queue = (
+        [each.listed for each in places.values()],
+        Queue(run.config.forge.max_open, connection.listen()),
+    )
+    for folder in choose(found, names, run.config):
+        yield _offered(run, places[folder.path], found, harder, queue)
+
+
+def _offered(run: Run, place: Place, found: Sequence[SkillFolder], harder: bool, queue: Queue) -> Drafted:
+    untouched, skill_id = Drafted(place.listed.name, place.listed.path), run.skill_id(place)
+    if place.committed is None:
+        return replace(untouched, note="It is not in HEAD. Commit it.")
+    if obstacle := queue.obstacle_to(branch := cases_branch_of(skill_id)):
+        return replace(untouched, note=obstacle.reason)
+    stock, told = _stocked(run, place.committed, place.listed.path, found, harder)
+    if stock and stock.pending:
+        offer = Offer(
+            skill_id=skill_id, drafts=tuple(each.id for each in stock.pending), at=stock.pending[-1].at
+        )
+        run.state.add(f"Offer the drafts of {skill_id}", offer)
+        queue.reserve(branch)
+    return told
+
+
+def _stocked(
+    run: Run, folder: SkillFolder, path: str, found: Sequence[SkillFolder], harder: bool
+) -> tuple[Stock | None, Drafted]:
+    """Whatever goes wrong with one skill becomes its note."""
+    told, skill_id = Drafted(folder.name, path), run.history.ids.get(path)
+    try:
+        before = Stock.of(skill_id or "uncommitted", folder, folder.load(), run.state)
+        order = Order(run, skill_id or "uncommitted", before, harder, is_kept=bool(skill_id))
+        run.budget.require(order.forecast.drafting, f"Drafting (about {order.forecast.drafting})")
+        stock = order.fill(found)
+        files = tuple(stock.additions)
+    except (SkillError, OutsideError, BudgetError) as error:
+        return None, replace(told, note=str(error), exit_status=error.exit_status)
+    notes = [each.summary for each in stock.drafts[len(before.drafts) :]] or [
+        "They were drafted earlier." if files else "It has enough cases; `--harder` adds more."
+    ]
+    status = 3 if not stock.cases and stock is not before and stock.drafts[-1].fault else 0
+    return stock, Drafted(folder.name, path, notes[0], len(stock.cases), len(stock.queries), files, status)

@@ -1,0 +1,204 @@
+import json
+import shutil
+
+import pytest
+
+from support.repos import Repo, skill_md
+from support.world import BODY, RULE, SCRIPT, asked, config_for, drafted_case, parcel_files
+
+EVALS = "skills/parcels/evals/evals.json"
+
+
+def bare(name="parcels", body=BODY):
+    return {f"skills/{name}/SKILL.md": skill_md(name, body), f"skills/{name}/scripts/total.sh": SCRIPT}
+
+
+@pytest.fixture
+def start(repo, server, world):
+    world.words_vary = True
+
+    def commit(files=None, extra=""):
+        config = config_for(server, extra, drafting=True)
+        repo.commit(
+            {**(files or bare()), "skillkeeper.toml": f"draft.cases = 4\nstages.experience = false\n{config}"}
+        )
+
+    return commit
+
+
+def entries(repo):
+    return json.loads((repo.path / EVALS).read_text())["evals"]
+
+
+def test_a_skill_with_no_evals_gets_a_measured_proposal_and_pays_once(start, repo, cli, server, tmp_path):
+    start()
+    skill = cli("evolve", "--json").skill
+
+    assert (skill["ending"], repo.git("status", "--porcelain")) == ("proposed", "")
+    cases = json.loads(repo.git("show", f"{skill['branch']}~:{EVALS}"))["evals"]
+    assert {case["written_by"] for case in cases} == {"model"}
+    assert sorted(case["split"] for case in cases) == ["held-out"] * 5 + ["train"] * 5
+    assert not any(case["id"].startswith("invented") for case in cases)
+    assert (
+        repo.git("diff", "--name-only", f"{skill['branch']}~", skill["branch"]) == "skills/parcels/SKILL.md"
+    )
+    assert "**Model-written cases.** 10 cases are added" in skill["body"]
+    assert "what it would do" not in skill["body"]
+    held_out = [case["prompt"] for case in cases if case["split"] == "held-out"]
+    for stage in ("locate", "contrast", "propose"):
+        assert asked(server, stage)
+        assert not any(prompt in text for prompt in held_out for text in asked(server, stage))
+
+    calls = len(server.requests)
+    shutil.rmtree(tmp_path / "cache")
+    assert cli("evolve", "--json").skill["commit"] == skill["commit"]
+    assert len(server.requests) == calls
+
+    repo.git("merge", "-q", skill["branch"])
+    assert cli("check", "--json").skill["cases"] == 10
+
+
+def test_when_everything_passes_harder_cases_are_drafted_once(start, repo, cli, server):
+    start(bare(body=BODY + RULE))
+
+    assert cli("evolve", "--json").skill["ending"] == "all_pass"
+    assert ["Find what is harder" in text for text in asked(server, "needs")] == [False, True]
+
+    repo.commit(bare(body=f"{BODY}{RULE}\nBe brief.\n"))
+    assert cli("evolve", "--json").skill["ending"] == "all_pass"
+    assert len(asked(server, "needs")) == 2
+
+
+def test_cases_lapse_with_the_passage_that_they_rest_on(start, repo, cli):
+    start()
+    before = cli("draft", "--json").skill["cases"]
+    shutil.rmtree(repo.path / "skills/parcels/evals")
+    repo.commit(bare(body=BODY.replace("Answer with the total", "Give the sum")))
+
+    told = cli("evolve", "--dry-run", "--json").skill
+
+    assert (before, told["ending"]) == (10, "would_run")
+    assert "It would draft 4 cases, then play a round on 8" in told["reason"]
+
+
+def test_draft_adds_to_the_file_and_drops_what_is_useless(start, repo, cli, world):
+    files = parcel_files(training=0, held_out=4)
+    start(files)
+    repeat = drafted_case(0) | {"prompt": "What does parcel held-out-1 weigh?"}
+    broken = drafted_case(1) | {"checks": [{"type": "regex", "value": "("}]}
+    escaping = drafted_case(2) | {"files": [{"path": "../SKILL.md", "content": "x"}]}
+    secret = drafted_case(3) | {"expected_output": f"ghp_{'a1B2' * 9}"}
+    unrunnable = drafted_case(4) | {"setup": ["exit 1"]}
+    batches = [
+        [drafted_case(5), drafted_case(6, total=7)],
+        [repeat, broken],
+        [escaping, secret],
+        [unrunnable, drafted_case(7)],
+    ]
+    world.cases = lambda request, text: {"cases": batches.pop(0) if batches else []}
+    audits = [[1]]
+    world.audit = lambda request, text: {
+        "unfair": [{"case": n, "reason": "No."} for n in audits.pop()] if audits else []
+    }
+    world.needs = lambda request, text: {
+        "needs": [
+            {
+                "name": name,
+                "basis": "Read parcel.txt",
+                "need": name,
+                "doubt": "",
+                "past_fix": 0,
+                "plan_only": False,
+            }
+            for name in "abcd"
+        ]
+    }
+    repo.write({"skillkeeper.toml": (repo.path / "skillkeeper.toml").read_text() + "concurrency = 1\n"})
+
+    told = cli("draft", "--json").skill
+
+    for reason in (
+        "1 as near duplicates",
+        "1 as unfair",
+        "3 as malformed",
+        "1 that passed without",
+        "1 that could not",
+    ):
+        assert reason in told["note"]
+    assert (repo.path / EVALS).read_text().startswith(files[EVALS].rpartition("}\n ]")[0])
+    assert [(case["split"], case["prompt"]) for case in entries(repo)[4:]] == [
+        ("train", drafted_case(7)["prompt"])
+    ]
+    assert cli("check", "--json").skill["queries"] == 4
+
+
+def test_a_case_that_only_the_skill_gets_wrong_is_kept(start, repo, cli, world):
+    start()
+    numbers = iter(range(99))
+    world.cases = lambda request, text: {
+        "cases": [drafted_case(next(numbers), unit=1000, total=7), drafted_case(next(numbers), total=7)]
+    }
+
+    cli("draft")
+
+    inputs = [(repo.path / "skills/parcels" / case["files"][0]).read_text() for case in entries(repo)]
+    assert inputs
+    assert all(text.startswith("grams") for text in inputs)
+
+
+@pytest.mark.parametrize("shows_the_fix", [True, False])
+def test_a_case_from_a_past_fix_must_fail_before_it_and_pass_after(
+    start, repo, cli, world, server, shows_the_fix
+):
+    start()
+    fix = repo.commit(bare(body=BODY + RULE), "Handle grams")
+    world.need, world.drafts_grams = {"past_fix": 1, "plan_only": True}, shows_the_fix
+
+    cli("draft")
+
+    assert f"+{RULE}" in asked(server, "needs")[0]
+    from_fix = [case for case in entries(repo) if case.get("origin") == f"commit {fix[:12]}"]
+    assert len(from_fix) == 2 * shows_the_fix
+    assert len({case["split"] for case in from_fix}) == shows_the_fix
+    assert all(case["plan_only"] and "cannot reach the network" in case["prompt"] for case in from_fix)
+
+
+def test_a_writer_that_cannot_draft_is_not_paid_again(start, cli, world, server, tmp_path):
+    start()
+    world.needs = lambda request, text: "I would rather not."
+
+    first = cli("evolve", "--json").skill
+    calls = len(server.requests)
+
+    assert first["ending"] == "too_few_cases"
+    assert "unusable reply" in first["reason"]
+    assert (cli("evolve", "--json").skill["reason"], len(server.requests)) == (first["reason"], calls)
+
+
+def test_the_budget_decides_which_skills_start_and_a_dry_run_says_so(start, repo, cli, server):
+    huge = bare("a-huge", BODY + "Mind every one of these words. " * 9000)
+    start(huge | bare("b") | bare("c", BODY + "Be brief.\n"), "[budget]\nusd = 0.95\n")
+
+    dry = cli("evolve", "--dry-run", "--json")
+    covered = cli("init", "--json").json["coverage"]
+
+    assert [skill["ending"] for skill in dry.json["skills"]] == ["over_budget", "would_run", "not_started"]
+    assert (server.requests, repo.git("branch", "--list", "skillkeeper/*")) == ([], "")
+    assert (covered["skills"], covered["per_run"]) == (3, 1)
+
+    real = cli("evolve", "a-huge", "b", "--json")
+    assert (real.status, [skill["ending"] for skill in real.json["skills"]]) == (
+        0,
+        ["over_budget", "proposed"],
+    )
+
+
+def test_cases_are_never_written_through_a_link(start, repo, cli, tmp_path):
+    outside = Repo(tmp_path / "outside")
+    start()
+    (repo.path / "skills/parcels/evals").symlink_to(outside.path)
+
+    result = cli("draft", "--json")
+
+    assert (result.status, "is a link" in result.skill["note"]) == (2, True)
+    assert [each.name for each in outside.path.iterdir()] == [".git"]
