@@ -12,6 +12,13 @@ _NOISY_DETECTORS = ("Public IP (ipv4)", "Artifactory Credentials", "Basic Auth C
 _SECRET_NAME = re.compile(r"KEY|TOKEN|SECRET|PASSWORD|CREDENTIAL", re.IGNORECASE)
 _URL_LOGIN = re.compile(r"(?<=://)[^/\s:@]+:[^/\s@]+@")
 _SHORTEST_SECRET = 12
+# Parts of detect-secrets' patterns that take quadratic or cubic time, each with a linear stand-in.
+_RUNAWAY_PARTS = {
+    r"(?: *)(?:=|:|:=|=>| +|::)(?: *)": r"(?: *+(?:=|:|:=|=>|::) *+| ++)",
+    r"eyJ[A-Za-z0-9-_=]+\.": r"eyJ(?:(?!eyJ)[A-Za-z0-9-_=]|eyJ(?=[A-Za-z0-9-_=]{0,256}+\.))++\.",
+    r"sk-[A-Za-z0-9-_]*": r"sk-[A-Za-z0-9-_]{0,128}",
+    r"\/\/.+\/:_authToken": r"\/\/.{1,256}\/:_authToken",
+}
 
 
 def without_keys(text: str) -> str:
@@ -28,7 +35,7 @@ def without_credentials(text: str) -> str:
 
 def secrets_in(text: str) -> set[str]:
     shaped = {found[0] for pattern in _secret_patterns() for found in pattern.finditer(text)}
-    return shaped | {word for word in text.split() if without_credentials(word) != word}
+    return shaped | {word for word in set(text.split()) if without_credentials(word) != word}
 
 
 def redacted(text: str) -> str:
@@ -46,5 +53,12 @@ def _secret_patterns() -> list[re.Pattern[str]]:
     detectors: dict[str, type] = get_mapping_from_secret_type_to_class()
     for kind, detector in sorted(detectors.items()):
         if kind not in _NOISY_DETECTORS:
-            patterns += getattr(detector, "denylist", ())
+            patterns += map(_tamed, getattr(detector, "denylist", ()))
     return patterns
+
+
+def _tamed(pattern: re.Pattern[str]) -> re.Pattern[str]:
+    source = pattern.pattern
+    for runaway, linear in _RUNAWAY_PARTS.items():
+        source = source.replace(runaway, linear)
+    return re.compile(source, pattern.flags)

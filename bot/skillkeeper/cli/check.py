@@ -1,44 +1,67 @@
 import sys
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 import click
 
-from skillkeeper.cli.invocation import invocation, json_flag, show, show_json, skill_names
+from skillkeeper.cli.invocation import invocation, json_flag, skill_names, tell
+
+if TYPE_CHECKING:
+    from skillkeeper.git.snapshots import WorkingSnapshot
+    from skillkeeper.skills.checks import SkillReport
+    from skillkeeper.skills.checks.fixes import Fix
+    from skillkeeper.skills.discovery import SkillFolder
 
 
 @click.command()
 @skill_names
+@click.option("--fix", is_flag=True, help="Repair what needs no judgement, in the working tree.")
+@click.option("--all", "everything", is_flag=True, help="Print every warning, and each copy's problems.")
 @json_flag
-def check(skills: tuple[str, ...], as_json: bool) -> None:
+def check(skills: tuple[str, ...], fix: bool, everything: bool, as_json: bool) -> None:
     """Find every skill and its problems. Needs no model."""
-    import posixpath
-    from dataclasses import asdict
-
+    from skillkeeper.cli.annotations import plain_line
+    from skillkeeper.cli.findings import Findings, print_findings, problem_line
     from skillkeeper.config import Config
     from skillkeeper.git.repository import Repository
     from skillkeeper.git.snapshots import WorkingSnapshot
-    from skillkeeper.skills.checks import check_skill
-    from skillkeeper.skills.discovery import choose, discover
+    from skillkeeper.skills.checks import check_skills
+    from skillkeeper.skills.checks.strays import miscased_skill_files
+    from skillkeeper.skills.discovery import choose, discover, included
 
     called = invocation(as_json)
     repository = Repository(called.folder)
-    config = Config.load(repository.root)
-    reports = [
-        check_skill(each)
-        for each in choose(
-            discover(WorkingSnapshot(repository)), called.skills(skills, repository.root), config
-        )
-    ]
-    severities = [problem.severity for report in reports for problem in report.problems]
-    if called.json:
-        show_json({"skills": [asdict(report) for report in reports]})
-    else:
-        for report in reports:
-            show(f"{report.name}  ({report.path}; cases: {report.cases})")
-            for problem in report.problems:
-                place = posixpath.normpath(f"{report.path}/{problem.file}") + (
-                    f":{problem.line}" if problem.line else ""
-                )
-                show(f"  {place}: {problem.severity}: {problem.message} [{problem.rule}]")
-        errors = severities.count("error")
-        show(f"skills: {len(reports)}, errors: {errors}, warnings: {len(severities) - errors}")
-    sys.exit(int("error" in severities))
+    config, snapshot = Config.load(repository.root), WorkingSnapshot(repository)
+    found = discover(snapshot)
+    strays = [] if skills and found else list(miscased_skill_files(snapshot, found, config))
+    for stray in () if found else strays:
+        tell(plain_line(problem_line(stray, ".")))
+    chosen = choose(found, called.skills(skills, repository.root), config)
+    reports = check_skills(chosen, included(found, config))
+    fixes = _fixes(snapshot, chosen, reports)
+    if fix and fixes:
+        for each in fixes:
+            snapshot.replace(each.path, each.after)
+            tell(plain_line(f"Fixed {each.path} ({', '.join(each.rules)})."))
+        paths, found = {each.path for each in chosen}, discover(snapshot)
+        reports = check_skills([each for each in found if each.path in paths], included(found, config))
+    findings = Findings(reports, strays, fixes, applied=fix)
+    print_findings(findings, called.json, everything)
+    sys.exit(int(findings.errors > 0))
+
+
+def _fixes(
+    snapshot: "WorkingSnapshot", chosen: Sequence["SkillFolder"], reports: Sequence["SkillReport"]
+) -> list["Fix"]:
+    """One for each real file, and none for what is built from another: the next build would undo it."""
+    from skillkeeper.history.generated import says_generated, template_of
+    from skillkeeper.skills.checks.fixes import planned_fixes
+
+    by_target: dict[str, Fix] = {}
+    for folder, report in zip(chosen, reports, strict=True):
+        for fix in planned_fixes(snapshot, folder, report):
+            target = snapshot.target(fix.path) or fix.path
+            is_built = template_of(target, snapshot.modes) or says_generated(fix.before)
+            if not is_built and (target == fix.path or target not in by_target):
+                by_target[target] = fix
+    return list(by_target.values())

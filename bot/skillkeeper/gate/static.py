@@ -1,6 +1,5 @@
 """The checks that cost nothing. Their reasons reach later proposers, so none quotes a case or a secret."""
 
-import ast
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -13,6 +12,7 @@ from skillkeeper.history.generated import says_generated, template_of
 from skillkeeper.redaction import secrets_in
 from skillkeeper.skills.cases import Case
 from skillkeeper.skills.checks import document_problems
+from skillkeeper.skills.checks.syntax import parses
 from skillkeeper.skills.hidden import hidden_characters
 from skillkeeper.skills.layout import component_of
 from skillkeeper.skills.skill import Skill
@@ -69,7 +69,7 @@ def _validity(candidate: Candidate, limits: Limits) -> Iterator[str]:
         yield f"It breaks the `{rule}` rule of `check`."
     for change in candidate.changes:
         old, new = candidate.base.files.get(change.file, b""), candidate.skill.files[change.file]
-        if change.file.endswith(".py") and _parses(old) and not _parses(new):
+        if not parses(change.file, new) and parses(change.file, old):
             yield f"It leaves {change.file} with a syntax error."
 
 
@@ -128,14 +128,6 @@ def _novelty(candidate: Candidate, limits: Limits) -> Iterator[str]:
         yield "The same change was already rejected."
     if any(_gist(each.diff) == _gist(candidate.diff) for each in limits.refused):
         yield "A maintainer has refused this change."
-
-
-def _parses(source: bytes) -> bool:
-    try:
-        ast.parse(source)
-    except (SyntaxError, ValueError):
-        return False
-    return True
 
 
 def _hosts(text: str) -> set[str]:

@@ -1,17 +1,15 @@
 """What a change did to the YAML at the top of SKILL.md, which its lines alone cannot tell."""
 
-import re
 from typing import Literal
 
 import yaml
 
-_BLOCK = re.compile(rb"(?:\xef\xbb\xbf)?---[ \t]*\r?\n((?:.*\n)*?)---[ \t]*\r?$", re.MULTILINE)
-_MAX_BYTES = 20_000
+from skillkeeper.skills.document import FRONT_MATTER_IN_BYTES, MAX_FRONT_MATTER
 
 
 def split(skill_md: bytes) -> tuple[bytes, bytes]:
     """As (front matter, body)."""
-    found = _BLOCK.match(skill_md, 0, _MAX_BYTES)
+    found = FRONT_MATTER_IN_BYTES.match(skill_md, 0, MAX_FRONT_MATTER)
     return (found[1], skill_md[found.end() :]) if found else (b"", skill_md)
 
 

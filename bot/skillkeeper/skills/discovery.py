@@ -17,6 +17,9 @@ from skillkeeper.skills.layout import SKILL_FILE, is_eval_file, is_named, own_fi
 from skillkeeper.skills.skill import Skill, stays_inside
 
 MAX_SKILL_BYTES = 64 << 20
+MAX_FILES = 10_000
+MAX_DEPTH = 32
+MAX_SKILLS = 20_000
 
 
 @dataclass(frozen=True)
@@ -41,20 +44,27 @@ class SkillFolder:
     @cached_property
     def files(self) -> list[str]:
         own = own_files(self.path, self.paths_below, self.document.text)
+        if len(own) > MAX_FILES:
+            raise SkillError(
+                f"The skill has over {MAX_FILES:,} files.", "Move some out, or have git ignore them."
+            )
+        if any(file.count("/") > MAX_DEPTH for file in own):
+            raise SkillError(f"The skill's folders are nested over {MAX_DEPTH} deep.", "Flatten them.")
         return [file for file in own if stays_inside(file) and self.snapshot.target(self._from_root(file))]
+
+    @cached_property
+    def agent_files(self) -> list[str]:
+        """All but the evals. A skill that is too large is refused here, before any of it is read."""
+        files = [file for file in self.files if not self._leads_to_evals(file)]
+        if sum(self.snapshot.size(self._from_root(file)) for file in files) > MAX_SKILL_BYTES:
+            raise SkillError(f"The skill is over {MAX_SKILL_BYTES:,} bytes.", "Move large files out.")
+        return files
 
     def read(self, file: str, max_bytes: int = MAX_SKILL_BYTES) -> bytes:
         return self.snapshot.read(self._from_root(file), max_bytes)
 
     def load(self) -> Skill:
-        files, size = {}, 0
-        for file in self.files:
-            # A link must not carry the graders to the agent either.
-            target = self.snapshot.target(self._from_root(file)) or ""
-            if not is_eval_file(file) and not is_eval_file(posixpath.relpath(target, self.path)):
-                files[file] = self.read(file)
-                if (size := size + len(files[file])) > MAX_SKILL_BYTES:
-                    raise SkillError(f"The skill is over {MAX_SKILL_BYTES:,} bytes.", "Move large files out.")
+        files = {file: self.read(file) for file in self.agent_files}
         modes = {file: self.snapshot.modes[self._from_root(file)] for file in files}
         executables = frozenset(file for file, mode in modes.items() if mode & stat.S_IXUSR)
         links = frozenset(file for file, mode in modes.items() if stat.S_ISLNK(mode))
@@ -62,6 +72,12 @@ class SkillFolder:
             frozenset(path.removeprefix(prefix_of(self.path)) for path in self.paths_below) - files.keys()
         )
         return Skill(self.name, self.path, files, executables, links, others)
+
+    def _leads_to_evals(self, file: str) -> bool:
+        """A link must not carry the graders to the agent either."""
+        path = self._from_root(file)
+        target = self.snapshot.target(path) or path
+        return is_eval_file(file) or (target != path and is_eval_file(posixpath.relpath(target, self.path)))
 
     def _from_root(self, file: str) -> str:
         return prefix_of(self.path) + file
@@ -78,7 +94,9 @@ def discover(snapshot: Snapshot) -> list[SkillFolder]:
             else paths[bisect_left(paths, f"{folder}/") : bisect_left(paths, f"{folder}0")]
         )
 
-    return [SkillFolder(snapshot, folder, below(folder)) for folder in skill_folders(paths)]
+    if len(folders := skill_folders(paths)) > MAX_SKILLS:
+        raise UsageError(f"The repository has over {MAX_SKILLS:,} skills.", "Split it.")
+    return [SkillFolder(snapshot, folder, below(folder)) for folder in folders]
 
 
 def choose(found: Sequence[SkillFolder], wanted: Sequence[str], config: Config) -> list[SkillFolder]:
@@ -105,11 +123,11 @@ def choose(found: Sequence[SkillFolder], wanted: Sequence[str], config: Config) 
 def included(found: Sequence[SkillFolder], config: Config, mount: str = ".") -> list[SkillFolder]:
     """`mount` is where their repository lies in the one that has the config."""
     return [
-        each for each in found if _is_included(each.name, posixpath.normpath(f"{mount}/{each.path}"), config)
+        each for each in found if is_included(each.name, posixpath.normpath(f"{mount}/{each.path}"), config)
     ]
 
 
-def _is_included(name: str, path: str, config: Config) -> bool:
+def is_included(name: str, path: str, config: Config) -> bool:
     def matches(globs: Sequence[str]) -> bool:
         """A glob that names a folder covers everything below it."""
         cleaned = (glob.removeprefix("./").rstrip("/") for glob in globs)

@@ -11,11 +11,13 @@ from skillkeeper.skills.layout import SKILL_FILE
 
 MAX_DOCUMENT_BYTES = 1 << 20
 MAX_FRONT_MATTER = 20_000
+MAX_NESTING = 32
+MAX_VALUES = 50_000
 
-FRONT_MATTER = re.compile(
-    r"\A\ufeff?\s*?^\ufeff?---[ \t]*\r?\n(.*?)^---[ \t]*(?:\r?\n|\Z)", re.DOTALL | re.MULTILINE
-)
-_FIELD_START = re.compile(r"^(?=[\w-]+:)", re.MULTILINE)
+_BLOCK = "\\A(?:\ufeff)?" + r"(?:[ \t\r]*+\n)*+---[ \t]*+\r?\n((?:.*+\n)*?)---[ \t]*+(?:\r?\n|\Z)"
+FRONT_MATTER = re.compile(_BLOCK)
+FRONT_MATTER_IN_BYTES = re.compile(_BLOCK.encode())
+_FIELD = re.compile(r"^([\w-]++):(.*+(?:(?:\n#.*+|\n[ \t\r]*+$)*+\n(?![\w-]++:|\Z).*+)*+)", re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -26,6 +28,10 @@ class Document:
     """The line and the complaint, when the front matter could only be read leniently."""
 
     @property
+    def body(self) -> str:
+        return FRONT_MATTER.sub("", self.text)
+
+    @property
     def name(self) -> str:
         return self._text_field("name")
 
@@ -34,20 +40,27 @@ class Document:
         return self._text_field("description")
 
     def line_of(self, field: str) -> int:
-        found = re.search(rf"^{field}\s*:", self.text, re.MULTILINE)
-        return self.text.count("\n", 0, found.start()) + 1 if found and field in self.fields else 1
+        return next(
+            (line_at(self.text, each.start()) for each in written_fields(self.text) if each[1] == field), 1
+        )
 
     def source_of(self, field: str) -> str:
         """The field as it is written, with its name and any further lines."""
-        front = FRONT_MATTER.match(self.text)
-        fields = _FIELD_START.split(front[1] if front else "")
-        return next(
-            (re.split(r"\n#", each)[0].rstrip() for each in fields if each.startswith(f"{field}:")), ""
-        )
+        return next((each[0].rstrip() for each in written_fields(self.text) if each[1] == field), "")
 
     def _text_field(self, field: str) -> str:
         value = self.fields.get(field)
         return value.strip() if isinstance(value, str) else ""
+
+
+def line_at(text: str, offset: int) -> int:
+    return text.count("\n", 0, offset) + 1
+
+
+def written_fields(text: str) -> list[re.Match[str]]:
+    """The name and the value of each field, where they stand in SKILL.md."""
+    front = FRONT_MATTER.match(text)
+    return list(_FIELD.finditer(text, *front.span(1))) if front else []
 
 
 def text_of(content: bytes, path: str) -> str:
@@ -62,10 +75,7 @@ def parse_document(content: bytes) -> Document:
     text = text_of(content, SKILL_FILE)
     found = FRONT_MATTER.match(text)
     if not found:
-        raise SkillError(
-            f"{SKILL_FILE} has no front matter.",
-            "Start it with `name` and `description` between `---` lines.",
-        )
+        raise _without_front_matter(text)
     if len(found[1]) > MAX_FRONT_MATTER:
         raise SkillError(
             f"The front matter is over {MAX_FRONT_MATTER:,} characters.", "Move text to the body."
@@ -74,30 +84,66 @@ def parse_document(content: bytes) -> Document:
         return Document(text, _mapping(found[1]))
     except yaml.YAMLError as error:
         mark = getattr(error, "problem_mark", None)
-        line = text.count("\n", 0, found.start(1)) + 1 + (mark.line if mark else 0)
-        return Document(
-            text, _field_by_field(found[1]), (line, getattr(error, "problem", None) or str(error))
+        line = line_at(text, found.start(1)) + (mark.line if mark else 0)
+        complaint = getattr(error, "problem", None) or str(error).partition("\n")[0]
+        return Document(text, _field_by_field(found[1]), (line, complaint))
+
+
+def is_yaml(source: str) -> bool:
+    try:
+        _mapping(source)
+    except yaml.YAMLError:
+        return False
+    return True
+
+
+def _without_front_matter(text: str) -> SkillError:
+    if text.lstrip().startswith("---\n"):
+        return SkillError("The front matter is never closed.", "End it with a `---` line.")
+    if re.fullmatch(r"[\w./-]{1,500}\.md\n?", text):
+        return SkillError(
+            f"{SKILL_FILE} holds only a path, like a link that git checked out as a file.",
+            "Clone with `-c core.symlinks=true`.",
         )
+    return SkillError(
+        f"{SKILL_FILE} has no front matter.", "Start it with `name` and `description` between `---` lines."
+    )
 
 
 def _mapping(source: str) -> dict[str, Any]:
-    try:
-        # The base loader keeps every value as text: `name: 2048` is a name.
-        loaded = yaml.load(source, yaml.CBaseLoader)
-    except RecursionError as error:
-        raise SkillError("The front matter is nested too deeply.", "Flatten it.") from error
+    _refuse_bombs(source)
+    # The base loader keeps every value as text: `name: 2048` is a name.
+    loaded = yaml.load(source, yaml.CBaseLoader)
     if loaded and not isinstance(loaded, dict):
         raise yaml.YAMLError("a plain space must follow each field's colon")
     return loaded or {}
 
 
+def _refuse_bombs(source: str) -> None:
+    """From the parser's events, before anything is built. An alias counts as all that it stands for."""
+    values, opened = 0, []
+    sizes: dict[str | None, int] = {}
+    for event in yaml.parse(source, yaml.CBaseLoader):
+        values += sizes.get(event.anchor, 1) if isinstance(event, yaml.AliasEvent) else 1
+        if isinstance(event, yaml.CollectionStartEvent):
+            opened.append((event.anchor, values))
+        elif isinstance(event, yaml.CollectionEndEvent):
+            anchor, before = opened.pop()
+            sizes[anchor] = values - before
+        if len(opened) > MAX_NESTING:
+            raise SkillError(
+                f"The front matter is nested too deeply: over {MAX_NESTING} levels.", "Flatten it."
+            )
+        if values > MAX_VALUES:
+            raise SkillError(f"The front matter expands to over {MAX_VALUES:,} values.", "Use fewer aliases.")
+
+
 def _field_by_field(source: str) -> dict[str, Any]:
     """A field that is not YAML, most often for a `: ` in a sentence, is taken as plain text."""
     fields: dict[str, Any] = {}
-    for field in _FIELD_START.split(source):
+    for field in _FIELD.finditer(source):
         try:
-            fields |= _mapping(field)
+            fields |= _mapping(field[0])
         except yaml.YAMLError:
-            name, _, value = field.partition(":")
-            fields[name] = " ".join(value.split())
+            fields[field[1]] = " ".join(field[2].split())
     return fields

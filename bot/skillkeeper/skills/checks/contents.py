@@ -1,0 +1,111 @@
+"""Reads each file of each skill once, and judges each distinct content once: many skills are copies."""
+
+import hashlib
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from itertools import islice
+
+from skillkeeper.errors import SkillError
+from skillkeeper.skills.checks.problems import Problem
+from skillkeeper.skills.checks.references import Surroundings, reference_problems
+from skillkeeper.skills.checks.secrets import secret_problems
+from skillkeeper.skills.checks.syntax import Fault, Script, faults_of, script_of
+from skillkeeper.skills.discovery import MAX_SKILL_BYTES, SkillFolder
+from skillkeeper.skills.document import MAX_DOCUMENT_BYTES, line_at
+from skillkeeper.skills.hidden import hidden_offsets, may_hide, name_of
+from skillkeeper.skills.layout import SKILL_FILE, component_of, is_eval_file
+
+_BATCH_BYTES = 8 << 20
+_MOST_EVAL_BYTES = 16 << 20
+_MOST_COUNTED = 1000
+_TEST_DATA = re.compile(r"(?:^|/)(?:tests?|__tests__|fixtures?|testdata)/|[._]test\.|(?:^|/)test_")
+_SAMPLE = re.compile(r"(?:^|[/_.-])(?:examples?|samples?|templates?)[/_.-]", re.IGNORECASE)
+_NOT_FOR_AGENTS = re.compile(r"(?:^|/)(?:readme|changelog|contributing|licen[cs]e)[^/]*$", re.IGNORECASE)
+
+_Key = tuple[str, bytes]
+"""A file's path in its skill, and a digest of its content."""
+
+
+@dataclass
+class ContentChecker:
+    _found: dict[_Key, list[Problem]] = field(default_factory=dict)
+    _unparsed: dict[_Key, Script] = field(default_factory=dict)
+    _unparsed_bytes: int = 0
+    _keys: dict[str, list[_Key]] = field(default_factory=lambda: defaultdict(list))
+
+    def read(self, folder: SkillFolder) -> Iterator[Problem]:
+        """Yields what depends on the skill's place. `problems_of` has the rest."""
+        around, for_agent = surroundings_of(folder), set(folder.agent_files)
+        for file in folder.files:
+            try:
+                content = folder.read(file, MAX_SKILL_BYTES if file in for_agent else _MOST_EVAL_BYTES)
+            except SkillError as error:
+                if file in for_agent:
+                    yield Problem("limit", "warning", f"It was not checked. {error}", None, file)
+                continue
+            if file != SKILL_FILE and content.find(b"\0", 0, 8000) >= 0:
+                continue  # binary, by git's test
+            self._keys[folder.path].append(key := (file, hashlib.sha256(content).digest()))
+            if key not in self._found:
+                self._judge(key, content)
+            if is_guidance(file) and len(content) <= MAX_DOCUMENT_BYTES:
+                text = folder.document.text if file == SKILL_FILE else content.decode(errors="replace")
+                yield from reference_problems(text, file, around)
+
+    def problems_of(self, folder: SkillFolder) -> list[Problem]:
+        self._parse()
+        return [problem for key in self._keys[folder.path] for problem in self._found[key]]
+
+    def _judge(self, key: _Key, content: bytes) -> None:
+        file = key[0]
+        is_test_data = _is_test_data(file)
+        self._found[key] = list(secret_problems(content, file, "warning" if is_test_data else "error"))
+        self._found[key] += _hidden(content, file)
+        if not is_test_data and not _is_material(file) and (script := script_of(file, content)):
+            self._unparsed[key] = script
+            self._unparsed_bytes += len(content)
+            if self._unparsed_bytes > _BATCH_BYTES:
+                self._parse()
+
+    def _parse(self) -> None:
+        faults = faults_of(list(self._unparsed.values())) if self._unparsed else {}
+        for key, script in self._unparsed.items():
+            if script in faults:
+                self._found[key].append(_unparseable(key[0], faults[script]))
+        self._unparsed, self._unparsed_bytes = {}, 0
+
+
+def surroundings_of(folder: SkillFolder) -> Surroundings:
+    return Surroundings(folder.path, folder.files, folder.snapshot.lacks)
+
+
+def is_guidance(file: str) -> bool:
+    """Markdown that tells the agent what to do."""
+    return file.endswith(".md") and not (
+        _is_test_data(file) or _is_material(file) or _NOT_FOR_AGENTS.search(file)
+    )
+
+
+def _is_test_data(file: str) -> bool:
+    return is_eval_file(file) or _TEST_DATA.search(file) is not None
+
+
+def _is_material(file: str) -> bool:
+    """What is copied into the user's project, where its gaps are filled and its links lead elsewhere."""
+    is_program = file.startswith(("scripts/", "bin/")) and not _SAMPLE.search(file.rpartition("/")[0] + "/")
+    return not is_program and (component_of(file) == "templates" or _SAMPLE.search(file) is not None)
+
+
+def _hidden(content: bytes, file: str) -> Iterator[Problem]:
+    text = content.decode("utf-8-sig", errors="replace") if may_hide(content) else ""
+    if offsets := list(islice(hidden_offsets(text), _MOST_COUNTED)):
+        count = f"{len(offsets):,}{'+' * (len(offsets) == _MOST_COUNTED)}"
+        remedy = f" ({count} hidden in this file). Remove them." if offsets[1:] else ". Remove it."
+        message = f"Reviewers cannot see {name_of(text[offsets[0]])}{remedy}"
+        yield Problem("hidden-character", "warning", message, line_at(text, offsets[0]), file)
+
+
+def _unparseable(file: str, fault: Fault) -> Problem:
+    return Problem("script-syntax", "error", f"It does not parse: {fault.complaint}.", fault.line, file)

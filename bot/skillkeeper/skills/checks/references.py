@@ -1,0 +1,123 @@
+"""Links, paths and commands that lead to no file."""
+
+import posixpath
+import re
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import islice
+
+from skillkeeper.skills.checks.mentions import OWN_FOLDERS, Mention, Page
+from skillkeeper.skills.checks.problems import MOST_IN_A_FILE, Problem, Rule, Severity
+from skillkeeper.skills.document import line_at
+from skillkeeper.skills.layout import SKILL_FILE, component_of
+
+_RUNNER = re.compile(
+    r"\b(?:python[\d.]*|bash|sh|node|bun|run|execute|tsx|pwsh|ruby|source) [\"'`]?(?:\./)?$", re.I
+)
+_ILLUSTRATION = re.compile(
+    r"\b(?:e\.g|examples?|such as|like|creates?|generates?|writes?|saves?|add|outputs?|would|existing"
+    r"|if (?:it exists|present)|your|never|bad|good|skill's|its)\b[^.;]{0,60}$"
+    r"|[❌✅]|\be\.g\.,? \S*$|\|\| |\[ -[efx] ",
+    re.IGNORECASE,
+)
+_STAND_IN = re.compile(
+    r"(?:^|[/_-])(?:foo|bar|\d?x{2,}|0x|my|your|(?:some)?thing|NN+|YYYY)[/_.-]"
+    r"|(?:^|/)(?:x|name|file|filename|script|path|\d\d-\d\d)[/.]",
+    re.IGNORECASE,
+)
+_SHELLS = ("", "bash", "sh", "shell", "zsh", "console", "powershell", "pwsh")
+
+
+@dataclass(frozen=True)
+class Surroundings:
+    """What a skill's text can refer to."""
+
+    path: str
+    files: Sequence[str]
+    lacks: Callable[[str], bool]
+    """Of a path from the repository's root."""
+
+    @cached_property
+    def folders(self) -> set[str]:
+        return {file.partition("/")[0] for file in self.files if "/" in file}
+
+    @cached_property
+    def by_name(self) -> dict[str, str]:
+        return {posixpath.basename(file).lower(): file for file in self.files}
+
+    def is_dead(self, mention: Mention, file: str) -> bool:
+        """Authors count from the file, the skill, its plugin or the repository, and agents try them all."""
+        start = posixpath.normpath(posixpath.join(self.path, posixpath.dirname(file)))
+        starts = [self.path] if mention.kind == "skill" else _upwards(start)
+        if mention.path.startswith("../"):
+            starts = [start, self.path]
+        return all(self.lacks(posixpath.normpath(f"{each}/{mention.path}")) for each in starts)
+
+
+def reference_problems(text: str, file: str, around: Surroundings) -> Iterator[Problem]:
+    seen = set()
+    for mention, rule, severity in islice(dead_mentions(text, file, around), 10 * MOST_IN_A_FILE):
+        if (path := posixpath.normpath(mention.path)) not in seen and len(seen) < MOST_IN_A_FILE:
+            seen.add(path)
+            yield Problem(rule, severity, _message(mention, around), line_at(text, mention.start), file)
+
+
+def dead_mentions(text: str, file: str, around: Surroundings) -> Iterator[tuple[Mention, Rule, Severity]]:
+    page = Page(text, posixpath.basename(around.path))
+    dead: dict[tuple[str, str], bool] = {}
+    for mention in page.mentions():
+        if (key := (mention.path, mention.kind)) not in dead:
+            dead[key] = around.is_dead(mention, file)
+        if dead[key] and not page.is_comment(mention.start):
+            judge = _judge_link if mention.kind == "link" else _judge_path
+            verdict = judge(mention, page, around)
+            if verdict and file == SKILL_FILE:
+                yield mention, *verdict
+            elif verdict and verdict[1] == "error":
+                # Other pages are often excerpts of a manual, whose paths were never meant to work here.
+                yield mention, verdict[0], "warning"
+
+
+def _judge_link(mention: Mention, page: Page, around: Surroundings) -> tuple[Rule, Severity] | None:
+    if page.is_code(mention.start):
+        return None
+    folder = posixpath.normpath(mention.path).partition("/")[0]
+    if folder in OWN_FOLDERS or folder in around.folders:
+        return "dead-link", "error"
+    if "." not in posixpath.basename(mention.path) or _STAND_IN.search(mention.path):
+        return None
+    if _ILLUSTRATION.search(page.before(mention.start).rpartition("[")[0]):
+        return None
+    # `docs/design.md` or `diagram.png` may be a sample of what to write in the user's project.
+    is_ours = mention.path.startswith("../") or folder.endswith(".md")
+    return "dead-link", "error" if is_ours else "warning"
+
+
+def _judge_path(mention: Mention, page: Page, around: Surroundings) -> tuple[Rule, Severity] | None:
+    """A bare `assets/logo.png` may be in the user's project, so it counts only if the folder is here."""
+    before, folder = page.before(mention.start), mention.path.partition("/")[0]
+    fence = page.fence_at(mention.start)
+    if fence not in (None, *_SHELLS) or _STAND_IN.search(mention.path) or _ILLUSTRATION.search(before):
+        return None
+    is_script = component_of(mention.path) == "scripts"
+    rule: Rule = "missing-script" if is_script else "dead-path"
+    is_run = is_script and (_RUNNER.search(before) or (fence and not before.strip(" $./")))
+    if mention.kind != "bare" or is_run:
+        return rule, "error"
+    return (rule, "warning") if folder in around.folders or folder.startswith("reference") else None
+
+
+def _message(mention: Mention, around: Surroundings) -> str:
+    verb = "links to" if mention.kind == "link" else "names"
+    place = "repository" if mention.path.startswith("../") else "skill"
+    namesake = around.by_name.get(posixpath.basename(mention.path).lower())
+    hint = f" Did you mean {namesake}?" if namesake not in (None, SKILL_FILE) else ""
+    return f"It {verb} {mention.path}, which is not in the {place}.{hint}"
+
+
+def _upwards(folder: str) -> Iterator[str]:
+    while folder not in ("", "."):
+        yield folder
+        folder = posixpath.dirname(folder)
+    yield "."

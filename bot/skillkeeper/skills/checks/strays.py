@@ -1,0 +1,57 @@
+"""Files that were meant to count, and that nothing reads where they are."""
+
+import posixpath
+from collections.abc import Iterator, Sequence
+
+from skillkeeper.config import Config
+from skillkeeper.errors import SkillError
+from skillkeeper.git.snapshots import Snapshot
+from skillkeeper.skills.checks.problems import Problem
+from skillkeeper.skills.discovery import SkillFolder, is_included
+from skillkeeper.skills.document import MAX_DOCUMENT_BYTES, parse_document
+from skillkeeper.skills.layout import ROOT, SKILL_FILE, is_fixture, parent_of
+
+_USUAL_PLACE = "evals/evals.json"
+_EVAL_NAMES = ("evals.json", "eval.json")
+
+
+def miscased_skill_files(
+    snapshot: Snapshot, found: Sequence[SkillFolder], config: Config
+) -> Iterator[Problem]:
+    """They belong to no skill, so each `file` is from the repository's root."""
+    holders = {each.path for each in found}
+    inside_a_skill = tuple(f"{path}/" for path in holders - {ROOT})
+    for path in snapshot.modes:
+        name, folder = path.rpartition("/")[2], parent_of(path)
+        if name.lower() != SKILL_FILE.lower() or name == SKILL_FILE or folder in holders:
+            continue
+        if path.startswith(inside_a_skill) or is_fixture(folder, holders):
+            continue
+        if is_included(posixpath.basename(folder), folder, config) and _is_described(snapshot, path):
+            message = (
+                f"Agents look for {SKILL_FILE}, in capitals, and miss this skill. Rename it with `git mv`."
+            )
+            yield Problem("file-name", "warning", message, 1, path)
+
+
+def misplaced_evals(folder: SkillFolder) -> Iterator[Problem]:
+    """Of a skill for which no case was loaded."""
+    for file in () if _USUAL_PLACE in folder.files else folder.files:
+        if posixpath.basename(file).lower() in _EVAL_NAMES and not file.startswith(("assets/", "templates/")):
+            yield Problem(
+                "evals-misplaced",
+                "warning",
+                f"No case is read from here. Move it to {_USUAL_PLACE}.",
+                1,
+                file,
+            )
+            return
+
+
+def _is_described(snapshot: Snapshot, path: str) -> bool:
+    """A manual's page about skills is not one."""
+    try:
+        document = parse_document(snapshot.read(path, MAX_DOCUMENT_BYTES))
+    except SkillError:
+        return False
+    return bool(document.name and document.description)
