@@ -53,8 +53,13 @@ class Config(Section):
     forge: ForgeConfig = ForgeConfig()
 
     @property
+    def student_is_cli(self) -> bool:
+        """Whether Claude Code or Codex plays the cases, with its own tools."""
+        return bool(not self.agent.command and self.models.student and self.models.student.cli)
+
+    @property
     def may_edit_scripts(self) -> bool:
-        """Only where every tool of the student's runs in a sandbox."""
+        """Only where the student's commands run in a sandbox: ours, or an agent CLI's, which is probed."""
         return not self.agent.command
 
     @classmethod

@@ -1,6 +1,6 @@
 """`[models]` and `[budget]`."""
 
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
 from pydantic import Field, PositiveFloat, PositiveInt, model_validator
 
@@ -8,11 +8,12 @@ from skillkeeper.config.section import CONFIG_FILE, Amount, Section
 from skillkeeper.errors import UsageError
 
 Role = Literal["student", "teacher", "writer", "reviewer", "judge"]
+AGENT_CLIS = ("claude-code", "codex")
 
 
 class ModelSpec(Section):
     name: str = Field(min_length=1)
-    """A litellm name, or `local/<hub id or folder>`."""
+    """A litellm name, `local/<hub id or folder>`, `claude-code/<model>` or `codex/<model>`."""
     api_base: str | None = None
     """The endpoint, when it is not the provider's own."""
     temperature: Amount | None = None
@@ -30,6 +31,19 @@ class ModelSpec(Section):
     @classmethod
     def _from_name(cls, given: Any) -> Any:
         return {"name": given} if isinstance(given, str) else given
+
+    @model_validator(mode="after")
+    def _suits_a_cli(self) -> Self:
+        if self.cli and (self.temperature is not None or self.actions == "native"):
+            raise ValueError(f'`{self.cli}` takes neither `temperature` nor `actions = "native"`')
+        if self.cli and self.name.partition("/")[2].startswith("-"):
+            raise ValueError("a model's name cannot start with a hyphen")
+        return self
+
+    @property
+    def cli(self) -> str | None:
+        """The agent CLI that serves it, if one does."""
+        return provider if (provider := self.name.partition("/")[0]) in AGENT_CLIS else None
 
 
 class ModelsConfig(Section):
@@ -66,3 +80,5 @@ class BudgetConfig(Section):
     """A cap on all runs that the state branch records in a calendar month (UTC)."""
     tokens: PositiveInt | None = None
     """A hard cap on one run's tokens. When unset, models with no price get 3,000,000."""
+    calls: PositiveInt | None = None
+    """A hard cap on one run's model calls. When unset, agent CLIs get 400; a whole rollout is one."""

@@ -12,6 +12,8 @@ from skillkeeper.models.chat import Reply
 from skillkeeper.records import Record
 
 UNPRICED_TOKENS = 3_000_000
+# One skill's first turn takes up to 280 with drafting and a judge, and then the teacher's steps.
+CLI_CALLS = 400
 
 
 class Usage(Record):
@@ -20,6 +22,8 @@ class Usage(Record):
     output_tokens: int = 0
     usd: float = 0.0
     unpriced_tokens: int = 0
+    cli_calls: int = 0
+    """Those of the calls that launched an agent CLI, which a subscription may pay for."""
     replays: int = 0
     """Replies and rollouts that came from the cache, which an earlier round or run paid for."""
 
@@ -34,6 +38,9 @@ class Usage(Record):
         cost = f"${self.usd:.2f}" if self.usd >= 0.1 or not self.usd else f"${self.usd:.4f}"
         if self.unpriced_tokens:
             cost = f"{cost} plus unpriced models" if self.usd else "price unknown"
+        if self.cli_calls:
+            launches = f"{self.cli_calls:,} agent CLI call{'s' * (self.cli_calls != 1)}"
+            cost = f"{launches}, {cost}" if self.usd or self.unpriced_tokens else launches
         return f"{self.tokens:,} tokens, {cost}" + (
             f", and {self.replays} cached results" if self.replays else ""
         )
@@ -78,10 +85,12 @@ class Budget:
         config, spent = self._config, self._spent_this_month()
         monthly = f"the monthly cap of ${config.monthly_usd:g} (${spent:.2f} used before this run)"
         tokens, counted = (config.tokens, "tokens") if config.tokens else (UNPRICED_TOKENS, "unpriced_tokens")
+        calls, which = (config.calls, "calls") if config.calls else (CLI_CALLS, "cli_calls")
         caps = (
             _Cap("usd", config.usd, f"the cap of ${config.usd:g} a run", "usd"),
             _Cap("usd", max(0, config.monthly_usd - spent), monthly, "monthly_usd"),
             _Cap(counted, tokens, f"the cap of {tokens:,} tokens", "tokens"),
+            _Cap(which, calls, f"the cap of {calls:,} calls", "calls"),
         )
         part = "this shard's part of " * (self._shards > 1)
         return tuple(
@@ -119,7 +128,9 @@ class Budget:
                 self._changed.notify_all()
 
     def charge(self, role: str, reply: Reply) -> None:
-        usage = usage_of(reply.input_tokens, reply.output_tokens, reply.usd)
+        self.spend(role, usage_of(reply.input_tokens, reply.output_tokens, reply.usd))
+
+    def spend(self, role: str, usage: Usage) -> None:
         with self._changed:
             self.by_role = {**self.by_role, role: self.by_role.get(role, Usage()).plus(usage)}
             self.total = self.total.plus(usage)

@@ -1,7 +1,8 @@
 """The one way to call a model, whatever its role."""
 
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import asdict
 from datetime import date
 from itertools import cycle
@@ -14,9 +15,12 @@ from skillkeeper.config import ModelsConfig, ModelSpec, Role
 from skillkeeper.errors import OutsideError, ReplyError
 from skillkeeper.models.budget import Budget, Usage
 from skillkeeper.models.chat import JsonSchema, Message, Reply, Request
+from skillkeeper.models.cli_endpoint import CliEndpoint
 from skillkeeper.models.embeddings import Embedder
 from skillkeeper.models.endpoint import LOCAL_PREFIX, Endpoint
 from skillkeeper.models.structured import json_in, schema_of
+from skillkeeper.processes.agent_clis.cli import AgentCli, Task
+from skillkeeper.processes.agent_clis.session import Session
 from skillkeeper.records import Record, describe_invalid, digest, without_surrogates
 from skillkeeper.templates import Prompt
 
@@ -32,7 +36,7 @@ class Models:
         self.embedder = Embedder(config.embedder)
         self._replies = Cache("replies")
         self._slots = threading.Semaphore(config.concurrency)
-        self._endpoints: dict[ModelSpec, Endpoint] = {}
+        self._endpoints: dict[ModelSpec, Endpoint | CliEndpoint] = {}
         self._opening = threading.Lock()
         self._stopped = False
 
@@ -63,6 +67,14 @@ class Models:
 
     def has_native_tools(self, role: Role) -> bool:
         return self._endpoint(role).native_tools
+
+    def student_cli(self) -> AgentCli:
+        return self._student_endpoint().cli
+
+    def play(self, task: Task) -> Session:
+        """A whole run of a student that is an agent CLI. It counts as one call."""
+        with self._slot():
+            return self._student_endpoint().play(task)
 
     def chat(
         self,
@@ -125,7 +137,10 @@ class Models:
 
     def _key(self, role: Role, request: Request) -> str:
         spec = self.config.of(role)
-        return digest(spec.name, spec.api_base, asdict(request))
+        # A CLI's release decides what its aliases and its default mean.
+        endpoint = self._endpoint(role) if spec.cli else None
+        release = [endpoint.cli.version] if isinstance(endpoint, CliEndpoint) else []
+        return digest(spec.name, spec.api_base, asdict(request), *release)
 
     def _cached(self, role: Role, request: Request) -> Reply:
         key = self._key(role, request)
@@ -133,18 +148,28 @@ class Models:
             if request.messages != _HELLO:
                 self.budget.note_replay()
             return Reply.model_validate_json(stored)
-        with self._slots:
-            if self._stopped:
-                raise KeyboardInterrupt
+        with self._slot():
             reply = self._endpoint(role).complete(role, request)
         self._replies.put(key, reply.model_dump_json().encode())
         return reply
 
-    def _endpoint(self, role: Role) -> Endpoint:
+    @contextmanager
+    def _slot(self) -> Iterator[None]:
+        with self._slots:
+            if self._stopped:
+                raise KeyboardInterrupt
+            yield
+
+    def _student_endpoint(self) -> CliEndpoint:
+        endpoint = self._endpoint("student")
+        assert isinstance(endpoint, CliEndpoint)
+        return endpoint
+
+    def _endpoint(self, role: Role) -> Endpoint | CliEndpoint:
         spec = self.config.of(role)
         with self._opening:
             if spec not in self._endpoints:
-                self._endpoints[spec] = Endpoint(spec, self.budget)
+                self._endpoints[spec] = (CliEndpoint if spec.cli else Endpoint)(spec, self.budget)
             return self._endpoints[spec]
 
 

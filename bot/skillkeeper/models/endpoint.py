@@ -6,26 +6,25 @@ import random
 from tenacity import RetryCallState, Retrying, retry_if_exception_type
 
 from skillkeeper.config import ModelSpec
-from skillkeeper.errors import OutsideError, ReplyError, SkillkeeperError
+from skillkeeper.errors import ReplyError
 from skillkeeper.models.budget import Budget, Usage, usage_of
 from skillkeeper.models.chat import Backend, Reply, Request, TransientError
+from skillkeeper.models.outages import Outages
 
 LOCAL_PREFIX = "local/"
 ATTEMPTS = 4
 ATTEMPTS_WHEN_TOLD_TO_WAIT = 8
 LONGEST_WAIT_S = 300
-FAILURES_IN_A_ROW = 6
 # What a provider adds around a request: role markers, and its own preamble on tools.
 FRAMING_TOKENS = 600
 
 
-class Endpoint:
+class Endpoint(Outages):
     def __init__(self, spec: ModelSpec, budget: Budget) -> None:
+        super().__init__()
         self._name = spec.name
         self._budget = budget
         self._backend = _backend_for(spec)
-        self._failures = 0
-        self.down: SkillkeeperError | None = None
         self.native_tools = self._backend.native_tools if spec.actions == "auto" else spec.actions == "native"
 
     def worst_usage(self, input_tokens: int, output_tokens: int) -> Usage:
@@ -62,14 +61,6 @@ class Endpoint:
                 raise
             self._budget.charge(role, reply)
         return reply
-
-    def _failed(self, cause: str, remedy: str) -> SkillkeeperError:
-        """One lost call costs one rollout. A model that keeps failing ends the run."""
-        self._failures += 1
-        if self._failures < FAILURES_IN_A_ROW:
-            return ReplyError(cause, remedy)
-        self.down = OutsideError(cause, remedy)
-        return self.down
 
 
 def _backend_for(spec: ModelSpec) -> Backend:

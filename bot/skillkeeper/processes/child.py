@@ -4,11 +4,15 @@ import os
 import signal
 import subprocess
 import tempfile
-from collections.abc import Mapping, Sequence
+import threading
+import time
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO
+
+WATCH_EVERY_S = 0.25
 
 _running: set[subprocess.Popen[bytes]] = set()
 
@@ -29,6 +33,7 @@ def run_child(
     timeout_s: float,
     max_bytes: int,
     cwd: Path | None = None,
+    stop_when: Callable[[], bool] | None = None,
 ) -> Finished:
     # Files, not pipes: a flood of output costs no memory, and a lingering grandchild cannot block us.
     with tempfile.TemporaryFile() as output, tempfile.TemporaryFile() as errors:
@@ -37,6 +42,8 @@ def run_child(
         )
         try:
             _running.add(child)
+            if stop_when:
+                threading.Thread(target=_watch, args=(child, stop_when), daemon=True).start()
             child.communicate(stdin.encode(errors="replace"), timeout_s)
             status: int | None = child.returncode
         except subprocess.TimeoutExpired:
@@ -55,6 +62,13 @@ def interrupt_children() -> None:
     for child in list(_running):
         _running.discard(child)
         _kill(child)
+
+
+def _watch(child: subprocess.Popen[bytes], stop_when: Callable[[], bool]) -> None:
+    while child.returncode is None:
+        if stop_when() and child.returncode is None:
+            _kill(child)
+        time.sleep(WATCH_EVERY_S)
 
 
 def _kill(child: subprocess.Popen[bytes]) -> None:

@@ -1,6 +1,7 @@
 """Rolling out cases: fresh workspace, agent, grade, cache."""
 
 from collections.abc import Callable, Sequence
+from functools import cache
 from pathlib import Path
 
 from skillkeeper.cache import Cache
@@ -11,11 +12,13 @@ from skillkeeper.parallel import in_parallel
 from skillkeeper.processes.sandbox import probe_sandbox
 from skillkeeper.records import digest
 from skillkeeper.rollouts.agent import Agent
+from skillkeeper.rollouts.cli_agent import CliAgent
 from skillkeeper.rollouts.graders import grade
 from skillkeeper.rollouts.job import Job
 from skillkeeper.rollouts.outside_agent import OutsideAgent
 from skillkeeper.rollouts.routing import Router
 from skillkeeper.rollouts.toolbox import Toolbox
+from skillkeeper.rollouts.tools import TOOLS
 from skillkeeper.rollouts.trajectory import Grade, Rollout, Trajectory
 from skillkeeper.rollouts.workspace import fresh_workspace
 from skillkeeper.skills.cases import Case, uses
@@ -24,7 +27,7 @@ from skillkeeper.skills.skill import Skill
 # Raise this when the agent's prompt, its tools or grading change what a rollout means.
 ROLLOUT_VERSION = 1
 
-Player = Agent | OutsideAgent | Router
+Player = Agent | CliAgent | OutsideAgent | Router
 
 
 class Runner:
@@ -37,21 +40,28 @@ class Runner:
         self.rollouts = 0
         self.concurrency = config.models.concurrency
         self.toolbox = Toolbox(config.agent, root)
-        self._student = (
-            OutsideAgent(config.agent, root)
-            if self.is_outside
-            else Agent(models, "student", config.agent.max_steps, self.toolbox)
-        )
+        self._student = self._student_in(root)
+        self._probe_cli = cache(self._student.probe) if isinstance(self._student, CliAgent) else None
 
     def is_deterministic(self, cases: Sequence[Case]) -> bool:
         return "student" in self._roles(cases) and self._config.models.of("student").temperature == 0
 
     def probe(self, cases: Sequence[Case], *further_roles: Role) -> None:
         """Everything that these cases need works, or this raises before anything is spent."""
-        if not self.is_outside or uses(cases, "command") or "teacher" in further_roles:
+        has_commands = uses(cases, "command") or any(case.setup for case in cases)
+        if isinstance(self._student, Agent) or has_commands or "teacher" in further_roles:
             probe_sandbox()
             self.toolbox.probe()
+        if self._probe_cli:
+            self._probe_cli()
         self._models.probe(*self._roles(cases), *further_roles)
+
+    def restorable(self, trajectory: Trajectory) -> int:
+        """How many of the student's first steps the teacher can take again. A CLI has further tools."""
+        if self.is_outside:
+            return 0
+        foreign = (number for number, step in enumerate(trajectory.tool_steps) if step.tool not in TOOLS)
+        return next(foreign, len(trajectory.steps)) if self._config.student_is_cli else len(trajectory.steps)
 
     def run(self, jobs: Sequence[Job]) -> list[Rollout]:
         self.rollouts += len(jobs)
@@ -72,21 +82,30 @@ class Runner:
             self._models.budget.note_replay()
             return Rollout.model_validate_json(stored)
         rollout = self._roll_out(agent, job)
-        if agent_key and rollout.grade.score is not None:
+        # Running out of time tells more about the moment than about the skill.
+        if agent_key and rollout.grade.score is not None and rollout.trajectory.ending != "timeout":
             self._cache.put(key, rollout.model_dump_json().encode())
         return rollout
 
+    def _student_in(self, root: Path) -> Player:
+        if self.is_outside:
+            return OutsideAgent(self._config.agent, root)
+        if self._config.student_is_cli:
+            return CliAgent(self._models, self._config.agent, root)
+        return Agent(self._models, "student", self._config.agent.max_steps, self.toolbox)
+
     def _as_student(self, job: Job) -> Rollout:
-        # The owner's agent is code that can change without our knowing, so its runs are never replayed.
-        is_ours = job.case.is_query or not self.is_outside
-        key = (
-            (self._config.models.of("student"), self._config.agent.max_steps, *self.toolbox.key)
-            if is_ours
-            else None
-        )
-        rollout = self.run_as(Router(self._models) if job.case.is_query else self._student, job, key)
+        student = Router(self._models) if job.case.is_query else self._student
+        rollout = self.run_as(student, job, self._key_of(student))
         self._on_rollout()
         return rollout
+
+    def _key_of(self, student: Player) -> object:
+        if isinstance(student, OutsideAgent):
+            return None  # the owner's code can change without our knowing
+        spec = self._config.models.of("student")
+        tools = (self._models.student_cli().version,) if spec.cli else self.toolbox.key
+        return (spec, self._config.agent.max_steps, *tools)
 
     def _roll_out(self, agent: Player, job: Job) -> Rollout:
         try:

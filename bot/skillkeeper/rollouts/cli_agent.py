@@ -1,0 +1,89 @@
+"""Claude Code or Codex as the student, with its own prompt, tools and sandbox."""
+
+import shlex
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from skillkeeper.config import AgentConfig
+from skillkeeper.errors import ReplyError, UsageError
+from skillkeeper.models.client import Models
+from skillkeeper.processes.agent_clis.cli import AgentCli, Scratch, Task, scratch_folders
+from skillkeeper.processes.agent_clis.session import Action, Session
+from skillkeeper.processes.sandbox import SKILL_DIR, WORKSPACE, Sandbox
+from skillkeeper.processes.sandbox.aliases import with_aliases
+from skillkeeper.redaction import without_keys
+from skillkeeper.rollouts.tools import MAX_READ_BYTES
+from skillkeeper.rollouts.trajectory import Status, Step, Trajectory, answer_step
+from skillkeeper.skills.cases import Case
+from skillkeeper.skills.skill import Skill
+from skillkeeper.templates import shortened
+
+
+@dataclass(frozen=True)
+class CliAgent:
+    models: Models
+    config: AgentConfig
+    root: Path
+
+    @property
+    def cli(self) -> AgentCli:
+        return self.models.student_cli()
+
+    def run(self, skill: Skill, case: Case, sandbox: Sandbox, repeat: str) -> Trajectory:
+        with scratch_folders() as scratch:
+            task = self._task(case.prompt, skill.name, sandbox.workspace, scratch)
+            skill.copy_to(task.skill)
+            session = self.models.play(task)
+        name = self.cli.spec.name
+        if session.ending == "timeout" and not session.actions:
+            raise ReplyError(f"`{name}` took no step before its time ran out.", "Check its connection.")
+        if not session.loaded_skill:
+            said = f" It said: {shortened(session.answer, 400)}" if session.answer else ""
+            raise ReplyError(
+                f"`{name}` did not load the skill, so the run says nothing about its text.{said}",
+                "Run `skillkeeper check` on it.",
+            )
+        # Scratch folders have random names. The built-in agent's let the teacher take the same steps again.
+        return trajectory_of(session, {task.skill: SKILL_DIR, task.workspace: WORKSPACE, scratch.tmp: "/tmp"})
+
+    def probe(self) -> None:
+        """Commands must run, and must not see outside: a CLI may ignore settings that it does not know."""
+        with scratch_folders() as scratch:
+            task = self._task("", "probe", scratch.root / "workspace", scratch)
+            task.skill.mkdir(parents=True)
+            task.workspace.mkdir()
+            (outside := scratch.root / "outside").touch()
+            script = f"test -e {shlex.quote(str(outside))} || expr 6000 + 283"
+            said = self.cli.run_sandboxed(script, task)
+        if "6283" not in said.split():
+            raise UsageError(
+                f"The sandbox of `{self.cli.program}` does not work: {' '.join(said.split())[-400:]}.",
+                f"On Linux it needs bubblewrap, socat and user namespaces. {self.cli.advice}",
+            )
+
+    def _task(self, prompt: str, name: str, workspace: Path, scratch: Scratch) -> Task:
+        skill, limits = self.cli.skill_folder(scratch, name), (self.config.max_steps, self.config.timeout_s)
+        return Task(prompt, skill, workspace.resolve(), scratch, self.root.resolve(), *limits)
+
+
+def trajectory_of(session: Session, folders: Mapping[Path, str]) -> Trajectory:
+    def plain(value: Any) -> Any:
+        if isinstance(value, dict):
+            return {key: plain(each) for key, each in value.items()}
+        return without_keys(with_aliases(value, folders)) if isinstance(value, str) else value
+
+    def step(action: Action) -> Step:
+        said = shortened(plain(action.result).rstrip(), MAX_READ_BYTES)
+        status: Status = "error" if action.failed else "ok" if said else "empty"
+        return Step(
+            tool=action.tool,
+            arguments=plain(action.arguments),
+            thought=plain(action.thought),
+            observation=said or "[no output]",
+            status=status,
+        )
+
+    answer = [answer_step(plain(session.answer))] if session.ending == "answered" else []
+    return Trajectory(steps=(*map(step, session.actions), *answer), ending=session.ending or "outage")
