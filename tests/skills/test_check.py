@@ -40,6 +40,12 @@ def test_the_json_has_the_documented_shape(repo, cli):
         (skill_md("a", description="x" * 1025), "description", "error", 3),
         (skill_md("a", description="Use when: asked"), "yaml", "warning", 3),
         (skill_md("a", "x\n" * 500), "length", "warning", 501),
+        (skill_md("a", "word " * 5000), "length", "warning", 6),
+        (skill_md("a", description="Closes issue #12 for you"), "description-cut", "warning", 3),
+        (skill_md("a", description="[a, b]"), "description", "error", 3),
+        (skill_md("a", description="One\ndescription: Two"), "yaml", "warning", 4),
+        (skill_md("a", description=f"One\ncompatibility: {'x' * 501}"), "compatibility", "warning", 4),
+        (skill_md("a", description="One\nmetadata: text"), "field-type", "warning", 4),
         (skill_md("a", "One\nTw\u200bo"), "hidden-character", "warning", 7),
         (skill_md("a", "```\n[x](scripts/sample.py)\n```\n[x](references/gone.md)"), "dead-link", "error", 9),
     ],
@@ -100,3 +106,34 @@ def test_the_template_is_clean_and_has_cases_to_measure_on(repo, cli):
 def test_an_encoded_link_is_not_dead(repo, cli):
     repo.write({"a/SKILL.md": skill_md("a", "[x](references/a%20b.md#top)"), "a/references/a b.md": ""})
     assert cli("check", "--json").skill["problems"] == []
+
+
+@pytest.mark.parametrize("tools", ["Read Grep", "Read, Grep", "[Read, Grep]", "\n  - Read"])
+def test_the_fields_of_clients_are_not_problems(repo, cli, tools):
+    fields = f"allowed-tools: {tools}\nargument-hint: [query]\nversion: 1\nhooks:\n  Stop: []\nname:"
+    repo.write({"a/SKILL.md": skill_md("a", description="读" * 342).replace("name:", fields)})
+    assert cli("check", "--json").skill["problems"] == []
+
+
+def test_errors_come_first_and_a_flood_of_warnings_is_folded(repo, cli):
+    repo.write({f"a{n}/SKILL.md": skill_md(f"b{n}", description=f"d{n}") for n in range(12)})
+    repo.write({f"{home}/z/SKILL.md": skill_md("z", description="") for home in ("one", "two")})
+    shown = [line for line in cli("check").out.splitlines() if line.startswith("  ")]
+
+    assert shown[0] == "  one/z/SKILL.md:3: error: Add a `description`. [description] (and 1 more like it)"
+    assert shown[11:] == ["  ... and 2 more [name-folder] warnings, which --all shows"]
+    assert cli("check", "--all").out.count("[name-folder]") == 12
+
+
+def test_annotations_are_the_only_commands_that_the_runner_sees(repo, cli, monkeypatch):
+    repo.write({"a,b:c/SKILL.md": skill_md('"::warning::5%\\n::notice::a ##[group]"')})
+    monkeypatch.setenv("GITHUB_ACTIONS", "true")
+    text, data = cli("check"), cli("check", "--json")
+
+    [command] = [line for line in text.out.splitlines() if line.lstrip().startswith("::") or "##[" in line]
+    assert command.startswith(
+        "::error file=a%2Cb%3Ac/SKILL.md,line=2,title=name::The name `::warning::5%25%0A::"
+    )
+    assert data.err == f"{command}\n"
+    assert data.skill["name"].endswith("##[group]")
+    assert "##[" not in data.out

@@ -12,9 +12,10 @@ from skillkeeper.skills.layout import SKILL_FILE
 MAX_DOCUMENT_BYTES = 1 << 20
 MAX_FRONT_MATTER = 20_000
 MAX_NESTING = 32
-MAX_VALUES = 50_000
+MAX_EXPANDED = 10 * MAX_FRONT_MATTER
 
-_BLOCK = "\\A(?:\ufeff)?" + r"(?:[ \t\r]*+\n)*+---[ \t]*+\r?\n((?:.*+\n)*?)---[ \t]*+(?:\r?\n|\Z)"
+_BOM = "(?:\ufeff)?"
+_BLOCK = rf"\A{_BOM}(?:[^\S\n]*+\n)*+{_BOM}---[ \t]*+\r?\n((?:.*+\n)*?)---[ \t]*+(?:\r?\n|\Z)"
 FRONT_MATTER = re.compile(_BLOCK)
 FRONT_MATTER_IN_BYTES = re.compile(_BLOCK.encode())
 _FIELD = re.compile(r"^([\w-]++):(.*+(?:(?:\n#.*+|\n[ \t\r]*+$)*+\n(?![\w-]++:|\Z).*+)*+)", re.MULTILINE)
@@ -100,6 +101,11 @@ def is_yaml(source: str) -> bool:
 def _without_front_matter(text: str) -> SkillError:
     if text.lstrip().startswith("---\n"):
         return SkillError("The front matter is never closed.", "End it with a `---` line.")
+    if late := re.search(r"^---\nname:", text[:MAX_FRONT_MATTER], re.MULTILINE):
+        return SkillError(
+            f"{SKILL_FILE} has no front matter at its top; it starts on line {line_at(text, late.start())}.",
+            "Move what is above it into the body.",
+        )
     if re.fullmatch(r"[\w./-]{1,500}\.md\n?", text):
         return SkillError(
             f"{SKILL_FILE} holds only a path, like a link that git checked out as a file.",
@@ -121,26 +127,34 @@ def _mapping(source: str) -> dict[str, Any]:
 
 def _refuse_bombs(source: str) -> None:
     """From the parser's events, before anything is built. An alias counts as all that it stands for."""
-    values, opened = 0, []
+    size, opened = 0, []
     sizes: dict[str | None, int] = {}
     for event in yaml.parse(source, yaml.CBaseLoader):
-        values += sizes.get(event.anchor, 1) if isinstance(event, yaml.AliasEvent) else 1
-        if isinstance(event, yaml.CollectionStartEvent):
-            opened.append((event.anchor, values))
+        if isinstance(event, yaml.AliasEvent):
+            size += sizes.get(event.anchor, 0)
+        elif isinstance(event, yaml.ScalarEvent):
+            size += (own := len(event.value) + 1)
+            sizes[event.anchor] = own
+        elif isinstance(event, yaml.CollectionStartEvent):
+            opened.append((event.anchor, size))
         elif isinstance(event, yaml.CollectionEndEvent):
             anchor, before = opened.pop()
-            sizes[anchor] = values - before
+            size += 1
+            sizes[anchor] = size - before
         if len(opened) > MAX_NESTING:
             raise SkillError(
                 f"The front matter is nested too deeply: over {MAX_NESTING} levels.", "Flatten it."
             )
-        if values > MAX_VALUES:
-            raise SkillError(f"The front matter expands to over {MAX_VALUES:,} values.", "Use fewer aliases.")
+        if size > MAX_EXPANDED:
+            raise SkillError(
+                f"The front matter expands to over {MAX_EXPANDED:,} characters.", "Use fewer aliases."
+            )
 
 
 def _field_by_field(source: str) -> dict[str, Any]:
     """A field that is not YAML, most often for a `: ` in a sentence, is taken as plain text."""
-    fields: dict[str, Any] = {}
+    above_the_first = _FIELD.split(source, maxsplit=1)[0]
+    fields = _mapping(above_the_first) if is_yaml(above_the_first) else {}
     for field in _FIELD.finditer(source):
         try:
             fields |= _mapping(field[0])

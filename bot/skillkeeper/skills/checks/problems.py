@@ -26,6 +26,7 @@ Rule = Literal[
     "description-collision",
     "drifted-copy",
     "evals-misplaced",
+    "evals-skipped",
     "name-folder",
     "compatibility",
     "field-type",

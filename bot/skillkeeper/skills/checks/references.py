@@ -22,7 +22,7 @@ _ILLUSTRATION = re.compile(
     re.IGNORECASE,
 )
 _STAND_IN = re.compile(
-    r"(?:^|[/_-])(?:foo|bar|\d?x{2,}|0x|my|your|(?:some)?thing|NN+|YYYY)[/_.-]"
+    r"(?:^|[/_-])(?:foo|bar|\d?x{2,}|0x|my|your|(?:some)?thing|NN+|YYYY|skill-name)[/_.-]"
     r"|(?:^|/)(?:x|name|file|filename|script|path|\d\d-\d\d)[/.]",
     re.IGNORECASE,
 )

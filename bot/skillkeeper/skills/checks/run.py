@@ -1,6 +1,6 @@
 """Every rule, over some skills."""
 
-from collections.abc import Callable, Iterator, Sequence, Sized
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import chain
 
@@ -8,16 +8,14 @@ from skillkeeper.errors import SkillError
 from skillkeeper.skills.checks.collisions import collisions
 from skillkeeper.skills.checks.contents import ContentChecker
 from skillkeeper.skills.checks.copies import drifted_copies
+from skillkeeper.skills.checks.evals import check_evals
 from skillkeeper.skills.checks.problems import Problem, SkillReport
 from skillkeeper.skills.checks.references import Surroundings, reference_problems
 from skillkeeper.skills.checks.secrets import masked
 from skillkeeper.skills.checks.spec import spec_problems
-from skillkeeper.skills.checks.strays import misplaced_evals
 from skillkeeper.skills.discovery import SkillFolder
 from skillkeeper.skills.document import Document
-from skillkeeper.skills.eval_file import EVAL_FILE, load_cases
 from skillkeeper.skills.layout import ROOT, SKILL_FILE
-from skillkeeper.skills.queries import load_queries
 
 MAX_MESSAGE = 500
 
@@ -49,24 +47,13 @@ def document_problems(document: Document, path: str, files: Sequence[str]) -> It
 def _alone(folder: SkillFolder, contents: ContentChecker) -> SkillReport:
     if fault := _fault_of(folder):
         return SkillReport(folder.name, folder.path, "", 0, (Problem("unreadable", "error", fault, 1),))
-    problems = list(spec_problems(folder.document, folder.path))
-
-    def count(load: Callable[[SkillFolder], Sized]) -> int:
-        try:
-            return len(load(folder))
-        except SkillError as error:
-            where = getattr(error, "line", None), getattr(error, "file", EVAL_FILE)
-            problems.append(Problem("evals", "error", str(error), *where))
-            return 0
-
+    problems, cases, queries = list(spec_problems(folder.document, folder.path)), 0, 0
     try:
         problems += contents.read(folder)
+        cases, queries, in_evals = check_evals(folder)
+        problems += in_evals
     except SkillError as error:
         problems.append(Problem("limit", "error", str(error), 1))
-        return SkillReport(folder.name, folder.path, folder.document.description, 0, tuple(problems))
-    cases, queries = count(load_cases), count(load_queries)
-    if not cases and not any(problem.rule == "evals" for problem in problems):
-        problems += misplaced_evals(folder)
     return SkillReport(folder.name, folder.path, folder.document.description, cases, tuple(problems), queries)
 
 

@@ -1,4 +1,4 @@
-"""Files that were meant to count, and that nothing reads where they are."""
+"""Skills that agents miss because their file is not called SKILL.md."""
 
 import posixpath
 from collections.abc import Iterator, Sequence
@@ -10,9 +10,6 @@ from skillkeeper.skills.checks.problems import Problem
 from skillkeeper.skills.discovery import SkillFolder, is_included
 from skillkeeper.skills.document import MAX_DOCUMENT_BYTES, parse_document
 from skillkeeper.skills.layout import ROOT, SKILL_FILE, is_fixture, parent_of
-
-_USUAL_PLACE = "evals/evals.json"
-_EVAL_NAMES = ("evals.json", "eval.json")
 
 
 def miscased_skill_files(
@@ -32,20 +29,6 @@ def miscased_skill_files(
                 f"Agents look for {SKILL_FILE}, in capitals, and miss this skill. Rename it with `git mv`."
             )
             yield Problem("file-name", "warning", message, 1, path)
-
-
-def misplaced_evals(folder: SkillFolder) -> Iterator[Problem]:
-    """Of a skill for which no case was loaded."""
-    for file in () if _USUAL_PLACE in folder.files else folder.files:
-        if posixpath.basename(file).lower() in _EVAL_NAMES and not file.startswith(("assets/", "templates/")):
-            yield Problem(
-                "evals-misplaced",
-                "warning",
-                f"No case is read from here. Move it to {_USUAL_PLACE}.",
-                1,
-                file,
-            )
-            return
 
 
 def _is_described(snapshot: Snapshot, path: str) -> bool:
