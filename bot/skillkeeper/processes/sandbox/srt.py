@@ -5,14 +5,13 @@ import os
 import re
 import shlex
 import shutil
-import socket
 import sys
 import tempfile
 from dataclasses import replace
 from pathlib import Path
 
 from skillkeeper.errors import ReplyError, UsageError
-from skillkeeper.processes.child import Finished, run_child
+from skillkeeper.processes.child import Finished, _both_ends, run_child
 from skillkeeper.processes.sandbox.aliases import with_aliases, with_real_paths
 from skillkeeper.processes.sandbox.srt_settings import settings
 from skillkeeper.processes.sandbox.terms import (
@@ -23,18 +22,11 @@ from skillkeeper.processes.sandbox.terms import (
     WORKSPACE,
     Order,
 )
+from skillkeeper.processes.sandbox.trial import faults_of
 from skillkeeper.processes.sandbox.watchdog import Watchdog
 
 INSTALL = "Install it with `npm install -g @anthropic-ai/sandbox-runtime@0.0.78`."
 _KILLED = 137
-
-_PROBE = """
-cat "$1" && echo "read a file outside the workspace"
-echo changed > "$1"
-touch "$CLAUDE_SKILL_DIR/new" && echo "wrote to the skill"
-echo > "/dev/tcp/127.0.0.1/$2" && echo "reached the network"
-touch new
-"""
 
 
 class _Scratch:
@@ -67,51 +59,41 @@ def run(order: Order) -> Finished:
 
 
 def probe() -> None:
-    """The rules are another program's to enforce, so they are tried, on a file and a port of our own."""
-    with tempfile.TemporaryDirectory() as folder, socket.create_server(("127.0.0.1", 0)) as listener:
-        workspace, skill, outside = (
-            Path(folder, name).resolve() for name in ("workspace", "skill", "outside")
-        )
-        for each in (workspace, skill):
-            each.mkdir()
-        outside.touch()
-        command = ("bash", "-c", _PROBE, "probe", str(outside), str(listener.getsockname()[1]))
-        try:
-            tried = run(Order(workspace, skill, command))
-        except (ReplyError, OSError) as error:
-            raise UsageError(
-                f"The sandbox does not start. {getattr(error, 'cause', error)}", INSTALL
-            ) from error
-        faults = tried.output.splitlines()
-        if outside.read_text():
-            faults.append("wrote outside the workspace")
-        if not (workspace / "new").exists():
-            faults.append("could not write to the workspace")
+    try:
+        faults = faults_of(run)
+    except (ReplyError, OSError) as error:
+        raise UsageError(f"The sandbox does not start. {getattr(error, 'cause', error)}", INSTALL) from error
     if faults:
-        raise UsageError(f"The sandbox `srt` does not hold: a trial command {', '.join(faults)}.", INSTALL)
+        raise UsageError(
+            f"The sandbox `srt` is not fit for use: a trial command {', '.join(faults)}.", INSTALL
+        )
 
 
 def _launch(order: Order, scratch: _Scratch) -> Finished:
+    """Output goes to files that the command may look at: under Seatbelt, `fstat` of any other can fail."""
+    command = _prepared(order, scratch)
+    wrapper = f'echo $$ > {scratch.leader}; exec "$@" >> {scratch.marks}/out 2>> {scratch.marks}/err'
+    path = f"/usr/bin:/bin:{os.environ['PATH']}"
+    # Opened first, since the command could put a link in their place.
+    with (scratch.marks / "out").open("w+b") as output, (scratch.marks / "err").open("w+b") as errors:
+        status = run_child(
+            ["/bin/sh", "-c", wrapper, "sh", *command],
+            # Not the workspace: below its own folder, srt forbids writing .git/config and the like.
+            cwd=scratch.programs,
+            env={"PATH": path, "HOME": str(scratch.tmp), "TMPDIR": str(scratch.root)},
+            stdin=with_real_paths(order.stdin, order.workspace, order.skill),
+            timeout_s=order.timeout_s,
+            max_bytes=order.max_bytes,
+        ).status
+        return Finished(status, _both_ends(output, order.max_bytes), _both_ends(errors, order.max_bytes))
+
+
+def _prepared(order: Order, scratch: _Scratch) -> list[str]:
     srt, script = _srt(), scratch.programs / ".command"
     script.write_text(_script(order, scratch), encoding="utf-8", errors="replace")
     rules = settings(srt, [order.skill, scratch.programs], [order.workspace, scratch.tmp, scratch.marks])
     scratch.settings.write_text(json.dumps(rules))
-    return run_child(
-        [
-            *("/bin/sh", "-c", 'echo $$ > "$0"; exec "$@"', str(scratch.leader)),
-            *(str(srt), "--settings", str(scratch.settings), "-c", f"/bin/bash {script}"),
-        ],
-        # Not the workspace: below its own folder, srt forbids writing .git/config and the like.
-        cwd=scratch.programs,
-        env={
-            "PATH": f"/usr/bin:/bin:{os.environ['PATH']}",
-            "HOME": str(scratch.tmp),
-            "TMPDIR": str(scratch.root),
-        },
-        stdin=with_real_paths(order.stdin, order.workspace, order.skill),
-        timeout_s=order.timeout_s,
-        max_bytes=order.max_bytes,
-    )
+    return [str(srt), "--settings", str(scratch.settings), "-c", f"/bin/bash {script}"]
 
 
 def _script(order: Order, scratch: _Scratch) -> str:
