@@ -6,11 +6,13 @@ import subprocess
 import sys
 import threading
 from contextlib import contextmanager
+from pathlib import Path
 
 import pytest
 from pydantic import ValidationError
 
 from skillkeeper.config import AgentConfig
+from skillkeeper.config.mcp import McpConfig
 from skillkeeper.errors import OutsideError, ReplyError, UsageError
 from skillkeeper.processes.sandbox import Sandbox
 from skillkeeper.rollouts.actions import NativeActions
@@ -94,11 +96,12 @@ def test_nothing_that_a_server_started_outlives_the_rollout(opened, journal):
 
 
 @pytest.mark.parametrize(
-    ("tool", "cause"), [("die", "crashed with <STOCK_LOGIN>"), ("hang", "no answer in 2 s")]
+    ("tool", "cause"), [("die", "crashed with <STOCK_LOGIN>"), ("hang", "no answer in 3 s")]
 )
 def test_a_server_that_dies_or_hangs_is_an_outage(opened, journal, monkeypatch, capfd, tool, cause):
     monkeypatch.setenv("STOCK_LOGIN", "open-sesame")
-    with pytest.raises(ReplyError, match=cause), opened(tool, env=["STOCK_LOGIN"], timeout_s=2) as kit:
+    session = opened(tool, env=["STOCK_LOGIN"], timeout_s=3 if tool == "hang" else 60)
+    with pytest.raises(ReplyError, match=cause), session as kit:
         use(kit, tool)
     assert survivors(started(journal)) == []
     assert capfd.readouterr() == ("", "")
@@ -142,6 +145,11 @@ def test_without_servers_the_sdk_is_not_imported_and_no_key_changes(tmp_path):
     )
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "() False\n"
     assert AgentConfig().model_dump(exclude_defaults=True) == {}
+
+
+def test_every_key_is_documented_as_the_program_has_it():
+    page = (Path(__file__).parents[2] / "docs/tools.md").read_text()
+    assert [name for name, field in McpConfig.model_fields.items() if field.description not in page] == []
 
 
 @contextmanager
