@@ -2,13 +2,7 @@
 
 import html
 import json
-import os
 import re
-import shutil
-import subprocess
-import threading
-from functools import partial
-from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 import pytest
@@ -33,9 +27,11 @@ from skillkeeper.state.rounds import Round
 from skillkeeper.state.spend import Spend
 from skillkeeper.state.store import State
 from skillkeeper.state.visits import Visit
+from support.browser import chromium, observe
 from support.repos import skill_md
 
 [STORED] = (Path(__file__).parents[1] / "state/format-1/ledger").rglob("*.json")
+OBSERVER = Path(__file__).with_name("report_observer.html").read_text()
 KEY = "sk-ant-" + "a1B2" * 8
 HOSTILE = (
     "\"'></title></style></pre></svg><script>top.ran = 1</script><img src=/loaded onerror='top.ran = 1'>"
@@ -148,6 +144,13 @@ def test_a_refusal_shows_and_turns_the_attention_round(book, page):
     assert "Round 1: 0.500 Now: 0.600" in shown
 
 
+def test_a_users_correction_is_not_shown_as_a_run_that_passed(book, page):
+    lesson = book.fields("uptime")["lessons"][0]
+    book.play("uptime", lessons=[lesson, {**lesson, "teacher": ["user: No, weigh it."]}])
+    shown = words(page())
+    assert (shown.count("Teacher, passed"), shown.count("Its user's correction")) == (1, 1)
+
+
 def test_an_edit_that_was_merged_by_hand_waits_no_longer(repo, book, page):
     added = book.play("uptime").edits[0].text
     repo.commit({"skills/uptime/SKILL.md": skill_md("uptime", added)})
@@ -242,67 +245,6 @@ def add_hostile_records(repo, book):
     repo.commit({"skills/<img src=x>\u202e/SKILL.md": skill_md(json.dumps(HOSTILE[:60]))})
 
 
-# The page under test can run no script, so a page around it does the looking.
-OBSERVER = """<!doctype html><body><script>
-async function look(name, width, scheme) {
-  const frame = document.createElement("iframe");
-  frame.style = `width: ${width}px; height: 800px; border: 0; color-scheme: ${scheme}`;
-  frame.src = `${name}.html`;
-  await new Promise(loaded => { frame.onload = loaded; document.body.append(frame); });
-  const page = frame.contentDocument, all = selector => [...page.querySelectorAll(selector)];
-  const inner = all("a[href^='#']").map(a => a.getAttribute("href").slice(1));
-  all("details").forEach(each => each.open = true);
-  const [student, teacher] = all(".suffixes > div").map(each => each.getBoundingClientRect());
-  const seen = {
-    text: page.body.innerText,
-    background: frame.contentWindow.getComputedStyle(page.body).backgroundColor,
-    overflow: page.documentElement.scrollWidth - page.documentElement.clientWidth,
-    live: all("script, img, iframe, object, link, form, [onerror], [style]").length,
-    schemes: [...new Set(all("a").map(a => new URL(a.getAttribute("href"), "inner:/").protocol))].sort(),
-    dangling: inner.filter(id => !page.getElementById(id)),
-    sideBySide: student ? student.top == teacher.top && student.right <= teacher.left : null,
-    deviations: all("li.deviation").map(each => each.innerText),
-  };
-  page.body.append(Object.assign(page.createElement("script"), {text: "top.ran = 1"}));
-  const image = Object.assign(page.createElement("img"), {src: "/loaded"});
-  await new Promise(done => image.onerror = done);
-  return [`${name} ${width}`, seen];
-}
-const views = ["empty", "real", "hostile"].flatMap(name => [[name, 1200, "light"], [name, 360, "dark"]]);
-Promise.all(views.map(view => look(...view))).then(seen => {
-  document.body.textContent = JSON.stringify({ran: Boolean(top.ran), views: Object.fromEntries(seen)});
-});
-</script>"""
-QUIET = "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking"
-QUIET += " --disable-component-update --disable-sync"
-
-
-def observe(folder):
-    """What Chromium saw, and the paths that it asked for."""
-    asked = set()
-
-    class Handler(SimpleHTTPRequestHandler):
-        def log_request(self, *_):
-            asked.add(self.path)
-
-    (folder / "index.html").write_text(OBSERVER)
-    flags = [*QUIET.split(), f"--user-data-dir={folder}/profile", "--virtual-time-budget=20000", "--dump-dom"]
-    flags += ["--no-sandbox"] if os.geteuid() == 0 else []
-    with ThreadingHTTPServer(("127.0.0.1", 0), partial(Handler, directory=folder)) as server:
-        threading.Thread(target=server.serve_forever, args=(0.05,), daemon=True).start()
-        command = [chromium(), *flags, f"http://127.0.0.1:{server.server_port}/"]
-        done = subprocess.run(command, capture_output=True, text=True, timeout=120)
-        server.shutdown()
-    found = re.search(r"<body>(\{.*\})</body>", done.stdout, re.DOTALL)
-    assert found, done.stderr
-    return json.loads(html.unescape(found[1])), asked - {"/", "/favicon.ico"}
-
-
-def chromium():
-    found = next(filter(None, map(shutil.which, ("google-chrome", "chromium", "chromium-browser"))), None)
-    return found or (pytest.fail if os.environ.get("CI") else pytest.skip)("Chromium is not on PATH.")
-
-
 def test_in_a_browser_it_fits_loads_nothing_and_keeps_hostile_text_as_text(repo, book, page, tmp_path):
     chromium()
     site = tmp_path / "site"
@@ -311,7 +253,7 @@ def test_in_a_browser_it_fits_loads_nothing_and_keeps_hostile_text_as_text(repo,
     page("-o", str(site / "real.html"))
     add_hostile_records(repo, book)
     hostile = page("-o", str(site / "hostile.html"))
-    seen, asked = observe(site)
+    seen, asked = observe(site, OBSERVER)
     views = seen["views"]
 
     assert (seen["ran"], asked) == (False, {"/empty.html", "/real.html", "/hostile.html"})
@@ -321,6 +263,7 @@ def test_in_a_browser_it_fits_loads_nothing_and_keeps_hostile_text_as_text(repo,
     assert "No rounds yet" in views["empty 360"]["text"]
     assert "skills/idle" in views["empty 360"]["text"]
     assert (views["real 1200"]["sideBySide"], views["real 360"]["sideBySide"]) == (True, False)
+    assert views["real 1200"]["opened"] == ["dashboard-week-availability", "sign-in-may-exclusion"]
     assert len(views["real 1200"]["deviations"]) == 4
     assert "report svc-68" in views["real 1200"]["deviations"][0]
     assert views["hostile 1200"]["schemes"] == ["http:", "https:", "inner:"]

@@ -43,6 +43,11 @@ class Lesson(Record):
     teacher_omitted: int = 0
     """How many steps followed those that are kept."""
 
+    @property
+    def is_users_correction(self) -> bool:
+        """Both suffixes are an imported transcript's, and no grader has passed the second."""
+        return bool(self.teacher) and self.teacher[0].startswith("user: ")
+
 
 class SourcedEdit(Record):
     edit: Edit

@@ -22,7 +22,8 @@ TONES = {
     **dict.fromkeys(("merged", "restored"), "merged"),
     **dict.fromkeys(("proposed", "reopened"), "open"),
     **dict.fromkeys((*REJECTIONS, "closed", "reverted", "failed", "error"), "bad"),
-    **dict.fromkeys(("budget", "outage", "too_few_cases", "worn_cases", "no_recovery", "undecided"), "warn"),
+    **dict.fromkeys(("budget", "over_budget", "outage", "undecided"), "warn"),
+    **dict.fromkeys(("too_few_cases", "worn_cases", "no_recovery"), "warn"),
 }
 
 

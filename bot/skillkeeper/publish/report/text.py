@@ -5,7 +5,7 @@ import re
 from markupsafe import Markup, escape
 
 from skillkeeper.redaction import redacted
-from skillkeeper.skills.hidden import hidden_offsets
+from skillkeeper.skills.hidden import hidden_characters
 
 _CODE_SPAN = re.compile(r"`([^`\n]+)`")
 # Harmless in a skill, but on a page they reorder or break a line, or cannot be encoded.
@@ -24,7 +24,7 @@ def web_address(address: str | None) -> str | None:
 def visible(html: str) -> str:
     """Applied to the finished page, so that no field can be missed."""
     html = html.replace("\r\n", "\n")
-    places = {*hidden_offsets(html), *(each.start() for each in _MISLEADING.finditer(html))}
+    places = {*dict(hidden_characters(html)), *(each.start() for each in _MISLEADING.finditer(html))}
     pieces, start = [], 0
     for at in sorted(places):
         pieces += [html[start:at], f"[U+{ord(html[at]):04X}]"]
