@@ -20,7 +20,7 @@ STALLED_S = 60
 """Left to itself, git waits for ever on a server that has gone quiet."""
 
 _SCP_STYLE = re.compile(r"(?:[^@/]+@)?(?P<host>[^:/]+):(?!//)(?P<path>.+)")
-_FETCH_ONLY = ("--no-tags", "--no-write-fetch-head", "--no-recurse-submodules")
+_FETCH_ONLY = ("--no-tags", "--no-write-fetch-head", "--no-recurse-submodules", "--no-auto-maintenance")
 # The token stays out of the command line, where other users could read it.
 _TOKEN_HELPER = '!f() { echo username=x-access-token; echo "password=$SKILLKEEPER_TOKEN"; }; f'
 

@@ -1,6 +1,7 @@
 """Sentence embeddings, loaded only when a text is not in the cache."""
 
 import json
+import os
 import sqlite3
 import threading
 from collections.abc import Sequence
@@ -16,6 +17,7 @@ from numpy.typing import NDArray
 from skillkeeper.cache import cache_folder
 from skillkeeper.config import CONFIG_FILE
 from skillkeeper.errors import OutsideError
+from skillkeeper.models.lasting import lasting_objects
 from skillkeeper.records import digest
 
 Vectors = NDArray[np.float32]
@@ -66,8 +68,11 @@ class Embedder:
 
 @cache
 def _loaded(name: str) -> Any:
-    from sentence_transformers import SentenceTransformer
-    from transformers.utils import logging
+    # Read when torch is imported. Spinning threads would starve the agents' commands.
+    os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
+    with lasting_objects():
+        from sentence_transformers import SentenceTransformer
+        from transformers.utils import logging
 
     logging.disable_progress_bar()
     logging.set_verbosity_error()

@@ -14,14 +14,18 @@ from typing import Any
 from skillkeeper.config import CONFIG_FILE, ModelSpec
 from skillkeeper.errors import OutsideError, ReplyError, UsageError
 from skillkeeper.models.chat import Message, Reply, Request, TransientError
+from skillkeeper.models.lasting import lasting_objects
 
 # Otherwise the import reads the nearest .env file, and fetches price lists and more from the web.
 os.environ["LITELLM_MODE"] = "PRODUCTION"
 for _bundled in ("MODEL_COST_MAP", "ANTHROPIC_BETA_HEADERS", "AUTOROUTER_PRESETS", "POLICY_TEMPLATES"):
     os.environ.setdefault(f"LITELLM_LOCAL_{_bundled}", "True")
+# After each call it builds a log record for callbacks, of which we have none.
+os.environ.setdefault("LOGGING_EXECUTOR_MAX_PENDING_TASKS", "0")
 
-import litellm  # noqa: E402
-import openai  # noqa: E402
+with lasting_objects():
+    import litellm
+    import openai
 
 warnings.filterwarnings("ignore", category=UserWarning, module="pydantic")  # about litellm's own types
 litellm.suppress_debug_info = True
