@@ -5,17 +5,23 @@ TORCH := 2.13.0
 CONDA := $(firstword $(foreach name,micromamba mamba conda,$(shell command -v $(name))))
 SUDO := $(if $(filter 0,$(shell id -u)),,sudo)
 
-.PHONY: demo test lock sandbox tools
+.PHONY: demo test lint pytest lock sandbox tools
 
 demo: .venv/installed sandbox
 	$(BIN)/skillkeeper demo
 
 test: .venv/installed sandbox tools
+	@$(MAKE) --no-print-directory --keep-going --jobs 2 lint pytest
+
+lint: .venv/installed
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy bot action
 	$(BIN)/lint-imports --no-logo
-	PATH="$$PATH:$(CURDIR)/.tools/bin" $(BIN)/pytest -n 2 --dist worksteal -q
+
+# Many tests start Python, which must not compile the package anew each time.
+pytest: .venv/installed
+	PYTHONDONTWRITEBYTECODE= PATH="$$PATH:$(CURDIR)/.tools/bin" $(BIN)/pytest -n 2 --dist worksteal -q
 
 # The Action's locks. Pins stay as they are unless UV_FLAGS includes --upgrade.
 UV_FLAGS ?= --torch-backend cpu

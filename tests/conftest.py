@@ -1,15 +1,23 @@
+import gc
 import json
 import os
 import re
+import shutil
 import sys
 from dataclasses import dataclass
 
 import pytest
 from hypothesis import settings
 
+from support.gitea import running_gitea
 from support.repos import GIT_ENV, Repo
 from support.server import ModelServer
 from support.world import World, config_for, parcel_files
+
+# Each core has a worker of its own, so a second thread of torch's would only spin.
+os.environ.setdefault("OMP_NUM_THREADS", "1")
+# The model libraries make a million lasting objects, which the collector would search again and again.
+gc.set_threshold(50_000)
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=100, database=None)
 settings.load_profile("seeded")
@@ -43,9 +51,26 @@ def server(world):
 
 
 @pytest.fixture
-def parcels(repo, server):
-    repo.commit({**parcel_files(), "skillkeeper.toml": config_for(server)})
+def shared_embeddings(tmp_path, tmp_path_factory):
+    """The cache starts with the vectors that earlier tests computed."""
+    (shared := tmp_path_factory.getbasetemp() / "embeddings").mkdir(exist_ok=True)
+    (tmp_path / "cache").mkdir(exist_ok=True)
+    (tmp_path / "cache/embeddings").symlink_to(shared)
+
+
+@pytest.fixture
+def parcels(repo, server, shared_embeddings, request):
+    counts = {"training": 2, "held_out": 8} if request.node.get_closest_marker("few_cases") else {}
+    repo.commit({**parcel_files(**counts), "skillkeeper.toml": config_for(server)})
     return repo
+
+
+@pytest.fixture(scope="session")
+def gitea():
+    if not (program := shutil.which("gitea")):
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("Gitea is not installed; see the Makefile.")
+    with running_gitea(program) as running:
+        yield running
 
 
 @dataclass

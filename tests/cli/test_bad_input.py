@@ -122,6 +122,7 @@ def test_the_monthly_cap_counts_earlier_runs(parcels, cli, server, tmp_path):
     assert len(server.requests) == calls
 
 
+@pytest.mark.few_cases
 def test_a_killed_run_resumes_without_paying_twice(parcels, cli, server, world):
     reviewing = threading.Event()
 

@@ -56,6 +56,7 @@ def test_edits_are_attributed_against_the_real_diff():
     assert [attribute(edit, candidate.changes) for edit in edits] == [1, -1, 0, 0, 0, 0]
 
 
+@pytest.mark.few_cases
 def test_an_accepted_edit_of_mixed_provenance_leaves_the_weights_at_a_half(parcels, cli):
     add_history(parcels)
     skill = cli("evolve", "parcels", "--json").skill
@@ -80,6 +81,7 @@ def test_the_weight_is_carried_across_rounds_and_runs(parcels, cli, server, worl
     assert "`λ_exp` | 0.300 | 0.300 |" in body
 
 
+@pytest.mark.few_cases
 def test_with_nothing_selected_fusion_is_skipped_and_the_weights_stay(parcels, cli, server, world):
     add_history(parcels)
     world.select = lambda request, text: {"reason": "None fits.", "entries": []}

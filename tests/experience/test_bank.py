@@ -1,5 +1,7 @@
 import re
 
+import pytest
+
 from skillkeeper.experience.library import STARTER_BANK, Export
 from support.world import add_history, asked, config_for
 
@@ -43,6 +45,7 @@ def test_the_starter_bank_is_wide_quotes_no_diff_and_links_every_entry_to_commit
     assert all(re.fullmatch(commit_page, origin.link()) for entry in entries for origin in entry.origins)
 
 
+@pytest.mark.few_cases
 def test_a_repository_with_no_history_draws_on_the_starter_bank(parcels, cli, server):
     parcels.write({"skillkeeper.toml": config_for(server).replace("experience.starter = false", "")})
     body = cli("evolve", "--json").skill["body"]

@@ -1,19 +1,7 @@
-import os
-import shutil
-
 import pytest
 
 from skillkeeper.forge import transport
-from support.gitea import running_gitea
 from support.hosted import Hosted
-
-
-@pytest.fixture(scope="session")
-def gitea():
-    if not (program := shutil.which("gitea")):
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("Gitea is not installed; see the Makefile.")
-    with running_gitea(program) as running:
-        yield running
 
 
 @pytest.fixture

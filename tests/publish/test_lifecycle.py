@@ -12,12 +12,7 @@ from support.world import BODY, PLACEBO, RULE, add_history, asked, config_for
 REWORDED = f"Mind the unit. {RULE}"
 # As few cases as can show a gain, since these tests run many rounds.
 parcel_files = partial(scripted.parcel_files, training=2, held_out=8)
-
-
-@pytest.fixture
-def parcels(repo, server):
-    repo.commit({**parcel_files(), "skillkeeper.toml": config_for(server)})
-    return repo
+pytestmark = pytest.mark.few_cases
 
 
 @pytest.fixture

@@ -4,6 +4,8 @@ import pytest
 
 from support.world import HARM, PLACEBO, add_history
 
+pytestmark = pytest.mark.few_cases
+
 
 def test_a_good_edit_opens_one_pull_request_and_reruns_change_nothing(hosted, cli, server, tmp_path):
     commits = add_history(hosted.repo)

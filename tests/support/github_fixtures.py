@@ -1,7 +1,5 @@
 """Fixtures for tests on the emulated GitHub."""
 
-import os
-import shutil
 import time
 from contextlib import closing
 
@@ -10,20 +8,19 @@ import pytest
 from skillkeeper.forge import transport
 from skillkeeper.git import remote
 from skillkeeper.publish import publisher
-from support.github_project import Project, quick_gitea
+from support.github_dialect import APP_ACCOUNT
+from support.github_project import Project
 
 
 @pytest.fixture(scope="session")
-def hookless_gitea():
-    if not (program := shutil.which("gitea")):
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("Gitea is not installed; see the Makefile.")
-    with quick_gitea(program) as running:
-        yield running
+def gitea_with_app(gitea):
+    gitea.add_user(APP_ACCOUNT)
+    return gitea
 
 
 @pytest.fixture
-def new_project(hookless_gitea, tmp_path):
-    return lambda config="": Project(hookless_gitea, tmp_path, config)
+def new_project(gitea_with_app, tmp_path):
+    return lambda config="": Project(gitea_with_app, tmp_path, config)
 
 
 class _Clock:

@@ -1,8 +1,7 @@
 """A project with one skill on the emulated GitHub, and results for it that took no model to make."""
 
 import uuid
-from contextlib import ExitStack, contextmanager
-from unittest.mock import patch
+from contextlib import contextmanager
 
 from skillkeeper.git.repository import Repository
 from skillkeeper.git.snapshots import CommitSnapshot
@@ -13,8 +12,7 @@ from skillkeeper.skills.edits import Edit, apply_edits
 from skillkeeper.state.measurement import Measurement
 from skillkeeper.state.proposal import Proposal, SourcedEdit
 from skillkeeper.state.rounds import Round, Setup
-from support import gitea as gitea_module
-from support.gitea import OWNER
+from support.gitea import HOOKLESS, OWNER, running_gitea
 from support.github import API, Proxy
 from support.github_dialect import APP_ACCOUNT, Dialect
 from support.github_git_data import GitData
@@ -22,8 +20,6 @@ from support.hosted import Hosted
 from support.repos import Repo
 from support.world import ANCHOR, parcel_files
 
-# Gitea's hooks make a push ten times slower, and serve only its feeds and branch protection.
-WITHOUT_HOOKS = "[git.config]\ncore.hooksPath = /dev/null\n"
 GAIN = Measurement(
     verdict="better",
     finding="gain",
@@ -40,16 +36,15 @@ GAIN = Measurement(
 
 @contextmanager
 def quick_gitea(program):
-    with ExitStack() as stack:
-        with patch.object(gitea_module, "SETTINGS", gitea_module.SETTINGS + WITHOUT_HOOKS):
-            gitea = stack.enter_context(gitea_module.running_gitea(program))
+    with running_gitea(program) as gitea:
         gitea.add_user(APP_ACCOUNT)
         yield gitea
 
 
 class Project(Hosted):
     def __init__(self, gitea, folder, config=""):
-        self.gitea, self.folder, self.repo, self.name = gitea, folder, Repo(folder / "own"), uuid.uuid4().hex
+        self.gitea, self.folder, self.repo = gitea, folder, Repo(folder / "own")
+        self.name = f"{uuid.uuid4().hex}{HOOKLESS}"
         self.slug = f"{OWNER}/{self.name}"
         self.url = f"{gitea.url}/{self.slug}.git"
         self.url_with_login = self.url.replace("://", f"://{OWNER}:{gitea.token}@")

@@ -17,10 +17,10 @@ class Hosted:
         self.url_with_login = self.url.replace("://", f"://{OWNER}:{gitea.token}@")
         repo.git("remote", "add", "origin", self.url)
         self.push("main")
-        for _ in range(300):  # Gitea notices in the background that the repository is no longer empty
+        for _ in range(1000):  # Gitea notices in the background that the repository is no longer empty
             if not self.api("GET", "")["empty"]:
                 break
-            time.sleep(0.1)
+            time.sleep(0.03)
 
     def push(self, refspec):
         self.repo.git("push", "-q", self.url_with_login, refspec)
@@ -45,7 +45,10 @@ class Hosted:
         self.api("POST", f"/issues/{number}/comments", body=text)
 
     def merge(self, style, number=1):
-        for _ in range(100):  # Gitea works out in the background whether it can be merged
+        for _ in range(
+            300
+        ):  # Once it is looked at, Gitea works out in the background whether it can be merged
+            self.api("GET", f"/pulls/{number}")
             with suppress(AssertionError):
                 self.api("POST", f"/pulls/{number}/merge", Do=style)
                 break

@@ -26,7 +26,8 @@ class Repo:
 
     def git(self, *arguments):
         env = {"PATH": os.environ["PATH"], **GIT_ENV}
-        done = subprocess.run(["git", *arguments], cwd=self.path, env=env, capture_output=True, text=True)
+        command = ["git", "-c", "maintenance.auto=false", *arguments]  # saves a process for each commit
+        done = subprocess.run(command, cwd=self.path, env=env, capture_output=True, text=True)
         assert done.returncode == 0, done.stderr
         return done.stdout.strip()
 

@@ -1,7 +1,9 @@
 """A model provider on loopback, whose replies come from a function."""
 
 import json
+import socket
 import threading
+from contextlib import suppress
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
@@ -31,11 +33,17 @@ class _Server(ThreadingHTTPServer):
 class LoopbackServer:
     """Subclasses give `respond(path, body)`, which returns a status, headers and a body."""
 
+    protocol = "HTTP/1.0"
+
     def __init__(self):
-        respond = self.respond
+        respond, connections = self.respond, set()
+        self._connections = connections
 
         class Handler(BaseHTTPRequestHandler):
+            protocol_version, disable_nagle_algorithm = self.protocol, True
+
             def do_POST(self):
+                connections.add(self.connection)
                 status, headers, body = respond(
                     self.path, self.rfile.read(int(self.headers["Content-Length"] or 0))
                 )
@@ -57,10 +65,15 @@ class LoopbackServer:
     def close(self):
         self._server.shutdown()
         self._server.server_close()
+        for connection in list(self._connections):  # or they would go on answering for a later server's port
+            with suppress(OSError):
+                connection.shutdown(socket.SHUT_RDWR)
 
 
 class ModelServer(LoopbackServer):
     """`script(request)` returns text, a dict to send as JSON text, a Call or a Refusal."""
+
+    protocol = "HTTP/1.1"  # connections stay open, as a provider's do
 
     def __init__(self, script):
         super().__init__()
