@@ -5,27 +5,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from skillkeeper.errors import SkillError
-from skillkeeper.git.snapshots import Snapshot
 from skillkeeper.skills.cases import Assertion
 from skillkeeper.skills.discovery import discover
-from skillkeeper.skills.eval_file import load_cases
+from skillkeeper.skills.evals.loading import load_cases
+from support.evals import InMemory
 from support.repos import skill_md
-
-
-class InMemory(Snapshot):
-    def __init__(self, files):
-        self._files = files
-
-    def _list(self):
-        return ((path, 0o100644) for path in self._files)
-
-    def _bytes(self, path):
-        return self._files[path].encode()
-
-    _link = _bytes
-
-    def _size(self, path):
-        return len(self._files[path])
 
 
 def load(evals):
@@ -119,3 +103,16 @@ def test_the_split_is_about_even_and_keeps_an_origin_together():
 def test_one_prompt_is_on_one_side_whatever_its_origins():
     linked = [case(prompt=f"Task {n // 2}", origin=(n + 1) // 2) for n in range(20)]
     assert len({each.side for each in load(linked)}) == 1
+
+
+def test_a_drafted_case_keeps_its_provenance_out_of_its_digest():
+    extras = {"written_by": "model", "basis": "b", "source": "s", "plan_only": True, "correction": {}}
+    plain, drafted, set_up = load([case(), case(**extras), case(setup=["git init"])])
+    assert (drafted.is_model_written, drafted.plan_only, drafted.file) == (True, True, "a/evals/evals.json")
+    assert plain.digest == drafted.digest != set_up.digest
+
+
+def test_stored_digests_keep_their_values():
+    assertions = ["Goes", {"type": "not_file_contains", "path": "a", "value": 1}]
+    [loaded] = load([case(assertions=assertions, files=["files/one.csv"], expected_output="x")])
+    assert (loaded.digest, loaded.mark) == ("678542918431fcfe3afdaab49007ca07", "2a32e093")

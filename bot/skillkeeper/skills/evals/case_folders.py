@@ -11,8 +11,14 @@ from skillkeeper.skills.evals.fields import Fields, as_fields, as_text, first, f
 from skillkeeper.skills.evals.folder_graders import Grader, assertion_of, trigger_of
 from skillkeeper.skills.evals.reading import Entry, Reading
 from skillkeeper.skills.evals.sources import CASE_FILES
+from skillkeeper.skills.layout import parent_of
 
 _STAGE = ".scaffold"
+_KNOWN_KEYS = {
+    *("prompt", "graders", "execution", "context", "add_dirs", "scaffold_script", "append_system_prompt"),
+    *("expected_outcome", "origin", "split", "critical", "schema_version", "name", "description", "tags"),
+    *("plugins", "runs", "model", "max_turns", "timeout_seconds", "allowed_tools"),
+}
 
 
 def read_case_folder(reading: Reading) -> None:
@@ -24,11 +30,17 @@ def read_case_folder(reading: Reading) -> None:
             return
         if not (graders := list(_graders(reading, fields, file))):
             raise ValueError("has no graders")
-        if fields.get("env") or reading.inputs.under(f"{reading.source.path}/mocks"):
-            reading.note("the case runs without its `env` and its mocks", file)
+        _note_unread(reading, {**fields, **context}, file)
         assertions, wanted = _sorted_out(reading, graders)
         case = _case(reading, file, fields, assertions)
         reading.entries.append(Entry(case, wanted, fields.get("origin"), fields.get("split")))
+
+
+def _note_unread(reading: Reading, fields: Fields, file: str) -> None:
+    given = {key: value for key, value in fields.items() if value}
+    reading.note_unknown_keys(given, _KNOWN_KEYS, "the case", file)
+    if _present(reading, "mocks") or reading.inputs.under(f"{parent_of(reading.source.path)}/mocks"):
+        reading.note("the case runs without its mocks", file)
 
 
 def _definition(reading: Reading) -> tuple[str, dict[str, Any]]:

@@ -11,7 +11,14 @@ from skillkeeper.skills.evals.reading import Reading
 
 LEAST_WEIGHT = 0.001
 
-_TYPES = ("llm", "regex", "tool_used", "tool_order", "file_exists", "baseline")
+_OPTIONS = {
+    "llm": ("criteria", "focus"),
+    "regex": ("pattern", "flags", "match", "target"),
+    "tool_used": ("tool", "input_match", "min", "max"),
+    "tool_order": ("before", "after"),
+    "file_exists": ("path", "exists"),
+    "baseline": ("criteria", "baseline_file"),
+}
 _TARGETS: dict[str, Target] = {"last_message": "answer", "trace": "trace", "files": "created"}
 _SUBJECTS = {
     "answer": "The answer, taken by itself,",
@@ -51,6 +58,8 @@ def assertion_of(grader: Grader, reading: Reading) -> Assertion | None:
     if (weight := number(grader.fields, "weight", 1)) < LEAST_WEIGHT:
         raise ValueError(f"has a `weight` below {LEAST_WEIGHT}")
     assertion = _unweighted(grader)
+    known = {"type", "name", "description", "weight", "arm", *_OPTIONS[grader.fields["type"]]}
+    reading.note_unknown_keys(grader.fields, known, "the grader", grader.path)
     if grader.fields["type"] == "baseline":
         reading.note("the criteria are judged without the `baseline_file`", grader.path)
     for call in {"tool_used": [assertion], "tool_order": assertion.value}.get(assertion.kind, ()):
@@ -76,7 +85,7 @@ def _unweighted(grader: Grader) -> Assertion:
         case "file_exists":
             path, wanted = workspace_path(text(fields, "path")), flag(fields, "exists", default=True)
             return Assertion("file_exists", path=path, negated=not wanted, target="created")
-    raise ValueError(f"has the unknown type `{stated}`; the types are {', '.join(_TYPES)}")
+    raise ValueError(f"has the unknown type `{stated}`; the types are {', '.join(_OPTIONS)}")
 
 
 def _regex(grader: Grader) -> Assertion:

@@ -6,9 +6,10 @@ import regex
 
 from skillkeeper.skills.evals.limits import MAX_PATTERN_EXPANDED, MAX_PATTERN_LENGTH
 
-_TOKEN = re.compile(r"\\.|\[\^?\]?(?:\\.|[^\]\\])*+\]|\{(\d+)(?:,\d*)?\}|.", re.DOTALL)
-# With white space or comments between them, the tokens above are not the ones that `regex` sees.
-_FREE_SPACING = re.compile(r"\(\?(#|[a-zA-Z0-9]*x)")
+_SET = r"\[\^?\]?(?:\\.|\[:\^?\w++:\]|[^\]\\])*+\]?"
+_TOKEN = re.compile(rf"\\.|{_SET}|\(\?#[^)]*+\)?|\{{(\d+)(?:,\d*)?\}}|.", re.DOTALL)
+_FREE_SPACING = re.compile(r"\(\?[a-zA-Z0-9]*x")
+_SPACE_OR_COMMENT = re.compile(rf"(\\.|{_SET})|\s+|(?<!\(\?)#[^\n]*", re.DOTALL)
 _JAVASCRIPT = re.compile(r"\[\^\]|\\k(?=<)|\\.", re.DOTALL)
 _IN_PYTHON = {"[^]": r"[\s\S]", r"\k": r"\g"}
 
@@ -16,7 +17,8 @@ _IN_PYTHON = {"[^]": r"[\s\S]", r"\k": r"\g"}
 def checked(pattern: str) -> str:
     if len(pattern) > MAX_PATTERN_LENGTH:
         raise ValueError(f"has a regular expression of over {MAX_PATTERN_LENGTH:,} characters")
-    if _expanded(pattern) > MAX_PATTERN_EXPANDED:
+    unspaced = _SPACE_OR_COMMENT.sub(r"\1", pattern) if _FREE_SPACING.search(pattern) else ""
+    if max(_expanded(pattern), _expanded(unspaced)) > MAX_PATTERN_EXPANDED:
         raise ValueError(f"has a regular expression that repeats to over {MAX_PATTERN_EXPANDED:,} parts")
     try:
         regex.compile(pattern)
@@ -34,17 +36,15 @@ def from_javascript(pattern: str, flags: str = "") -> str:
 
 
 def _expanded(pattern: str) -> int:
-    """`regex` writes out counted repeats as it compiles, which no timeout covers."""
-    if _FREE_SPACING.search(pattern):
-        pattern = re.sub(r"\s+|\(\?#[^)]*\)", "", pattern)
+    """`regex` writes out each required repeat as it compiles, which no timeout covers."""
     groups, last = [0], 0
     for token in _TOKEN.finditer(pattern):
-        if token[1]:
-            added = last * max(int(token[1][:12]) - 1, 0)
+        if token[1] or token[0] == "+":
+            added = last * int((token[1] or "1")[:12])
             groups[-1], last = groups[-1] + added, last + added
         elif token[0] == "(":
             groups.append(0)
-        else:
+        elif not token[0].startswith("(?#"):
             last = groups.pop() + 1 if token[0] == ")" and len(groups) > 1 else 1
             groups[-1] += last
         if groups[-1] > MAX_PATTERN_EXPANDED:

@@ -1,6 +1,7 @@
 """What the reader of each format is given, and what it makes."""
 
 import posixpath
+from collections.abc import Set
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from typing import Any
@@ -8,6 +9,7 @@ from typing import Any
 from skillkeeper.skills.cases import Assertion, Case
 from skillkeeper.skills.discovery import SkillFolder
 from skillkeeper.skills.evals.documents import blamed_on
+from skillkeeper.skills.evals.fields import Fields
 from skillkeeper.skills.evals.inputs import Inputs, as_workspace
 from skillkeeper.skills.evals.limits import MAX_ASSERTIONS
 from skillkeeper.skills.evals.sources import EVAL_FILE, Source
@@ -60,6 +62,10 @@ class Reading:
 
     def note(self, message: str, path: str = "") -> None:
         self.notes.append(Note(self.named(path), f"{self.named(path)}: {message}."))
+
+    def note_unknown_keys(self, fields: Fields, known: Set[str], subject: str, path: str = "") -> None:
+        for key in sorted(fields.keys() - known):
+            self.note(f"{subject} has `{key}`, which has no effect here", path)
 
     def note_missing_tool(self, assertion: Assertion, subject: str, path: str = "") -> None:
         if not assertion.negated and (assertion.times or (1,))[0] and not purpose_of(assertion.value):

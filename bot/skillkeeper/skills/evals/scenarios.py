@@ -57,9 +57,8 @@ def _case(reading: Reading, name: str, scenario: Fields) -> Case:
 
 
 def _note_unread(reading: Reading, subject: str, scenario: Fields, case: Case) -> None:
-    setup = as_fields(scenario.get("setup"), "setup")
-    for key in sorted((scenario.keys() - _READ_KEYS - _HARMLESS_KEYS) | (setup.keys() - _SETUP_KEYS)):
-        reading.note(f"{subject} has `{key}`, which has no effect here")
+    reading.note_unknown_keys(scenario, _READ_KEYS | _HARMLESS_KEYS, subject)
+    reading.note_unknown_keys(scenario.get("setup") or {}, _SETUP_KEYS, subject)
     for assertion in case.assertions:
         if assertion.kind == "tool_used":
             reading.note_missing_tool(assertion, subject)
@@ -81,15 +80,19 @@ def _assertion(given: Any) -> Assertion:
     negated = "_not_" in stated
     match stated.replace("_not_", "_"):
         case "output_contains":
-            return Assertion("contains", text(given, "value"), negated=negated, ignore_case=True)
+            return Assertion("contains", _part(given, "value"), negated=negated, ignore_case=True)
         case "output_matches":
-            return Assertion("regex", checked(f"(?i){text(given, 'pattern')}"), negated=negated)
+            return Assertion("regex", checked(f"(?i){_part(given, 'pattern')}"), negated=negated)
         case "file_contains":
-            path = workspace_path(text(given, "path"))
-            return Assertion("file_contains", text(given, "value"), path, negated, target="file")
+            path = workspace_path(_part(given, "path"))
+            return Assertion("file_contains", _part(given, "value"), path, negated, target="file")
         case "exit_success":  # which only asks that there be an answer
             return Assertion("regex", r"\S")
     return assertion_in(given)
+
+
+def _part(assertion: Fields, key: str) -> str:
+    return as_text(assertion.get(key), f"{key}` in `{assertion['type']}")
 
 
 def _files(reading: Reading, setup: Fields) -> dict[str, bytes]:

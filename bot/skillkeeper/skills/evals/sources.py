@@ -11,7 +11,7 @@ from skillkeeper.errors import SkillError
 from skillkeeper.git.snapshots import Snapshot
 from skillkeeper.skills.discovery import SkillFolder
 from skillkeeper.skills.evals.limits import MAX_TEXT_BYTES
-from skillkeeper.skills.layout import is_eval_file, parent_of, prefix_of
+from skillkeeper.skills.layout import ROOT, is_eval_file, parent_of, prefix_of
 
 EVAL_FILE = "evals/evals.json"
 QUERY_FILES = ("evals/eval_queries.json", "eval_queries.json")
@@ -22,7 +22,7 @@ CASE_FILES = ("case.yaml", "case.yml")
 _LIST_FILE = re.compile(r"evals?\.(json|ya?ml)")
 _MATERIAL = {"files", "fixture", "fixtures", "input", "inputs", "mocks", "results", "node_modules"}
 _ASKS = re.compile(r"""\b(prompt|query)["']?\s*:""")
-_SCENARIOS = re.compile(r"(?m)^\W?scenarios:")
+_LISTS_CASES = re.compile(rf"(?im){_ASKS.pattern}|^\W?scenarios\b")
 _GRADES = re.compile(r"""\b(assert|expect|judge|rubric|grader|criteri|check)\w{0,20}["']?\s*:""")
 _TRIGGERS = re.compile(r"""\bshould_trigger["']?\s*:""")
 
@@ -42,7 +42,9 @@ class Source:
 
 def sources_inside(folder: SkillFolder) -> list[Source]:
     prefix = prefix_of(folder.path)
-    files = [file for file in folder.files if "eval" in file and is_eval_file(file)]
+    # A skill at the root does not own the files beside its SKILL.md, but the evals there are for it.
+    beside = [path for path in folder.paths_below if "/" not in path] if folder.path == ROOT else []
+    files = {file for file in (*folder.files, *beside) if "eval" in file and is_eval_file(file)}
     usual = {EVAL_FILE: Source("list", prefix + EVAL_FILE)} | {
         file: Source("queries", prefix + file) for file in QUERY_FILES
     }
@@ -60,11 +62,10 @@ def linked_evals(folder: SkillFolder) -> list[Source]:
 
 
 def home_depth(path: str) -> int | None:
-    """How many folders lie above the first one that is for evals or tests."""
-    folders = enumerate(path.split("/")[:-1])
-    return next(
-        (n for n, name in folders if EVALS_FOLDER.fullmatch(name) or TESTS_FOLDER.fullmatch(name)), None
-    )
+    """How many folders lie above the one for evals or tests. `evals-kit` may be only a plugin's name."""
+    folders = list(enumerate(path.split("/")[:-1]))
+    homes = [n for n, name in folders if EVALS_FOLDER.fullmatch(name) or TESTS_FOLDER.fullmatch(name)]
+    return min(homes, key=lambda n: "-" in folders[n][1], default=None)
 
 
 def sources_among(snapshot: Snapshot, prefix: str, paths: Iterable[str]) -> Iterator[Source]:
@@ -106,20 +107,10 @@ def _file_source(snapshot: Snapshot, path: str) -> Source | None:
     text = glance(snapshot, path)
     if _LIST_FILE.fullmatch(name):
         # An `eval.yaml` can as well be some program's settings.
-        is_list = (
-            text is None
-            or "\0" in text
-            or name.startswith("evals.")
-            or _ASKS.search(text)
-            or _SCENARIOS.search(text)
-        )
+        is_list = text is None or "\0" in text or name.startswith("evals.") or _LISTS_CASES.search(text)
         return Source("list", path) if is_list else None
-    if (
-        not text
-        or not _ASKS.search(text)
-        or (name.endswith(".md") and not text.lstrip("\ufeff \r\n").startswith("---"))
-    ):
+    if not text or (name.endswith(".md") and not text.lstrip("\ufeff \r\n").startswith("---")):
         return None
-    if _TRIGGERS.search(text) and not _GRADES.search(text):
-        return Source("possible queries", path)
-    return Source("unknown", path) if _GRADES.search(text) else None
+    if _ASKS.search(text) and _GRADES.search(text):
+        return Source("unknown", path)
+    return Source("possible queries", path) if _TRIGGERS.search(text) else None
