@@ -32,7 +32,7 @@ class Failure:
 def failures_for(repository: Repository, skill_name: str) -> list[Failure]:
     """Corrected ones first, then the newest."""
     return [
-        Failure(episode.task, _went_wrong(episode), episode.correction, f"transcript-{episode.origin}")
+        Failure(episode.task, _went_wrong(episode), episode.correction, episode.case_origin)
         for episode in Shelf(repository, skill_name).episodes()
     ]
 
@@ -49,10 +49,13 @@ def private_folder(repository: Repository) -> Path:
     return cache_folder() / "imported" / digest(bytes(repository.root.resolve()))
 
 
-def most_telling(episodes: Iterable[Episode], skill: str) -> list[Episode]:
-    is_failure = skill != NO_SKILL
-    ranked = sorted(episodes, key=lambda e: (is_failure and bool(e.correction), e.at, e.id), reverse=True)
-    return ranked[: MAX_FAILURES if is_failure else MAX_WITHOUT_SKILL]
+def room_for(skill: str) -> int:
+    return MAX_FAILURES if skill != NO_SKILL else MAX_WITHOUT_SKILL
+
+
+def rank_of(episode: Episode) -> tuple[bool, str, str]:
+    """The highest are kept: a skill's corrected failures, then the newest."""
+    return bool(episode.skills and episode.correction), episode.at, episode.id
 
 
 class Shelf:
@@ -70,7 +73,8 @@ class Shelf:
     def add(self, redacted: Iterable[Episode]) -> int:
         """Returns how many were new."""
         before = {episode.id: episode for episode in self.episodes()}
-        kept = most_telling((before | {episode.id: episode for episode in redacted}).values(), self._skill)
+        merged = before | {episode.id: episode for episode in redacted}
+        kept = sorted(merged.values(), key=rank_of, reverse=True)[: room_for(self._skill)]
         if kept != list(before.values()):
             write_atomically(self._file, "".join(f"{each.model_dump_json()}\n" for each in kept).encode())
         return sum(episode.id not in before for episode in kept)

@@ -36,6 +36,10 @@ class Episode(Record):
     errors: int
     unattended: bool
 
+    @property
+    def case_origin(self) -> str:
+        return f"transcript-{self.origin}"
+
     def with_texts(self, change: Callable[[str], str]) -> "Episode":
         def changed(steps: Sequence[Step]) -> tuple[Step, ...]:
             return tuple(

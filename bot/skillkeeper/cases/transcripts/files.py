@@ -20,6 +20,9 @@ SUFFIXES = (".jsonl", ".ndjson", ".json")
 
 _CONVERSATION_KEYS = ("messages", "steps", "traj", "trajectory", "conversation", "conversations")
 _OPENS_DOCUMENT = re.compile(r"\s*(?:\{\s*$|\[\s*(?:[{\[]|$))")
+# JavaScript writes half a surrogate pair where it cuts a text, and the parser would stop at it.
+_HALF_PAIR = re.compile(r"\\(?:\\|ud[89ab]\w\w\\ud[c-f]\w\w|(ud[89a-f]\w\w))", re.IGNORECASE)
+_PAIR = len(r"\ud83d\ude00")
 
 Tokens = Iterator[tuple[str, Any]]
 
@@ -106,10 +109,16 @@ class _Metered:
         self.taken = 0
 
     def read(self, size: int) -> bytes:
+        pieces = [self._take(size)]
+        while "\\" in pieces[-1][-_PAIR:]:  # no escape may be cut in two
+            pieces.append(self._take(_PAIR))
+        return _HALF_PAIR.sub(lambda found: "?" if found[1] else found[0], "".join(pieces)).encode()
+
+    def _take(self, size: int) -> str:
         self.taken += len(piece := self._text.read(size))
         if self.taken > MAX_RECORD_CHARACTERS:
             raise _OversizeError
-        return piece.encode()
+        return piece
 
 
 def _document(text: TextIO, skipped: Counter[str]) -> Iterator[Any]:

@@ -6,8 +6,12 @@ from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
+import regex
+
 from skillkeeper.redaction import redacted
 
+# Nobody can approve what they cannot see, and these could also split a secret in two.
+_UNSEEN = regex.compile(r"\x1b\[[\d;?]*[A-Za-z]|[^\P{Cc}\n\t]|[\p{Cf}\p{Cs}\p{Default_Ignorable_Code_Point}]")
 _SECRET_WORD = r"(?:key|token|secret|passw(?:or)?d|passphrase|pwd|pass|credentials?|auth|dsn|signature|sig)"
 _VALUE = r"""(?:\\?"[^"\n]*"?|'[^'\n]*'?|[^\s"'&]+)"""
 _HOME = re.compile(r"(?:(?:\b[A-Za-z]:|/mnt/[a-z])?[/\\]+Users|(?<![\w.])/(?:var/)?home)[/\\]+([\w.-]*\w)")
@@ -67,7 +71,7 @@ class Redactor:
         self._own_home = re.compile(re.escape(str(Path.home())) + r"(?<=\w)(?![\w.-])")
 
     def __call__(self, text: str) -> str:
-        text = redacted(text.encode(errors="replace").decode())
+        text = redacted(_UNSEEN.sub("", text))
         for pattern, replacement in _RULES:
             text = pattern.sub(replacement, text)
         return self._names.sub("<user>", _HOME.sub("~", self._own_home.sub("~", text)))

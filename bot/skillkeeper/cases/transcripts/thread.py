@@ -62,7 +62,7 @@ class Thread:
             yield self._held.pop(0).finished()
 
     def _hear(self, said: Said) -> None:
-        if earlier := self._said:
+        if (earlier := self._said) and not said.text.startswith(earlier.text):  # else it was sent again
             said = Said(f"{earlier.text}\n\n{said.text}", earlier.at)
         self._said, self._command = Said(clipped(said.text, MESSAGE_CHARACTERS), said.at[:100]), Commanded()
 

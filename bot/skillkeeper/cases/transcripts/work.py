@@ -83,9 +83,10 @@ class Work:
         signs = self.signs | ({"scored_low"} if passed is False else set())
         if self.last_call_failed and "interrupted" not in signs:
             signs.add("ended_on_error")
+        whole = self.origin, self.steps, self.correction, self.after, passed
         return Episode(
             # The same in a copy of the transcript and, where records are dated, after it has grown.
-            id=digest(ascii((self.task, self.at or (self.origin, self.steps, self.correction))))[:16],
+            id=digest(ascii((self.task, self.at or whole)))[:16],
             origin=self.origin,
             at=self.at,
             task=self.task,

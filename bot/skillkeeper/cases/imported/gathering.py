@@ -1,19 +1,19 @@
 """Reading transcripts with no model: counts for each skill, and the evidence that is worth keeping."""
 
+import heapq
+import pickle
+import zlib
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import chain
 from pathlib import Path
 
-from skillkeeper.cases.evidence import NO_SKILL, Shelf, most_telling
+from skillkeeper.cases.evidence import NO_SKILL, Shelf, rank_of, room_for
 from skillkeeper.cases.transcripts.episode import Episode, input_of
 from skillkeeper.cases.transcripts.privacy import Redactor
 from skillkeeper.cases.transcripts.reader import Reader
 from skillkeeper.git.repository import Repository
-
-MIN_CALLS = 1
-"""Below this, work with no skill was only talk."""
-_BATCH = 50
 
 
 @dataclass
@@ -49,7 +49,7 @@ def gather(
     repository: Repository, files: Sequence[Path], names: Mapping[str, str], with_unattended: bool
 ) -> Gathered:
     """`names` gives the repository's skill for each name that a transcript may call it by."""
-    reader, kept = Reader(), defaultdict[str, list[Episode]](list)
+    reader, piles = Reader(), defaultdict[str, _Pile](_Pile)
     found = Gathered(len(files), reader.formats, reader.skipped)
     for episode in _once_each(reader, files):
         if episode.unattended and not with_unattended:
@@ -58,11 +58,10 @@ def gather(
         found.total.count(episode)
         for skill in {names.get(name, name) for name in episode.skills} or {NO_SKILL}:
             found.by_skill[skill].count(episode)
-            if episode.task and (skill in names and episode.signs if skill else episode.calls >= MIN_CALLS):
-                kept[skill].append(episode.model_copy(update={"skills": (skill,) if skill else ()}))
-                if len(kept[skill]) % _BATCH == 0:
-                    kept[skill] = most_telling(kept[skill], skill)
-    _shelve(repository, kept, reader.folders, found)
+            is_evidence = (skill in names and episode.signs) if skill else episode.calls
+            if is_evidence and episode.task:
+                piles[skill].offer(episode, skill)
+    _shelve(repository, piles, reader.folders, found)
     return found
 
 
@@ -78,17 +77,30 @@ def _once_each(reader: Reader, files: Sequence[Path]) -> Iterator[Episode]:
             reader.skipped["unreadable"] += 1
 
 
-def _shelve(
-    repository: Repository, kept: Mapping[str, list[Episode]], folders: set[str], found: Gathered
-) -> None:
-    """Redaction is the slow part, so it waits until what is kept is known."""
+class _Pile:
+    """The episodes worth keeping so far. Redaction is slow, so it waits until the pile is final; until
+    then they may not touch the disk, and are compressed so that many skills' piles fit in memory."""
+
+    def __init__(self) -> None:
+        self._heap: list[tuple[object, bytes]] = []
+
+    def offer(self, episode: Episode, skill: str) -> None:
+        episode = episode.model_copy(update={"skills": (skill,) if skill else ()})
+        heapq.heappush(self._heap, (rank_of(episode), zlib.compress(pickle.dumps(episode), 1)))
+        if len(self._heap) > room_for(skill):
+            heapq.heappop(self._heap)
+
+    def __iter__(self) -> Iterator[Episode]:
+        return (pickle.loads(zlib.decompress(packed)) for _, packed in self._heap)
+
+
+def _shelve(repository: Repository, piles: Mapping[str, _Pile], folders: set[str], found: Gathered) -> None:
     author = repository.git("config", "--default", "", "user.name").decode(errors="replace").strip()
-    texts = (text for episodes in kept.values() for episode in episodes for text in _texts(episode))
-    redact = Redactor((*folders, *texts), [author])
-    for skill, episodes in kept.items():
-        new = Shelf(repository, skill).add(each.with_texts(redact) for each in most_telling(episodes, skill))
-        found.by_skill[skill].new = new
-        found.total.new += new
+    texts = (text for pile in piles.values() for episode in pile for text in _texts(episode))
+    redact = Redactor(chain(folders, texts), [author])
+    for skill, pile in piles.items():
+        found.by_skill[skill].new = Shelf(repository, skill).add(each.with_texts(redact) for each in pile)
+        found.total.new += found.by_skill[skill].new
 
 
 def _texts(episode: Episode) -> list[str]:

@@ -1,0 +1,195 @@
+import json
+import sys
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from skillkeeper.cli.invocation import COUNT, invocation, json_flag, show, show_json, tell
+from skillkeeper.errors import BudgetError, OutsideError, SkillError, UsageError
+
+if TYPE_CHECKING:
+    from skillkeeper.cases.imported.suggestions import Suggestion
+    from skillkeeper.config import Config
+    from skillkeeper.git.repository import Repository
+    from skillkeeper.models.budget import Usage
+
+
+@click.command("import")
+@click.argument("arguments", nargs=-1, metavar="[PATH]...")
+@click.option("--unattended", is_flag=True, help="Also take headless and sub-agent runs.")
+@click.option("--no-model", is_flag=True, help="Only count, and keep the evidence. Nothing is sent.")
+@click.option("--limit", type=COUNT, default=20, show_default=True, help="Failures that a model reads.")
+@click.option("--approve", is_flag=True, help="The arguments are ids of cases that were shown: accept them.")
+@click.option("--decline", is_flag=True, help="Likewise, but show them no more.")
+@json_flag
+def import_(
+    arguments: tuple[str, ...],
+    unattended: bool,
+    no_model: bool,
+    limit: int,
+    approve: bool,
+    decline: bool,
+    as_json: bool,
+) -> None:
+    """Turn real transcripts into redacted evidence and cases."""
+    from skillkeeper.config import Config
+    from skillkeeper.git.repository import Repository
+
+    if (approve and decline) or ((approve or decline) and not arguments):
+        raise UsageError("Give either --approve or --decline, with ids.", "`skillkeeper import` shows them.")
+    called = invocation(as_json)
+    repository = Repository(called.folder)
+    job = _Import(repository, Config.load(repository.root), called.json)
+    has_model = bool(job.config.models.writer or job.config.models.teacher) and not no_model
+    if approve or decline:
+        job.rule_on(arguments, approve)
+    else:
+        job.read([called.folder / Path(each).expanduser() for each in arguments], unattended)
+        if has_model:
+            job.suggest(limit)
+        elif not no_model:
+            job.say("To turn these into cases, name a `teacher` under [models] in skillkeeper.toml.")
+        job.review()
+    if not no_model and not decline:
+        job.found()
+    if called.json:
+        show_json(job.told)
+    sys.exit(job.status)
+
+
+@dataclass
+class _Import:
+    repository: "Repository"
+    config: "Config"
+    as_json: bool
+    status: int = 0
+    told: dict[str, Any] = field(
+        default_factory=lambda: {
+            **{key: [] for key in ("notes", "waiting", "approved", "declined", "new_skills")},
+            "spend": {},
+        }
+    )
+    spent: "Usage | None" = None
+
+    def say(self, text: str) -> None:
+        if not self.as_json:
+            show(text)
+
+    def read(self, paths: Sequence[Path], unattended: bool) -> None:
+        from skillkeeper.cases.imported.gathering import gather
+        from skillkeeper.cases.imported.summary import skipped_text, summary_json, summary_text
+        from skillkeeper.cases.transcripts.files import transcripts_in, usual_folders
+        from skillkeeper.rounds.importing import own_skills
+
+        skills = own_skills(self.repository, self.config)
+        names = {Path(each.path).name: name for name, each in skills.items() if each.path != "."}
+        files = transcripts_in(paths := paths or usual_folders())
+        found = gather(self.repository, files, names | {name: name for name in skills}, unattended)
+        if not found.formats:
+            raise UsageError(
+                f"No transcript was found in {', '.join(map(str, paths))}. {skipped_text(found)}".strip(),
+                "Give Claude Code or Codex logs, ATIF or chat messages, as UTF-8 .jsonl or .json files.",
+            )
+        self.told |= summary_json(found, skills)
+        self.say(summary_text(found, skills))
+
+    def suggest(self, limit: int) -> None:
+        from skillkeeper.cli.running import running, spend_of
+        from skillkeeper.rounds.importing import Importer
+
+        with running(self.repository, self.config) as run:
+            importer = Importer(run)
+            try:
+                importer.suggest_from_failures(limit)
+                importer.suggest_new_skills()
+            except (BudgetError, OutsideError) as error:
+                self._failed(error)
+        self.spent = run.budget.at_most
+        self.told |= {"notes": sorted(importer.notes), "spend": {"cases": spend_of(run)}}
+        for note in self.told["notes"]:
+            self.say(note)
+
+    def review(self) -> None:
+        from skillkeeper.cases.imported.suggestions import Inbox
+
+        is_terminal = not self.as_json and sys.stdin.isatty() and sys.stdout.isatty()
+        for each in Inbox(self.repository).having("waiting"):
+            kind = "the new skill " * each.is_new_skill
+            self.say(f"\nCase {each.id} for {kind}{each.skill}:")
+            self.say(json.dumps(each.shown, indent=2, ensure_ascii=False))
+            if is_terminal and (answer := _answer()) != "later":
+                self._rule(each, answer == "yes")
+            else:
+                entry = {"id": each.id, "skill": each.skill, "new_skill": each.is_new_skill}
+                self.told["waiting"].append(entry | {"case": each.shown})
+        if ids := " ".join(each["id"] for each in self.told["waiting"]):
+            self.say("\nRead each, then name those that may enter the repository (or --decline them):")
+            self.say(f"  skillkeeper import --approve {ids}")
+
+    def rule_on(self, ids: Sequence[str], approved: bool) -> None:
+        from skillkeeper.cases.imported.suggestions import Inbox
+
+        for each in Inbox(self.repository).named(ids):
+            self._rule(each, approved)
+
+    def found(self) -> None:
+        from skillkeeper.cli.running import running, spend_of
+        from skillkeeper.rounds.founding import awaiting_a_verdict, found_skills
+
+        if not awaiting_a_verdict(self.repository, self.config):
+            return
+        with running(self.repository, self._with_budget_left()) as run:
+            outcomes = list(found_skills(run))
+        self.told["spend"]["new_skills"] = spend_of(run)
+        for each in outcomes:
+            facts = {key: getattr(each, key) for key in ("name", "path", "ending", "reason", "remedy")}
+            self.told["new_skills"].append(facts | {"branch": each.plan and each.plan.branch})
+            self.say(f"\n{each.name} ({each.path}): {each.ending}. {each.reason} {each.remedy}")
+            if each.plan:
+                self.say(f"\n{each.plan.body}\n\n{each.plan.diff}")
+            self.status = max(self.status, each.exit_status)
+
+    def _with_budget_left(self) -> "Config":
+        """The questions come between two runs, which share one run's caps."""
+        from skillkeeper.models.budget import UNPRICED_TOKENS
+
+        if not self.spent:
+            return self.config
+        caps = self.config.budget
+        tokens = caps.tokens or (UNPRICED_TOKENS if self.spent.unpriced_tokens else None)
+        left = {
+            "usd": max(0, caps.usd - self.spent.usd),
+            "tokens": tokens and max(1, tokens - self.spent.tokens),
+        }
+        return self.config.model_copy(update={"budget": caps.model_copy(update=left)})
+
+    def _rule(self, suggestion: "Suggestion", approved: bool) -> None:
+        from skillkeeper.cases.imported.suggestions import Inbox
+        from skillkeeper.rounds.importing import approve
+
+        try:
+            if approved:
+                self.say(f"Added {suggestion.id} to {approve(self.repository, self.config, suggestion)}.")
+            else:
+                Inbox(self.repository).put(suggestion, "declined")
+                self.say(f"Declined {suggestion.id}.")
+            self.told["approved" if approved else "declined"].append(suggestion.id)
+        except SkillError as error:
+            self._failed(error)
+
+    def _failed(self, error: BudgetError | OutsideError | SkillError) -> None:
+        tell(f"error: {error}")
+        self.status = max(self.status, error.exit_status)
+
+
+def _answer() -> str:
+    """Enter alone approves nothing."""
+    choices = {"y": "yes", "n": "no", "l": "later"}
+    try:
+        given = input("May this enter the repository? [y]es, [n]o, or [l]ater: ").strip().lower()
+    except EOFError:
+        return "later"
+    return given if given in choices.values() else choices.get(given, "later")

@@ -1,0 +1,153 @@
+"""`import` with a model: suggesting cases from the evidence, and adding those that the user approves."""
+
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from itertools import chain, cycle, zip_longest
+
+from skillkeeper.cases.evidence import NO_SKILL, Shelf
+from skillkeeper.cases.imported.retelling import retell_failure, retell_work
+from skillkeeper.cases.imported.suggestions import ImportedCase, Inbox, Suggestion
+from skillkeeper.cases.imported.themes import Theme, name_theme, themes_in
+from skillkeeper.cases.transcripts.episode import Episode
+from skillkeeper.cases.writing import additions, with_additions
+from skillkeeper.config import Config
+from skillkeeper.errors import ReplyError, SkillError
+from skillkeeper.git.repository import Repository
+from skillkeeper.git.snapshots import WorkingSnapshot
+from skillkeeper.parallel import in_parallel
+from skillkeeper.rounds.founding import empty_folder
+from skillkeeper.rounds.run import Run
+from skillkeeper.skills.cases import Side
+from skillkeeper.skills.discovery import SkillFolder, discover, included
+from skillkeeper.skills.eval_file import EVAL_FILE, load_cases
+from skillkeeper.skills.skill import write_files
+
+MAX_THEMES = 3
+CASES_FOR_A_THEME = 12
+
+
+def own_skills(repository: Repository, config: Config) -> dict[str, SkillFolder]:
+    """By name. Of namesakes, the one that has cases, or else lies outside a client's hidden folder."""
+    found = included(discover(WorkingSnapshot(repository)), config)
+    ranked = sorted(
+        found, key=lambda each: (f"{each.path}/{EVAL_FILE}" in each.paths_below, each.path[0] != ".")
+    )
+    return {each.name: each for each in ranked}
+
+
+@dataclass
+class Importer:
+    run: Run
+    notes: list[str] = field(default_factory=list)
+    """Why something gave no case."""
+
+    def __post_init__(self) -> None:
+        self._inbox, self._skills = (
+            Inbox(self.run.repository),
+            own_skills(self.run.repository, self.run.config),
+        )
+
+    def suggest_from_failures(self, limit: int) -> None:
+        """The skills take turns, so that one with many failures does not use up the limit."""
+        shelves = ([(name, episode) for episode in self._unconsidered(name)] for name in self._skills)
+        waiting = list(filter(None, chain.from_iterable(zip_longest(*shelves))))
+        if waiting:
+            self.run.say(f"reading {min(limit, len(waiting))} of {len(waiting)} new failures")
+            in_parallel(lambda each: self._from_failure(*each), waiting[:limit], self._workers)
+
+    def suggest_new_skills(self) -> None:
+        described = {}
+        for folder in discover(WorkingSnapshot(self.run.repository)):
+            with suppress(SkillError):
+                described[folder.name] = folder.document.description
+        studied = 0
+        for theme in themes_in(self.run.models.embedder, self._unconsidered(NO_SKILL), described):
+            if theme.is_covered:
+                self.notes.append(
+                    f"{next(iter(theme.neighbours))}: {len(theme.episodes)} tasks match its description, "
+                    "but it was not loaded. Check that it is installed."
+                )
+            elif (studied := studied + 1) <= MAX_THEMES:
+                try:
+                    self._from_theme(theme, list(described))
+                except ReplyError as error:
+                    self.notes.append(f"Recurring work was left for the next run. {error}")
+
+    @property
+    def _workers(self) -> int:
+        return self.run.config.models.concurrency
+
+    def _unconsidered(self, skill: str) -> list[Episode]:
+        episodes = Shelf(self.run.repository, skill).episodes()
+        return [episode for episode in episodes if not self._inbox.has_considered(episode)]
+
+    def _from_failure(self, name: str, episode: Episode) -> None:
+        self._suggest(
+            name, episode, None, lambda: retell_failure(self.run.models, self._skills[name], episode)
+        )
+
+    def _from_theme(self, theme: Theme, taken: Sequence[str]) -> None:
+        models, examples = self.run.models, theme.examples
+        self.run.say(f"reading work that recurs in {len(examples)} transcripts")
+        if (naming := name_theme(models, theme, taken)).deserves_a_skill:
+            folder, count = empty_folder(self.run, naming.name), -(-CASES_FOR_A_THEME // len(examples))
+
+            def suggest(sided: tuple[Episode, Side]) -> None:
+                episode, side = sided
+                self._suggest(
+                    naming.name,
+                    episode,
+                    side,
+                    lambda: retell_work(models, folder, episode, naming.work, count),
+                )
+
+            in_parallel(suggest, self._with_sides(naming.name, examples), self._workers)
+        else:
+            self.notes.append(f"Work in {len(examples)} transcripts needs no new skill: {naming.reason}")
+        for episode in theme.episodes:
+            self._inbox.note_considered(episode, naming.reason)
+
+    def _with_sides(self, name: str, examples: Sequence[Episode]) -> list[tuple[Episode, Side]]:
+        """In turn, since chance would often leave one side of so few empty. A transcript keeps its side."""
+        earlier = self._inbox.having("waiting", "approved", "declined")
+        known = {each.case.origin: each.case.split for each in earlier if each.skill == name}
+        sides: list[Side] = ["held-out", "train"]
+        return [(each, known.get(each.case_origin) or side) for each, side in zip(examples, cycle(sides))]
+
+    def _suggest(
+        self,
+        name: str,
+        episode: Episode,
+        side: Side | None,
+        retell: Callable[[], tuple[list[ImportedCase], str]],
+    ) -> None:
+        """Only a new skill's cases are given a side."""
+        try:
+            cases, reason = retell()
+        except (ReplyError, SkillError) as error:
+            self.notes.append(f"{name}: an episode could not be made into a case. {error}")
+            return
+        for case in cases:
+            sided = case.model_copy(update={"split": side})
+            self._inbox.put(Suggestion(skill=name, is_new_skill=side is not None, case=sided), "waiting")
+        self._inbox.note_considered(episode, reason)
+        if not cases:
+            self.notes.append(f"{name}: an episode was set aside: {reason}")
+
+
+def approve(repository: Repository, config: Config, suggestion: Suggestion) -> str:
+    """Returns where the case went. One for a new skill stays out of the working tree."""
+    folder = own_skills(repository, config).get(suggestion.skill)
+    if not folder and not suggestion.is_new_skill:
+        raise SkillError(
+            f"There is no skill `{suggestion.skill}` any more.", "Restore it, or decline the case."
+        )
+    if folder and suggestion.case.id not in (case.id for case in load_cases(folder)):
+        added = additions(folder, [suggestion.case])
+        if unseen := [p for p in added if p not in folder.snapshot.modes and (repository.root / p).exists()]:
+            raise SkillError(f"{unseen[0]} is ignored by git, so it was left alone.", "Stop ignoring it.")
+        load_cases(with_additions(folder, added))
+        write_files(repository.root, added)
+    Inbox(repository).put(suggestion, "approved")
+    return f"{folder.path}/{EVAL_FILE}" if folder else f"the cases of the new skill {suggestion.skill}"
