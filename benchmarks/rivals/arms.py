@@ -53,6 +53,7 @@ class Bench:
             ran_out=meter.has_refused,
             wall_s=stage.wall_s,
             peak_mb=stage.peak_mb,
+            cpu_s=stage.cpu_s,
             calls=tuple(meter.calls),
             report=report,
         )

@@ -15,6 +15,7 @@ def comparison(results: Sequence[Result]) -> str:
 def _row(result: Result, results: Sequence[Result]) -> dict[str, object]:
     calls, wall_s, path_s = result.calls, result.wall_s, critical_path_s(result.calls)
     skillopt = [r.wall_s for r in results if (r.arm.task, r.arm.tool) == (result.arm.task, "skillopt")]
+    is_ours = result.arm.tool == "skillkeeper"
     return {
         "Cases": result.arm.task,
         "Tool": result.arm.label,
@@ -27,8 +28,9 @@ def _row(result: Result, results: Sequence[Result]) -> dict[str, object]:
         "No call, s": f"{silent_s(calls, wall_s):.1f}",
         **{f"Calls, {role}": sum(call.role == role for call in calls) for role in ROLES},
         "Tokens": f"{result.tokens:,}",
-        # A rival's rollouts run in this process, so its own size would not compare.
-        "Peak MB": f"{result.peak_mb:.0f}" if result.arm.tool == "skillkeeper" else "",
+        # A rival's rollouts run in this process, so its own process would not compare.
+        "Peak MB": f"{result.peak_mb:.0f}" if is_ours else "",
+        "CPU, s": f"{result.cpu_s:.1f}" if is_ours else "",
     }
 
 

@@ -52,6 +52,7 @@ class Result(Record):
     ran_out: bool
     wall_s: float
     peak_mb: float
+    cpu_s: float = 0
     calls: tuple[Call, ...]
     report: dict[str, Any]
     """The tool's own account: its version, settings and rounds."""

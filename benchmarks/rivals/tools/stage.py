@@ -39,6 +39,7 @@ class Stage:
     """Each skill that the tool would have handed over, with the time on the meter's clock."""
     wall_s: float = 0
     peak_mb: float = 0
+    cpu_s: float = 0
 
     @property
     def repository(self) -> Path:
@@ -54,7 +55,7 @@ class Stage:
             )
             try:
                 while child.returncode is None and not (stop() or self.meter.outage):
-                    self.peak_mb = max(self.peak_mb, _peak_mb(child.pid))
+                    self.peak_mb, self.cpu_s = max(self.peak_mb, _peak_mb(child.pid)), _cpu_s(child.pid)
                     with suppress(subprocess.TimeoutExpired):
                         child.wait(0.05)
             finally:
@@ -72,3 +73,8 @@ def _peak_mb(pid: int) -> float:
     """From /proc, since the figure that `wait` gives starts at the parent's size."""
     found = re.search(r"VmHWM:\s+(\d+)", Path(f"/proc/{pid}/status").read_text())
     return int(found[1]) / 1024 if found else 0
+
+
+def _cpu_s(pid: int) -> float:
+    user, system = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[11:13]
+    return (int(user) + int(system)) / os.sysconf("SC_CLK_TCK")
