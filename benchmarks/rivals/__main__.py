@@ -80,10 +80,11 @@ def split(name: str, data: Path) -> None:
 @task_options
 @out_option
 @model_option("student")
-def pilot(name: str, data: Path, out: Path, student: str) -> None:
+@click.option("--every", default=1, type=click.IntRange(1), help="Take only every nth case.")
+def pilot(name: str, data: Path, out: Path, student: str, every: int) -> None:
     """Score the starting skill on dev."""
-    scorer = _scorer(Task(name, data), "dev", student, out)
-    scored = scorer.of_files({SKILL_FILE: scorer.suite.files[SKILL_FILE]})
+    scorer = _scorer(Task(name, data), "dev", student, out, every)
+    scored = scorer.of_files({SKILL_FILE: scorer.suite.files[SKILL_FILE].decode()})
     count = len(scored.scores)
     cost = f"{scored.tokens / count:.0f} tokens and {scored.wall_s / count:.1f} s"
     click.echo(f"{name}: {mean(scored.scores):.0%} of {count} dev cases; {cost} a rollout")
@@ -143,9 +144,9 @@ def _model(given: str, task: Task) -> Model:
     return Scripted(Oracle({question.text: question.answer for question in task.pool.values()}), 0.001)
 
 
-def _scorer(task: Task, split: str, student: str, out: Path) -> Scorer:
+def _scorer(task: Task, split: str, student: str, out: Path, every: int = 1) -> Scorer:
     folder = out / "scores" / (SCRIPTED if student == SCRIPTED else "served") / f"{task.name}-{split}"
-    return Scorer(task.suite({split: "held-out"}), _model(student, task), folder)
+    return Scorer(task.suite({split: "held-out"}, every), _model(student, task), folder)
 
 
 if __name__ == "__main__":

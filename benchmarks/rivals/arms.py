@@ -67,7 +67,8 @@ def checkpoints(
     for at_s, skill in best:
         tokens = tokens_in(call for call in calls if call.start_s < at_s)
         if tokens <= budget and skill.files != last:
-            others = dict(skill.files)
-            text = others.pop(SKILL_FILE).decode()
+            changed = dict(skill.files.items() - best[0][1].files.items())
+            others = {path: content.decode() for path, content in changed.items() if path != SKILL_FILE}
+            text = skill.files[SKILL_FILE].decode()
             yield Checkpoint(tokens=tokens, at_s=at_s, text=text, other_files=others)
         last = skill.files

@@ -2,7 +2,7 @@
 
 from typing import Any, Literal
 
-from pydantic import ConfigDict, Field
+from pydantic import Field
 
 from skillkeeper.records import Record
 
@@ -34,13 +34,12 @@ class Arm(Record):
 
 
 class Checkpoint(Record):
-    model_config = ConfigDict(ser_json_bytes="base64", val_json_bytes="base64")
-
     tokens: int
     at_s: float
     text: str
     """SKILL.md."""
-    other_files: dict[str, bytes]
+    other_files: dict[str, str]
+    """Those that were added or changed."""
 
 
 class Result(Record):

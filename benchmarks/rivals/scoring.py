@@ -40,12 +40,13 @@ class Scorer:
     concurrency: int = 8
 
     def of(self, checkpoint: Checkpoint) -> Scored:
-        return self.of_files({SKILL_FILE: checkpoint.text.encode(), **checkpoint.other_files})
+        return self.of_files({SKILL_FILE: checkpoint.text, **checkpoint.other_files})
 
-    def of_files(self, files: dict[str, bytes]) -> Scored:
+    def of_files(self, files: dict[str, str]) -> Scored:
         file = self.folder / f"{digest(self.suite.files, files)}.json"
         if not file.exists():
-            write_atomically(file, self._score(files).model_dump_json(indent=1).encode())
+            scored = self._score({path: text.encode() for path, text in files.items()})
+            write_atomically(file, scored.model_dump_json(indent=1).encode())
         return Scored.model_validate_json(file.read_bytes())
 
     def _score(self, files: dict[str, bytes]) -> Scored:
@@ -53,7 +54,7 @@ class Scorer:
         with serving(meter.respond) as url, TemporaryDirectory() as scratch:
             skill, cases = self.suite.commit_to(Path(scratch, "repository"))
             student = Student(url, self.concurrency, Path(scratch))
-            rollouts = student.roll_out(replace(skill, files=files), cases)
+            rollouts = student.roll_out(replace(skill, files={**skill.files, **files}), cases)
         if meter.outage:
             raise OutsideError(f"{meter.outage}.", "Start it, and score again.")
         wall_s = meter.clock() - min(call.start_s for call in meter.calls)

@@ -5,7 +5,9 @@ import tomllib
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from io import BytesIO
 from pathlib import Path
+from zipfile import ZipFile, ZipInfo
 
 from skillkeeper.skills.layout import SKILL_FILE
 
@@ -18,7 +20,6 @@ READERS = {"coffee": coffee, "logic": logic}
 FOR_THE_TOOLS = {"train": "train", "validation": "held-out"}
 
 _HERE = Path(__file__).parent
-_TOOLS = "evals/files/tools"
 
 
 @dataclass(frozen=True)
@@ -42,33 +43,32 @@ class Task:
     def questions(self, split: str) -> list[Question]:
         return [self.pool[each] for each in json.loads(self.split_file.read_text())[split]]
 
-    def suite(self, sides: Mapping[str, str] = FOR_THE_TOOLS) -> Suite:
-        """It holds the splits that are named, and nothing of the others."""
-        folder, tools = _HERE / self.name, self._tools()
+    def suite(self, sides: Mapping[str, str] = FOR_THE_TOOLS, step: int = 1) -> Suite:
+        """It holds every `step`th case of the named splits, and nothing of the others."""
+        folder = _HERE / self.name
         entries = [
-            _entry(question, side, [_TOOLS] if tools else [])
-            for split, side in sides.items()
-            for question in self.questions(split)
+            _entry(each, side) for split, side in sides.items() for each in self.questions(split)[::step]
         ]
-        files = {SKILL_FILE: (folder / SKILL_FILE).read_bytes(), **tools, **eval_file(self.name, entries)}
+        files = {SKILL_FILE: (folder / SKILL_FILE).read_bytes(), **eval_file(self.name, entries)}
+        if self.name == "coffee":
+            files["scripts/prices.pyz"] = _price_tool(self.data)
         return Suite(self.name, files, {file.name: file.read_text() for file in folder.glob("reference.md")})
 
-    def _tools(self) -> dict[str, bytes]:
-        """In the workspace, not the skill: the rivals can edit one text only, so nobody may edit these."""
-        if self.name != "coffee":
-            return {}
-        return {
-            f"{_TOOLS}/prices.py": (_HERE / "coffee" / "prices.py").read_bytes(),
-            f"{_TOOLS}/coffee.csv": data_file(self.data, "coffee.csv"),
-        }
+
+def _price_tool(data: Path) -> bytes:
+    """An archive, which Skillkeeper neither reads nor edits, since the rivals could not."""
+    packed = BytesIO()
+    with ZipFile(packed, "w") as archive:
+        archive.writestr(ZipInfo("__main__.py"), (_HERE / "coffee" / "prices.py").read_bytes())
+        archive.writestr(ZipInfo("coffee.csv"), data_file(data, "coffee.csv"))
+    return packed.getvalue()
 
 
-def _entry(question: Question, side: str, files: list[str]) -> Json:
+def _entry(question: Question, side: str) -> Json:
     return {
         "id": question.id,
         "prompt": question.text,
         "split": side,
-        "files": files,
         "expected_output": question.answer,
         "assertions": [assertion_for(question.answer)],
     }

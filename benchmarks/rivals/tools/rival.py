@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from skillkeeper.errors import OutsideError
+from skillkeeper.processes.sandbox import SKILL_DIR
 from skillkeeper.rollouts.trajectory import Rollout
 from skillkeeper.skills.cases import Case, on_side
 
@@ -18,7 +19,8 @@ from .stage import Stage
 _THE_AGENT = f"""The text being improved is a skill, which goes in the system prompt of an agent.
 Each reply of the agent is one JSON object: {{"tool": "shell", "command": "..."}} runs a command in a \
 sandbox with no network, and {{"tool": "answer", "text": "..."}} ends the task. \
-It has {MAX_STEPS} replies at most. Only the answer's text is graded."""
+It has {MAX_STEPS} replies at most. Only the answer's text is graded. \
+The agent sees ${{CLAUDE_SKILL_DIR}} replaced by the skill's folder, {SKILL_DIR}."""
 
 
 def run_rival(stage: Stage) -> Json:

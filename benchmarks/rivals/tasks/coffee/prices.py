@@ -1,10 +1,10 @@
-"""Looks up coffee prices."""
+"""Looks up coffee prices. It runs from an archive that also holds the table."""
 
 import csv
 import sys
-from pathlib import Path
+import zipfile
 
-USAGE = "usage: prices.py COLUMN DATE, or prices.py COLUMN FROM TO SUMMARY"
+USAGE = "usage: prices.pyz COLUMN DATE, or prices.pyz COLUMN FROM TO SUMMARY"
 
 RECORDED = ("open", "high", "low", "close", "volume")
 COLUMNS = {
@@ -29,7 +29,7 @@ SUMMARIES = {
 
 def series(column: str, first: str, last: str) -> tuple[list, list[dict]]:
     """The column's values, and the days that they belong to."""
-    with Path(__file__).with_name("coffee.csv").open() as table:
+    with zipfile.Path(sys.argv[0], "coffee.csv").open() as table:
         rows = list(csv.reader(table))[1:]
     days = [{"date": row[0], **dict(zip(RECORDED, map(float, row[1:6]), strict=True))} for row in rows]
     wanted = [number for number, day in enumerate(days) if first <= day["date"] <= last]
