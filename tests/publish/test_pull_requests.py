@@ -4,8 +4,6 @@ import pytest
 
 from support.world import HARM, PLACEBO, add_history
 
-pytestmark = pytest.mark.few_cases
-
 
 def test_a_good_edit_opens_one_pull_request_and_reruns_change_nothing(hosted, cli, server, tmp_path):
     commits = add_history(hosted.repo)
@@ -34,6 +32,7 @@ def test_a_good_edit_opens_one_pull_request_and_reruns_change_nothing(hosted, cl
         assert (hosted.refs(), pull["updated_at"], len(server.requests)) == before
 
 
+@pytest.mark.few_cases
 @pytest.mark.parametrize("text", [HARM, PLACEBO])
 def test_a_harmful_or_useless_edit_opens_none(hosted, cli, world, text):
     world.edits = [text]
@@ -44,6 +43,7 @@ def test_a_harmful_or_useless_edit_opens_none(hosted, cli, world, text):
     assert "skillkeeper/state" in hosted.refs()
 
 
+@pytest.mark.few_cases
 def test_a_local_run_pushes_nothing_and_is_published_later_for_free(hosted, cli, server):
     refs = hosted.refs()
     cli("evolve")
@@ -54,6 +54,7 @@ def test_a_local_run_pushes_nothing_and_is_published_later_for_free(hosted, cli,
     assert (len(hosted.pulls()), len(server.requests)) == (1, calls)
 
 
+@pytest.mark.few_cases
 def test_a_rejected_push_is_an_error_and_the_result_is_kept(hosted, cli):
     hosted.api("POST", "/branch_protections", rule_name="skillkeeper/skill/*", enable_push=False)
     result = cli("evolve", "--pr", "--json")
