@@ -1,4 +1,6 @@
 import json
+import subprocess
+import sys
 
 import pytest
 
@@ -137,3 +139,12 @@ def test_annotations_are_the_only_commands_that_the_runner_sees(repo, cli, monke
     assert data.err == f"{command}\n"
     assert data.skill["name"].endswith("##[group]")
     assert "##[" not in data.out
+
+
+def test_check_loads_no_model_library(repo):
+    repo.write({"a/SKILL.md": skill_md("a"), "b/SKILL.md": skill_md("b")})
+    command = [sys.executable, "-X", "importtime", "-m", "skillkeeper", "-C", repo.path, "check"]
+    done = subprocess.run(command, capture_output=True, text=True, check=True)
+
+    assert "[description-collision]" in done.stdout
+    assert not {"torch", "numpy", "sentence_transformers", "litellm"} & set(done.stderr.split())

@@ -204,7 +204,7 @@ def test_descriptions_that_collide(found, one, other, collide):
 def test_no_overlapping_pair_is_passed_over(sets):
     pairs = combinations(range(len(sets)), 2)
     close = {(b, a) for a, b in pairs if collisions.overlap(sets[a], sets[b]) >= collisions.LEAST_OVERLAP}
-    assert close <= set(collisions._candidates(dict(enumerate(sets))))
+    assert close <= set(collisions.candidate_pairs(sets))
 
 
 def test_only_the_copy_that_drifted_is_reported(found):

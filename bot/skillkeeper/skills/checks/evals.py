@@ -25,7 +25,10 @@ def check_evals(folder: SkillFolder) -> tuple[int, int, list[Problem]]:
 
     cases, queries = count(lambda: evals.cases), count(lambda: evals.queries)
     for note in evals.notes[:MOST_IN_A_FILE]:
-        problems.append(Problem("evals-skipped", "warning", note.message, None, note.file))
+        message = note.message.removeprefix(f"{note.file}: ")
+        problems.append(
+            Problem("evals-skipped", "warning", message[:1].upper() + message[1:], None, note.file)
+        )
     return cases, queries, [*problems, *(() if cases else _misplaced(folder, evals))]
 
 

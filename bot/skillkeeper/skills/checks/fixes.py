@@ -122,7 +122,7 @@ def _quoted(text: str) -> str:
 
 
 def _spliced(text: str, splices: Iterable[_Splice]) -> str:
-    parts, done = [], 0
+    parts, done = list[str](), 0
     for start, end, new in sorted(set(splices)):
         if start >= done:
             parts += text[done:start], new

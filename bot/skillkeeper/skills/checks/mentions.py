@@ -5,9 +5,12 @@ from bisect import bisect
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import islice
 from typing import Literal
 from urllib.parse import unquote
 
+MOST_MENTIONS = 2000
+"""Links in a page, and paths likewise."""
 OWN_FOLDERS = ("scripts", "references", "reference", "assets", "templates", "resources", "workflows")
 
 _LINK = re.compile(
@@ -74,7 +77,7 @@ class Page:
         return near.rfind("<!--") > near.rfind("-->")
 
     def _links(self) -> Iterator[Mention]:
-        for link in _LINK.finditer(self.text):
+        for link in islice(_LINK.finditer(self.text), MOST_MENTIONS):
             group = link.lastindex or 0
             path = link[group].partition("#")[0].partition("?")[0]
             if path and not _NOT_A_FILE.search(path):
@@ -83,7 +86,7 @@ class Page:
                     yield Mention(unquote(path), link.start(group), "link")
 
     def _paths(self) -> Iterator[Mention]:
-        for rest in _PATH.finditer(self.text):
+        for rest in islice(_PATH.finditer(self.text), MOST_MENTIONS):
             start = _PATH_START.search(self.text, max(rest.start() - 90, 0), rest.start())
             if not start or start["named"] not in (None, self.folder_name) or "..." in rest[1]:
                 continue

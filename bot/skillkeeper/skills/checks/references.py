@@ -18,7 +18,7 @@ _RUNNER = re.compile(
 _ILLUSTRATION = re.compile(
     r"\b(?:e\.g|examples?|such as|like|creates?|generates?|writes?|saves?|add|outputs?|would|existing"
     r"|if (?:it exists|present)|your|never|bad|good|skill's|its)\b[^.;]{0,60}$"
-    r"|[❌✅]|\be\.g\.,? \S*$|\|\| |\[ -[efx] ",
+    r"|[❌✅]|do not edit|\be\.g\.,? \S*$|\|\| |\[ -[efx] ",
     re.IGNORECASE,
 )
 _STAND_IN = re.compile(
@@ -56,7 +56,7 @@ class Surroundings:
 
 
 def reference_problems(text: str, file: str, around: Surroundings) -> Iterator[Problem]:
-    seen = set()
+    seen: set[str] = set()
     for mention, rule, severity in islice(dead_mentions(text, file, around), 10 * MOST_IN_A_FILE):
         if (path := posixpath.normpath(mention.path)) not in seen and len(seen) < MOST_IN_A_FILE:
             seen.add(path)
