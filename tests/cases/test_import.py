@@ -286,3 +286,13 @@ def test_rare_or_covered_work_costs_nothing(parcels, cli, home, server):
 
     assert note.startswith("tags: 3 tasks match its description")
     assert server.requests == []
+
+
+def test_a_spent_budget_stops_it_and_loses_nothing(parcels, cli, home, server):
+    log(home, "a")
+    parcels.commit({"skillkeeper.toml": config_for(server, "[budget]\nusd = 0.0001\n")})
+    stopped = cli("import", "--json")
+    parcels.commit({"skillkeeper.toml": config_for(server)})
+
+    assert (stopped.status, stopped.json["total"]["new"], server.requests) == (3, 1, [])
+    assert len(cli("import", "--json").json["waiting"]) == 1

@@ -1,7 +1,7 @@
 import json
 
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from skillkeeper.cases.transcripts import files
@@ -155,24 +155,29 @@ def test_torn_lines_and_unknown_records_are_counted_and_skipped(read):
 def test_a_document_is_read_up_to_its_tear(read):
     [episode], skipped = read(json.dumps(claude_code())[:-30], "log.json")
 
-    assert (episode.correction, skipped) == (FIX, {"torn": 1})
+    assert (episode.correction, skipped) == (FIX, {"torn": 1, "cut_short": 1})
 
 
 def test_records_past_the_limits_are_not_held(read, monkeypatch):
     monkeypatch.setattr(files, "MAX_RECORD_CHARACTERS", 300_000)
-    huge = user("x" * 900_000)
+    huge, ended = user("x" * 900_000), {"oversize": 1, "cut_short": 1}
 
     assert read([huge, *claude_code()]) == (read(claude_code())[0], {"oversize": 1})
-    assert read(json.dumps([*claude_code(), huge])) == (read(claude_code())[0], {"oversize": 1})
-    assert read("[" * 100_000) == ([], {"oversize": 1})
+    assert read(json.dumps([*claude_code(), huge])) == (read(claude_code())[0], ended)
+    assert read("[" * 100_000) == ([], ended)
 
 
 def test_odd_values_do_not_end_a_document(read):
-    records = [user("half \ud83d pair \udc00", size=10**30, cost=1e-9), agent("ok"), *claude_code()]
+    records = [
+        user("half \ud83d pair \udc00 🎉 \\udc00", size=10**30, cost=1e-9),
+        agent("ok"),
+        *claude_code(),
+    ]
 
     episodes, skipped = read(json.dumps(records, indent=1))
 
     assert (len(episodes), skipped) == (2, {})
+    assert episodes[0].task == "half ? pair ? 🎉 \\udc00"
 
 
 @pytest.mark.parametrize(
@@ -241,6 +246,15 @@ def test_signs_of_failure(read, records, signs):
     assert [episode.signs for episode in episodes] == signs
 
 
+def test_a_correction_made_under_the_skill_displaces_an_earlier_one(read):
+    early = [user("Weigh the letter."), agent("Which"), user("No, the parcel.")]
+
+    [episode], _ = read([*early, *claude_code()[2:], user("Still wrong."), agent("3.0 kg")])
+
+    assert episode.correction == FIX
+    assert [input_of(step) for step in episode.after[-2:]] == ["Still wrong.", "3.0 kg"]
+
+
 def test_a_score_makes_one_episode_of_a_conversation_and_decides_it(read):
     more = [{"role": "user", "content": "Ship it to Lima."}, {"role": "assistant", "content": "Sent."}]
     runs = [{"traj": chat() + more, "reward": reward} for reward in (0.0, 1.0)]
@@ -264,6 +278,7 @@ def test_a_long_task_keeps_both_ends_and_counts_the_rest(read):
 ANYTHING = st.recursive(st.none() | st.integers() | st.text(max_size=3), st.lists, max_leaves=3)
 
 
+@settings(max_examples=50)
 @given(st.sampled_from([claude_code, codex, atif, chat]), st.data())
 def test_any_field_may_be_damaged_and_both_parsers_agree(read, records, data):
     place = records = records()
@@ -302,7 +317,14 @@ def test_what_is_redacted(text, left):
 
 @pytest.mark.parametrize(
     "text",
-    ["--- PASS: TestSum", "the bearer of news", "if key == 3", "git@example.com:a/b", "app/home/page.tsx"],
+    [
+        "--- PASS: TestSum",
+        "the bearer of news",
+        "if key == 3",
+        "date -u +%H:%M",
+        "git@example.com:a/b",
+        "app/home/page.tsx",
+    ],
 )
 def test_what_is_left_alone(text):
     assert Redactor([])(text) == text

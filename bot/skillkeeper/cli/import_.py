@@ -138,10 +138,13 @@ class _Import:
     def found(self) -> None:
         from skillkeeper.cli.running import running, spend_of
         from skillkeeper.rounds.founding import awaiting_a_verdict, found_skills
+        from skillkeeper.rounds.importing import with_budget_left
 
         if not awaiting_a_verdict(self.repository, self.config):
             return
-        with running(self.repository, self._with_budget_left()) as run:
+        # The user's answers come between two runs, which share one run's caps.
+        config = with_budget_left(self.config, self.spent) if self.spent else self.config
+        with running(self.repository, config) as run:
             outcomes = list(found_skills(run))
         self.told["spend"]["new_skills"] = spend_of(run)
         for each in outcomes:
@@ -152,27 +155,13 @@ class _Import:
                 self.say(f"\n{each.plan.body}\n\n{each.plan.diff}")
             self.status = max(self.status, each.exit_status)
 
-    def _with_budget_left(self) -> "Config":
-        """The questions come between two runs, which share one run's caps."""
-        from skillkeeper.models.budget import UNPRICED_TOKENS
-
-        if not self.spent:
-            return self.config
-        caps = self.config.budget
-        tokens = caps.tokens or (UNPRICED_TOKENS if self.spent.unpriced_tokens else None)
-        left = {
-            "usd": max(0, caps.usd - self.spent.usd),
-            "tokens": tokens and max(1, tokens - self.spent.tokens),
-        }
-        return self.config.model_copy(update={"budget": caps.model_copy(update=left)})
-
     def _rule(self, suggestion: "Suggestion", approved: bool) -> None:
         from skillkeeper.cases.imported.suggestions import Inbox
         from skillkeeper.rounds.importing import approve
 
         try:
             if approved:
-                self.say(f"Added {suggestion.id} to {approve(self.repository, self.config, suggestion)}.")
+                self.say(f"{suggestion.id} is in {approve(self.repository, self.config, suggestion)}.")
             else:
                 Inbox(self.repository).put(suggestion, "declined")
                 self.say(f"Declined {suggestion.id}.")

@@ -15,6 +15,7 @@ from skillkeeper.config import Config
 from skillkeeper.errors import ReplyError, SkillError
 from skillkeeper.git.repository import Repository
 from skillkeeper.git.snapshots import WorkingSnapshot
+from skillkeeper.models.budget import CLI_CALLS, UNPRICED_TOKENS, Usage
 from skillkeeper.parallel import in_parallel
 from skillkeeper.rounds.founding import empty_folder
 from skillkeeper.rounds.run import Run
@@ -73,6 +74,8 @@ class Importer:
                     self._from_theme(theme, list(described))
                 except ReplyError as error:
                     self.notes.append(f"Recurring work was left for the next run. {error}")
+        if studied > MAX_THEMES:
+            self.notes.append(f"Kinds of recurring work left for the next run: {studied - MAX_THEMES}.")
 
     @property
     def _workers(self) -> int:
@@ -137,7 +140,7 @@ class Importer:
 
 
 def approve(repository: Repository, config: Config, suggestion: Suggestion) -> str:
-    """Returns where the case went. One for a new skill stays out of the working tree."""
+    """Returns where the case now is. One for a new skill stays out of the working tree."""
     folder = own_skills(repository, config).get(suggestion.skill)
     if not folder and not suggestion.is_new_skill:
         raise SkillError(
@@ -151,3 +154,15 @@ def approve(repository: Repository, config: Config, suggestion: Suggestion) -> s
         write_files(repository.root, added)
     Inbox(repository).put(suggestion, "approved")
     return f"{folder.path}/{EVAL_FILE}" if folder else f"the cases of the new skill {suggestion.skill}"
+
+
+def with_budget_left(config: Config, spent: Usage) -> Config:
+    caps = config.budget
+    tokens = caps.tokens or (UNPRICED_TOKENS if spent.unpriced_tokens else None)
+    calls = caps.calls or (CLI_CALLS if spent.cli_calls else None)
+    left = {
+        "usd": max(0, caps.usd - spent.usd),
+        "tokens": tokens and max(1, tokens - spent.tokens),
+        "calls": calls and max(1, calls - spent.calls),
+    }
+    return config.model_copy(update={"budget": caps.model_copy(update=left)})

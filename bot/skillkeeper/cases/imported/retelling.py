@@ -6,15 +6,14 @@ from typing import Any
 from skillkeeper.cases.drafted import WrittenCase
 from skillkeeper.cases.imported.suggestions import ImportedCase
 from skillkeeper.cases.needs import Brief
-from skillkeeper.cases.transcripts.episode import SIGNS, Episode, clipped, input_of, step_of, thinned
-from skillkeeper.cases.writing import additions, with_additions
+from skillkeeper.cases.transcripts.episode import SIGNS, Episode, clipped, step_with_texts, thinned
+from skillkeeper.cases.writing import as_case
 from skillkeeper.errors import SkillError
 from skillkeeper.models.client import Models
 from skillkeeper.models.structured import Phrase, Sentences
 from skillkeeper.records import Record
 from skillkeeper.rollouts.trajectory import Step
 from skillkeeper.skills.discovery import SkillFolder
-from skillkeeper.skills.eval_file import load_cases
 from skillkeeper.state.drafts import is_publishable
 from skillkeeper.templates import prompt
 
@@ -67,12 +66,9 @@ def _kept(written: WrittenCase, told: Retelling, episode: Episode) -> ImportedCa
 
 
 def _loadable(folder: SkillFolder, cases: list[ImportedCase]) -> list[ImportedCase]:
-    """Read as they will be once approved, but apart from the skill's other cases."""
-    bare = SkillFolder(
-        folder.snapshot, folder.path, [each for each in folder.paths_below if "evals/" not in each]
-    )
     try:
-        load_cases(with_additions(bare, additions(bare, cases)))
+        for case in cases:
+            as_case(folder, case)
     except SkillError as error:
         raise ValueError(error.cause) from error
     return cases
@@ -93,8 +89,5 @@ def _correction(episode: Episode, told: Retelling) -> dict[str, Any] | None:
 
 
 def _short(steps: Sequence[Step]) -> list[dict[str, Any]]:
-    def short(step: Step) -> Step:
-        text, result = (clipped(each, STEP_CHARACTERS) for each in (input_of(step), step.observation))
-        return step_of(step.tool, text, result, step.status == "error")
-
-    return [short(step).model_dump(exclude_defaults=True) for step in steps]
+    short = (step_with_texts(step, lambda text: clipped(text, STEP_CHARACTERS)) for step in steps)
+    return [step.model_dump(exclude_defaults=True) for step in short]

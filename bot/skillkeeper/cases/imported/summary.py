@@ -11,6 +11,7 @@ _SKIPPED = {
     "torn": "torn lines",
     "unknown": "unknown records",
     "oversize": "records too large or too deep",
+    "cut_short": "JSON documents read only up to such a fault",
     "unreadable": "unreadable files",
 }
 _COLUMNS = ("episodes", "tool calls", "tool errors", "failures", "corrections", "newly kept")

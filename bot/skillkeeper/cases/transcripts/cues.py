@@ -52,7 +52,7 @@ def skills_edited(tool: str, text: str) -> list[str]:
 
 def bare_name(skill: str) -> str:
     """A plugin's skill is called as `plugin:name`."""
-    return skill.strip().lstrip("/$").rpartition(":")[2][:64]
+    return " ".join(skill.split()).lstrip("/$").rpartition(":")[2][:64]
 
 
 def corrects(message: str, after_question: bool) -> bool:

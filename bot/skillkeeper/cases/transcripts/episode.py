@@ -42,10 +42,7 @@ class Episode(Record):
 
     def with_texts(self, change: Callable[[str], str]) -> "Episode":
         def changed(steps: Sequence[Step]) -> tuple[Step, ...]:
-            return tuple(
-                step_of(*map(change, (step.tool, input_of(step), step.observation)), step.status == "error")
-                for step in steps
-            )
+            return tuple(step_with_texts(step, change) for step in steps)
 
         texts = {"task": change(self.task), "correction": change(self.correction)}
         return self.model_copy(update={**texts, "steps": changed(self.steps), "after": changed(self.after)})
@@ -53,6 +50,12 @@ class Episode(Record):
 
 def step_of(tool: str, text: str, result: str = "", failed: bool = False) -> Step:
     return Step(tool=tool, arguments={"text": text}, observation=result, status="error" if failed else "ok")
+
+
+def step_with_texts(step: Step, change: Callable[[str], str]) -> Step:
+    return step_of(
+        change(step.tool), change(input_of(step)), change(step.observation), step.status == "error"
+    )
 
 
 def input_of(step: Step) -> str:

@@ -73,8 +73,9 @@ class Ended:
 Event = Context | Said | Commanded | Replied | Called | Returned | Loaded | Stopped | Ended
 
 _FAILURE = re.compile(
-    r"\A\W*(?:error\b|traceback \(most|exception\b|fatal:|apply_patch verification failed)"
-    r"|^(?:exit code:?|process exited with code|\[the command completed with exit code) -?[1-9]",
+    r"\A\W*(?:error\b|traceback \(most|exception\b|fatal:|script failed|apply_patch verif)"
+    r"|^(?:exit code:?|process exited with code|\[the command completed with exit code) -?[1-9]"
+    r'|"exit_code": ?-?[1-9]',
     re.IGNORECASE | re.MULTILINE,
 )
 

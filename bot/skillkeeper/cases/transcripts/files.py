@@ -131,9 +131,9 @@ def _document(text: TextIO, skipped: Counter[str]) -> Iterator[Any]:
                 source.taken = 0
                 yield record
     except (ijson.JSONError, ValueError, ArithmeticError):
-        skipped["torn"] += 1
+        skipped.update(("torn", "cut_short"))
     except _OversizeError:
-        skipped["oversize"] += 1
+        skipped.update(("oversize", "cut_short"))
 
 
 def _streamed(token: tuple[str, Any], tokens: Tokens, depth: int) -> Iterator[Any]:

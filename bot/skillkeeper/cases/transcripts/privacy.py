@@ -32,7 +32,7 @@ _RULES = [
         ),
         (rf"((?<![\w-])--(?:\w+-){{0,3}}{_SECRET_WORD}[ \t]+)(?!-){_VALUE}", r"\1<secret>"),
         (r"\b((?:password|passphrase|token|secret|api key) is:? )(?=\S*[\d_!@#$%])\S+", r"\1<secret>"),
-        (r"(\s(?:-u|--user)[ \t]+)[^\s:]+:\S+", r"\1<secret>"),
+        (r"(\s(?:-u|--user)[ \t]+)[\"']?[\w.@-]+:\S+", r"\1<secret>"),
         (r"(?<![\w.+%-])(?!git@)[\w.+%-]+@(?:[\w-]+\.)+[a-z]{2,}\b", "<email>"),
         # Mixed case and digits at this length are a key of a kind that no detector knows.
         (

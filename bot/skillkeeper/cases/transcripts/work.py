@@ -31,6 +31,7 @@ class Work:
     calls: int = 0
     failed_calls: Counter[int] = field(default_factory=Counter)
     last_call_failed: bool = False
+    _was_skilled: bool = False
     _open: list[Called] = field(default_factory=list)
 
     def load(self, skill: str) -> None:
@@ -55,8 +56,12 @@ class Work:
     def hear(self, text: str, corrects: bool) -> None:
         """Later corrections stay among the steps that follow the first, to show where it all ended."""
         self._settle_all()
+        if corrects and self.correction and self.skills and not self._was_skilled:
+            # The first came before the skill was loaded, so this one says more about it.
+            self.steps += [step_of(USER, clipped(self.correction, REPLY_CHARACTERS)), *self.after]
+            self.correction, self.after = "", []
         if corrects and not self.correction:
-            self.correction = text
+            self.correction, self._was_skilled = text, bool(self.skills)
             self.signs.add("corrected")
         else:
             self._add(step_of(USER, clipped(text, REPLY_CHARACTERS)))
@@ -114,8 +119,8 @@ class Work:
             self.edited.update(cues.skills_edited(call.tool, text))
             for skill in cues.skills_loaded(call.tool, call.arguments, text):
                 self.load(skill)
-        texts = (clipped(each, STEP_CHARACTERS) for each in (call.tool, text, result))
-        self._add(step_of(*texts, failed=failed))
+        tool, text, result = (clipped(each, STEP_CHARACTERS) for each in (call.tool, text, result))
+        self._add(step_of(tool, text, result, failed))
 
     def _add(self, step: Step) -> None:
         steps = self.after if self.correction else self.steps
