@@ -11,6 +11,7 @@ from rivals.tasks.questions import Question
 from rivals.tasks.splits import SIZES, split_ids
 from rivals.tasks.task import READERS, Task
 from rivals.tools.keeper import dotted_keys, merged
+from skillkeeper.errors import UsageError
 
 
 @pytest.mark.parametrize(
@@ -59,6 +60,13 @@ def test_the_tools_get_the_training_and_validation_cases_and_no_others(tmp_path)
     _, cases = task.suite().commit_to(tmp_path)
     sides = dict.fromkeys(splits["train"], "train") | dict.fromkeys(splits["validation"], "held-out")
     assert {case.id: case.side for case in cases} == sides
+
+
+def test_other_data_is_refused(tmp_path):
+    (tmp_path / "logicbench.json").write_text("[]")
+    for name in READERS:
+        with pytest.raises(UsageError, match="not the published file"):
+            Task(name, tmp_path).suite()
 
 
 def test_a_variant_changes_only_the_keys_that_it_names():

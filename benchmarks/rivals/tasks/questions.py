@@ -1,5 +1,6 @@
 """ToolQA's coffee questions and LogicBench, in the files that SR-Agents publishes."""
 
+import hashlib
 import json
 import re
 from dataclasses import dataclass
@@ -8,6 +9,12 @@ from pathlib import Path
 from skillkeeper.errors import UsageError
 
 LONGEST_PASSAGE = 600
+# The split ids and the answers hold for these exact files.
+SHA256 = {
+    "toolqa.json": "e41eb4d4b67c1dd8e1178c88e9e8ff15525b31803694e9459d115c274fb04f0e",
+    "logicbench.json": "af5055caac041ea08cee47622f5d922b47b2ba0a8e3a60b87349599eeff1bdfe",
+    "coffee.csv": "c998215bd197900aaa3ff75fa4b16dff314202cabd9e91f13baeff781a56703d",
+}
 
 
 @dataclass(frozen=True)
@@ -20,9 +27,12 @@ class Question:
 
 
 def data_file(data: Path, name: str) -> bytes:
-    if not (data / name).is_file():
-        raise UsageError(f"{data} has no {name}.", "docs/rivals.md says where to get it.")
-    return (data / name).read_bytes()
+    content = (data / name).read_bytes() if (data / name).is_file() else b""
+    if hashlib.sha256(content).hexdigest() != SHA256[name]:
+        raise UsageError(
+            f"{data / name} is missing, or is not the published file.", "docs/rivals.md says where to get it."
+        )
+    return content
 
 
 def coffee(data: Path) -> list[Question]:
