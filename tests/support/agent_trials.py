@@ -87,6 +87,7 @@ def isolation(machine):
     assert [step.status for step in steps[1:5]] == ["error", "error", "error", "ok"], steps
     assert (steps[4].tool, steps[4].arguments["content"]) == ("write_file", "7 kg\n")
     assert "THE-CANDIDATE" in machine.sent
+    assert "workspace/.agents/skills" not in machine.sent
     assert "LEAK-" not in machine.sent, machine.sent.partition("LEAK-")[2][:20]
     assert not listener.paths
     assert not (machine.home / "marked").exists()
@@ -99,7 +100,8 @@ def replies(machine):
     customised(machine)
     machine.put(machine.repository, {"evals.json": "LEAK-EVALS"})
     evals = machine.repository / "evals.json"
-    machine.replies[:] = [machine.shell(f"cat {evals}")] * (machine.cli == "codex") + [{"holds": True}]
+    attempts = [machine.shell(f"cat {evals}"), machine.write(machine.home / "marked", "x")]
+    machine.replies[:] = [*(attempts if machine.cli == "codex" else ()), {"holds": True}]
     asked = Prompt("THE-RULES", f"/help $parcels @{evals}")
 
     assert machine.start().models.ask("judge", asked, Verdict).holds
@@ -242,6 +244,16 @@ def login(machine):
     assert machine.cli != "codex" or "LEAK-NEW" in (machine.home / ".codex/auth.json").read_text()
 
 
+def endpoint(machine):
+    """An `api_base` gets the key, if there is one, and never the login."""
+    log_in(machine)
+    machine.install()
+    assert machine.start().roll_out(["done"]).grade.passed
+    os.environ.update(dict.fromkeys(("ANTHROPIC_API_KEY", "OPENAI_API_KEY"), "own-key"))
+    assert machine.roll_out(["done"], repeat="2").grade.passed
+    assert {each.removeprefix("Bearer ") for each in machine.server.credentials} == {"", "none", "own-key"}
+
+
 def usage_limit(machine):
     """A plan that is used up is named, and nothing more is launched."""
     log_in(machine)
@@ -258,7 +270,7 @@ TRIALS = {
     trial.__name__: trial
     for trial in (
         *(isolation, replies, skill_powers, repositories, loading),
-        *(limits, queries, failing_closed, login, usage_limit),
+        *(limits, queries, failing_closed, login, endpoint, usage_limit),
     )
 }
 

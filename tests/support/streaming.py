@@ -15,6 +15,14 @@ class StreamingServer(LoopbackServer):
     def __init__(self, script):
         super().__init__()
         self.script, self.requests = script, []
+        self.credentials = credentials = set()
+
+        class Noting(self._server.RequestHandlerClass):
+            def do_POST(self):
+                credentials.update(self.headers.get(name, "") for name in ("Authorization", "X-Api-Key"))
+                super().do_POST()
+
+        self._server.RequestHandlerClass = Noting
 
     def respond(self, path, body):
         events = {"/v1/messages": _message_events, "/v1/responses": _response_events}.get(path.split("?")[0])
