@@ -36,12 +36,26 @@ lock: .venv/installed
 	$(BIN)/pip install -q -e '.[dev]'
 	touch $@
 
-sandbox:
-	@command -v bwrap >/dev/null || { $(SUDO) apt-get update -q && $(SUDO) apt-get install -qy bubblewrap; } || \
-		{ echo "Install bubblewrap with your system's package manager, then run make again."; exit 1; }
+# $(call apt,PROGRAMS,PACKAGES) installs the packages unless all the programs are there.
+apt = for program in $(1); do command -v $$program >/dev/null || \
+	{ $(SUDO) apt-get update -q && $(SUDO) apt-get install -qy $(2); exit; }; done
 
-# Without Gitea and actionlint their tests skip, except under CI, where they fail.
+sandbox:
+ifeq ($(shell uname),Darwin)
+	@command -v srt >/dev/null || { echo "Install srt as docs/tools.md says, then run make again."; exit 1; }
+else
+	@($(call apt,bwrap,bubblewrap)) || \
+		{ echo "Install bubblewrap with your system's package manager, then run make again."; exit 1; }
+endif
+
+# Without these programs their tests skip, except under CI, where they fail.
+NPM_TOOLS := @anthropic-ai/sandbox-runtime@0.0.78 @anthropic-ai/claude-code@2.1.358 @openai/codex@0.177.4
 tools:
 	@export PATH="$$PATH:$(CURDIR)/.tools/bin"; { command -v gitea && command -v actionlint; } >/dev/null || \
 		$(if $(CONDA),$(CONDA) create -qy -p $(CURDIR)/.tools --override-channels -c conda-forge 'gitea>=1.25' 'actionlint>=1.7.12',false) || \
 		echo "Gitea and actionlint are not installed: that takes micromamba, mamba or conda."
+	@($(call apt,socat rg ps ip,socat ripgrep procps iproute2)) || echo "srt's helpers are not installed."
+	@command -v google-chrome >/dev/null || ($(call apt,chromium,chromium)) || echo "Chromium is not installed."
+	@test "$$(cat .tools/npm-tools 2>/dev/null)" = "$(NPM_TOOLS)" || \
+		{ npm install --silent --prefix .tools --no-audit --no-fund $(NPM_TOOLS) && echo "$(NPM_TOOLS)" > .tools/npm-tools; } || \
+		echo "srt and the agent CLIs are not installed: that takes npm."

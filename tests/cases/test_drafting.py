@@ -202,3 +202,22 @@ def test_cases_are_never_written_through_a_link(start, repo, cli, tmp_path):
 
     assert (result.status, "is a link" in result.skill["note"]) == (2, True)
     assert [each.name for each in outside.path.iterdir()] == [".git"]
+
+
+def test_an_eval_file_that_git_ignores_is_never_overwritten(start, repo, cli):
+    start(bare() | {".gitignore": "evals/\n", EVALS: "my own notes"})
+
+    result = cli("draft", "--json")
+
+    assert (result.status, "is ignored by git" in result.skill["note"]) == (2, True)
+    assert (repo.path / EVALS).read_text() == "my own notes"
+
+
+def test_a_subscription_is_forecast_in_calls(repo, cli):
+    models = '[models]\nstudent = "claude-code/haiku"\nteacher = "claude-code/sonnet"\n'
+    repo.commit(bare("a") | bare("b") | {"skillkeeper.toml": models})
+
+    first, second = cli("evolve", "--dry-run", "--json").json["skills"]
+
+    assert (first["ending"], second["ending"], first["forecast"]["usd"]) == ("would_run", "not_started", 0)
+    assert 200 < first["forecast"]["cli_calls"] <= 400

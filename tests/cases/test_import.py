@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from skillkeeper.cases.evidence import failures_for
+from skillkeeper.cases.evidence import Shelf
 from skillkeeper.git.repository import Repository
 from skillkeeper.models.embeddings import Embedder
 from support.repos import skill_md
@@ -121,9 +121,10 @@ def test_with_no_model_it_counts_and_keeps_redacted_evidence_outside_git(repo, c
     ]
     assert (counts, first["unattended"]) == ([("parcels", True, 1, 1), ("other", False, 1, 0)], 1)
     assert again["total"] == first["total"] | {"new": 0}
-    [failure] = failures_for(Repository(repo.path), "parcels")
+    [failure] = Shelf(Repository(repo.path), "parcels").episodes()
     assert (failure.task, failure.correction) == ("Weigh the parcel. Tell <email>.", "No, those are grams.")
-    assert "DB_PASSWORD=<secret> sh ~/total.sh\n-> 3000 for <user>" in failure.went_wrong
+    steps = "".join(f"{step.action} -> {step.observation}" for step in failure.steps)
+    assert "DB_PASSWORD=<secret> sh ~/total.sh -> 3000 for <user>" in steps
     kept = "".join(path.read_text() for path in (tmp_path / "cache").rglob("*") if path.is_file())
     assert not any(word in kept for word in PRIVATE)
     assert (repo.git("status", "--porcelain"), repo.git("branch")) == ("", "* main")
@@ -171,7 +172,7 @@ def test_only_what_was_shown_and_approved_enters_the_working_tree(parcels, cli, 
     [entry] = json.loads((parcels.path / EVALS).read_text())["evals"][18:]
     assert entry == waiting["case"] | {"files": entry["files"], "written_by": "model"}
     assert (parcels.path / "skills/parcels" / entry["files"][0]).read_text() == "grams\n1000\n2000\n"
-    assert entry["origin"] == failures_for(Repository(parcels.path), "parcels")[1].origin
+    assert entry["origin"] == Shelf(Repository(parcels.path), "parcels").episodes()[1].case_origin
     assert [len(entry["correction"][part]) for part in ("prefix", "wrong", "after")] == [1, 2, 2]
     assert (cli("import", "--json").json["waiting"], len(server.requests)) == ([], calls)
 
@@ -296,3 +297,17 @@ def test_a_spent_budget_stops_it_and_loses_nothing(parcels, cli, home, server):
 
     assert (stopped.status, stopped.json["total"]["new"], server.requests) == (3, 1, [])
     assert len(cli("import", "--json").json["waiting"]) == 1
+
+
+def test_draft_shows_cases_from_imported_failures_and_keeps_them_out_of_git(parcels, cli, home):
+    log(home, "a")
+    parcels.commit(
+        {"skillkeeper.toml": "draft.cases = 4\n" + (parcels.path / "skillkeeper.toml").read_text()}
+    )
+    cli("import", "--no-model")
+
+    [waiting] = cli("draft", "--json").json["waiting"]
+
+    assert waiting["case"]["id"] not in (parcels.path / EVALS).read_text() + parcels.git("log", "--all", "-p")
+    assert cli("import", "--approve", waiting["id"]).status == 0
+    assert waiting["case"]["id"] in (parcels.path / EVALS).read_text()

@@ -16,7 +16,7 @@ from skillkeeper.parallel import in_parallel
 from skillkeeper.records import digest
 from skillkeeper.skills.cases import Case, Side, on_side
 from skillkeeper.skills.discovery import SkillFolder
-from skillkeeper.skills.eval_file import load_cases
+from skillkeeper.skills.evals.loading import load_cases
 from skillkeeper.state.drafts import DraftedCase, is_publishable
 from skillkeeper.templates import prompt
 

@@ -2,47 +2,17 @@
 
 from collections.abc import Iterable
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
 
 from pydantic import ValidationError
 
 from skillkeeper.cache import cache_folder, write_atomically
-from skillkeeper.cases.transcripts.episode import SIGNS, Episode
+from skillkeeper.cases.transcripts.episode import Episode
 from skillkeeper.git.repository import Repository
 from skillkeeper.records import digest
 
 NO_SKILL = ""
 MAX_FAILURES, MAX_WITHOUT_SKILL = 50, 500
-_STEPS_TOLD = 3
-
-
-@dataclass(frozen=True)
-class Failure:
-    """Redacted, but not yet seen by the user."""
-
-    task: str
-    went_wrong: str
-    correction: str
-    """Empty if the user made none."""
-    origin: str
-    """Cases drawn from one transcript share it."""
-
-
-def failures_for(repository: Repository, skill_name: str) -> list[Failure]:
-    """Corrected ones first, then the newest."""
-    return [
-        Failure(episode.task, _went_wrong(episode), episode.correction, episode.case_origin)
-        for episode in Shelf(repository, skill_name).episodes()
-    ]
-
-
-def _went_wrong(episode: Episode) -> str:
-    steps = [
-        step.action + (f"\n-> {step.observation}" if step.observation else "")
-        for step in episode.steps[-_STEPS_TOLD:]
-    ]
-    return "\n".join([" ".join(SIGNS[sign] for sign in episode.signs) + " Its last steps:", *steps])
 
 
 def private_folder(repository: Repository) -> Path:

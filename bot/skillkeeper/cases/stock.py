@@ -8,12 +8,14 @@ from typing import Self
 from skillkeeper.cases.needs import is_quoted_from
 from skillkeeper.cases.writing import Additions, additions, with_additions
 from skillkeeper.skills.discovery import SkillFolder
-from skillkeeper.skills.eval_file import load_cases
-from skillkeeper.skills.queries import load_queries
+from skillkeeper.skills.evals.loading import load_cases, load_queries, query_file
 from skillkeeper.skills.skill import Skill
 from skillkeeper.state.drafts import Draft, DraftedCase, DraftedQuery
 from skillkeeper.state.ledger import Ledger
 from skillkeeper.state.store import State
+
+MIN_QUERIES = 4
+"""On each side."""
 
 
 @dataclass(frozen=True)
@@ -40,7 +42,7 @@ class Stock:
         """Once any of a draft is in the eval files, the rest were left out on purpose."""
         if not (undecided := [each for each in self.drafts if each.id not in self.decided]):
             return []
-        own, has_queries = load_cases(self.folder), bool(load_queries(self.folder))
+        own, has_queries = load_cases(self.folder), not lacks_queries(self.folder)
         taken, pending = {name for case in own for name in (case.id, _plain(case.prompt))}, []
         for draft in undecided:
             names = {name for case in draft.cases for name in (case.id, _plain(case.prompt))}
@@ -80,6 +82,11 @@ class Stock:
             for each in self.drafts
             if each.harder
         )
+
+
+def lacks_queries(folder: SkillFolder) -> bool:
+    """A few that came from another format's graders cannot measure a description."""
+    return not query_file(folder) and len(load_queries(folder)) < 2 * MIN_QUERIES
 
 
 def _plain(prompt: str) -> str:

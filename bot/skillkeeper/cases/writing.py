@@ -3,23 +3,24 @@
 import json
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from pathlib import PurePosixPath
+from pathlib import Path, PurePosixPath
 from typing import Any
 
 from skillkeeper.errors import SkillError
 from skillkeeper.git.overlay import Overlay
 from skillkeeper.skills.cases import Case
 from skillkeeper.skills.discovery import SkillFolder
-from skillkeeper.skills.eval_file import EVAL_FILE, load_cases
+from skillkeeper.skills.evals.guide import LIST_KEYS
+from skillkeeper.skills.evals.loading import load_cases, query_file
+from skillkeeper.skills.evals.sources import EVAL_FILE, QUERY_FILES
 from skillkeeper.skills.layout import SKILL_FILE, prefix_of
-from skillkeeper.skills.queries import QUERY_FILES, query_file
+from skillkeeper.skills.skill import write_files
 from skillkeeper.state.drafts import DraftedCase, DraftedQuery
 
 Entry = Mapping[str, Any]
 Additions = dict[str, bytes]
 """New and grown files, by path from the repository root."""
 
-LIST_KEYS = ("evals", "test_cases", "cases", "queries")
 _WRITTEN_BY = {"written_by": "model"}
 _PUNCTUATION = re.compile(r"[\ufeff\s{:,]*")
 
@@ -43,6 +44,15 @@ def with_additions(folder: SkillFolder, added: Additions) -> SkillFolder:
     if not added:
         return folder
     return SkillFolder(Overlay(folder.snapshot, added), folder.path, sorted({*folder.paths_below, *added}))
+
+
+def write_additions(root: Path, folder: SkillFolder, added: Additions) -> None:
+    """`folder` is the working tree's, which leaves out what git ignores. None of that is overwritten."""
+    for path in (root / each for each in added if each not in folder.snapshot.modes):
+        if path.exists() or path.resolve() != root.resolve() / path.relative_to(root):
+            ignored = path.relative_to(root).as_posix()
+            raise SkillError(f"{ignored} is ignored by git, so it was left alone.", "Stop ignoring it.")
+    write_files(root, added)
 
 
 def as_case(folder: SkillFolder, drafted: DraftedCase) -> Case:

@@ -7,7 +7,22 @@ from pathlib import Path
 
 import click
 
-from skillkeeper.cli import bank, check, demo, eval, evolve, init, log, mine, publish, review, status
+from skillkeeper.cli import (
+    bank,
+    check,
+    demo,
+    draft,
+    eval,
+    evolve,
+    import_,
+    init,
+    log,
+    mine,
+    publish,
+    report,
+    review,
+    status,
+)
 from skillkeeper.cli.invocation import Invocation, json_flag, tell
 from skillkeeper.errors import SkillkeeperError
 
@@ -41,12 +56,15 @@ class _Boundary(click.Group):
         mine.mine,
         bank.bank,
         eval.evaluate,
+        draft.draft,
+        import_.import_,
         evolve.evolve,
         demo.demo,
         init.init,
         publish.publish,
         review.review,
         status.status,
+        report.report,
     ],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )

@@ -2,6 +2,7 @@ import sys
 
 import click
 
+from skillkeeper.cli.approvals import Approvals
 from skillkeeper.cli.invocation import invocation, json_flag, show, show_json, skill_names
 from skillkeeper.cli.publish import report_as_json, show_report
 
@@ -18,17 +19,24 @@ def draft(skills: tuple[str, ...], harder: bool, pr: bool, as_json: bool) -> Non
     from skillkeeper.cli.running import running, spend_of
     from skillkeeper.config import Config
     from skillkeeper.git.repository import Repository
-    from skillkeeper.rounds.offering import draft_for_pull_requests, draft_into_working_tree
+    from skillkeeper.rounds.offering import (
+        draft_for_pull_requests,
+        draft_into_working_tree,
+        suggest_from_imports,
+    )
     from skillkeeper.rounds.publishing import Connection
 
     called = invocation(as_json)
     repository = Repository(called.folder)
     config = Config.load(repository.root)
     names, results = called.skills(skills, repository.root), []
+    approvals = Approvals(repository, config, called.json)
     with running(repository, config) as run:
         connection = Connection(repository, config, run.state) if pr else None
         if connection:
             connection.home.require_head_on_base()
+        else:
+            suggest_from_imports(run, names)
         for each in (
             draft_for_pull_requests(run, names, harder, connection)
             if connection
@@ -38,10 +46,18 @@ def draft(skills: tuple[str, ...], harder: bool, pr: bool, as_json: bool) -> Non
             if not called.json:
                 added = f"{each.cases} cases and {each.queries} trigger queries to read in evals/. "
                 show(f"{each.name} ({each.path}): {added * bool(each.files)}{each.note}")
+    if not pr:
+        approvals.review()
     report = connection.publish(opens_dashboard=False) if connection else None
     if called.json:
-        told = {"skills": [asdict(each) for each in results], "spend": spend_of(run)}
+        told = {"skills": [asdict(each) for each in results], "spend": spend_of(run), **approvals.told}
         show_json(told | (report_as_json(report) if report else {}))
     sys.exit(
-        max([show_report(report, called.json) if report else 0, *(each.exit_status for each in results)])
+        max(
+            [
+                approvals.status,
+                show_report(report, called.json) if report else 0,
+                *(each.exit_status for each in results),
+            ]
+        )
     )

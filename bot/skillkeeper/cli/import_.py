@@ -1,19 +1,16 @@
-import json
 import sys
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import click
 
-from skillkeeper.cli.invocation import COUNT, invocation, json_flag, show, show_json, tell
-from skillkeeper.errors import BudgetError, OutsideError, SkillError, UsageError
+from skillkeeper.cli.approvals import Approvals
+from skillkeeper.cli.invocation import COUNT, invocation, json_flag, show_json
+from skillkeeper.errors import BudgetError, OutsideError, UsageError
 
 if TYPE_CHECKING:
-    from skillkeeper.cases.imported.suggestions import Suggestion
-    from skillkeeper.config import Config
-    from skillkeeper.git.repository import Repository
     from skillkeeper.models.budget import Usage
 
 
@@ -43,6 +40,7 @@ def import_(
     called = invocation(as_json)
     repository = Repository(called.folder)
     job = _Import(repository, Config.load(repository.root), called.json)
+    job.told |= {"notes": [], "new_skills": [], "spend": {}}
     has_model = bool(job.config.models.writer or job.config.models.teacher) and not no_model
     if approve or decline:
         job.rule_on(arguments, approve)
@@ -61,22 +59,8 @@ def import_(
 
 
 @dataclass
-class _Import:
-    repository: "Repository"
-    config: "Config"
-    as_json: bool
-    status: int = 0
-    told: dict[str, Any] = field(
-        default_factory=lambda: {
-            **{key: [] for key in ("notes", "waiting", "approved", "declined", "new_skills")},
-            "spend": {},
-        }
-    )
+class _Import(Approvals):
     spent: "Usage | None" = None
-
-    def say(self, text: str) -> None:
-        if not self.as_json:
-            show(text)
 
     def read(self, paths: Sequence[Path], unattended: bool) -> None:
         from skillkeeper.cases.imported.gathering import gather
@@ -112,29 +96,6 @@ class _Import:
         for note in self.told["notes"]:
             self.say(note)
 
-    def review(self) -> None:
-        from skillkeeper.cases.imported.suggestions import Inbox
-
-        is_terminal = not self.as_json and sys.stdin.isatty() and sys.stdout.isatty()
-        for each in Inbox(self.repository).having("waiting"):
-            kind = "the new skill " * each.is_new_skill
-            self.say(f"\nCase {each.id} for {kind}{each.skill}:")
-            self.say(json.dumps(each.shown, indent=2, ensure_ascii=False))
-            if is_terminal and (answer := _answer()) != "later":
-                self._rule(each, answer == "yes")
-            else:
-                entry = {"id": each.id, "skill": each.skill, "new_skill": each.is_new_skill}
-                self.told["waiting"].append(entry | {"case": each.shown})
-        if ids := " ".join(each["id"] for each in self.told["waiting"]):
-            self.say("\nRead each, then name those that may enter the repository (or --decline them):")
-            self.say(f"  skillkeeper import --approve {ids}")
-
-    def rule_on(self, ids: Sequence[str], approved: bool) -> None:
-        from skillkeeper.cases.imported.suggestions import Inbox
-
-        for each in Inbox(self.repository).named(ids):
-            self._rule(each, approved)
-
     def found(self) -> None:
         from skillkeeper.cli.running import running, spend_of
         from skillkeeper.rounds.founding import awaiting_a_verdict, found_skills
@@ -154,31 +115,3 @@ class _Import:
             if each.plan:
                 self.say(f"\n{each.plan.body}\n\n{each.plan.diff}")
             self.status = max(self.status, each.exit_status)
-
-    def _rule(self, suggestion: "Suggestion", approved: bool) -> None:
-        from skillkeeper.cases.imported.suggestions import Inbox
-        from skillkeeper.rounds.importing import approve
-
-        try:
-            if approved:
-                self.say(f"{suggestion.id} is in {approve(self.repository, self.config, suggestion)}.")
-            else:
-                Inbox(self.repository).put(suggestion, "declined")
-                self.say(f"Declined {suggestion.id}.")
-            self.told["approved" if approved else "declined"].append(suggestion.id)
-        except SkillError as error:
-            self._failed(error)
-
-    def _failed(self, error: BudgetError | OutsideError | SkillError) -> None:
-        tell(f"error: {error}")
-        self.status = max(self.status, error.exit_status)
-
-
-def _answer() -> str:
-    """Enter alone approves nothing."""
-    choices = {"y": "yes", "n": "no", "l": "later"}
-    try:
-        given = input("May this enter the repository? [y]es, [n]o, or [l]ater: ").strip().lower()
-    except EOFError:
-        return "later"
-    return given if given in choices.values() else choices.get(given, "later")

@@ -1,14 +1,10 @@
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import click
 
 from skillkeeper.cli.invocation import COUNT, invocation, json_flag, results_option, show, show_json, tell
 from skillkeeper.errors import UsageError
-
-if TYPE_CHECKING:
-    from skillkeeper.skills.checks import SkillReport
 
 
 @click.command()
@@ -24,6 +20,7 @@ def review(
     base: str, pull: int | None, head: str | None, keyless: bool, results: Path | None, as_json: bool
 ) -> None:
     """Check and measure the skills changed since BASE."""
+    from skillkeeper.cli.annotations import annotation
     from skillkeeper.cli.running import running
     from skillkeeper.config import Config
     from skillkeeper.git.repository import Repository
@@ -32,7 +29,7 @@ def review(
     from skillkeeper.rounds.assessing import assessment_of, changed_since, checkout_of
     from skillkeeper.rounds.evaluation import Evaluator
     from skillkeeper.rounds.run import Setting
-    from skillkeeper.skills.checks import check_skill
+    from skillkeeper.skills.checks import check_skills
     from skillkeeper.skills.discovery import discover, included
     from skillkeeper.state.assessment import Assessment
 
@@ -46,9 +43,10 @@ def review(
     with checkout_of(repository, commit) as root:
         config = Config.load(root)
         changed = changed_since(repository, commit, included(found, config))
-        reports = [check_skill(folder) for folder in changed]
-        for line in () if called.json else (line for report in reports for line in _annotations(report)):
-            show(line)
+        reports = check_skills(changed, included(found, config))
+        for report in () if called.json else reports:
+            for problem in report.problems:
+                show(annotation(problem, report.path))
         with running(
             repository, config, Setting(results and called.folder / results, agent_root=root)
         ) as run:
@@ -74,19 +72,3 @@ def review(
             ]
         )
     )
-
-
-def _annotations(report: "SkillReport") -> list[str]:
-    """GitHub's workflow commands."""
-
-    def escaped(text: str, reserved: str) -> str:
-        return "".join(f"%{ord(character):02X}" if character in reserved else character for character in text)
-
-    folder, lines = "" if report.path == "." else f"{report.path}/", []
-    for problem in report.problems:
-        file = escaped(folder + problem.file, "%\r\n:,")
-        message = escaped(problem.message, "%\r\n")
-        lines.append(
-            f"::{problem.severity} file={file},line={problem.line or 1},title={problem.rule}::{message}"
-        )
-    return lines

@@ -2,11 +2,14 @@
 
 from skillkeeper.config import ModelSpec
 from skillkeeper.models.budget import Usage, usage_of
+from skillkeeper.models.cli_endpoint import cli_usage
 from skillkeeper.models.endpoint import LOCAL_PREFIX
 
 
 def at_list_price(spec: ModelSpec, input_tokens: int, output_tokens: int) -> Usage:
     """One call, with no discount for a cached prefix."""
+    if spec.cli:
+        return cli_usage(spec, input_tokens, output_tokens)
     prices = spec.usd_per_million or _listed(spec.name)
     usd = (prices[0] * input_tokens + prices[1] * output_tokens) / 1e6 if prices else None
     return usage_of(input_tokens, output_tokens, usd)

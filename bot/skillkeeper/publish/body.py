@@ -7,7 +7,7 @@ from urllib.parse import quote
 from skillkeeper.cases.stock import Stock
 from skillkeeper.publish.inert import code, inert, plain
 from skillkeeper.publish.markdown import MAX_BODY, markdown
-from skillkeeper.skills.eval_file import EVAL_FILE
+from skillkeeper.skills.evals.sources import EVAL_FILE
 from skillkeeper.state.bank import Origin
 from skillkeeper.state.rounds import Round
 

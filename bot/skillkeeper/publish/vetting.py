@@ -13,7 +13,7 @@ from skillkeeper.history.updates import History, read_history
 from skillkeeper.publish.plan import Plan, plan_for
 from skillkeeper.publish.site import Site
 from skillkeeper.skills.discovery import SkillFolder, discover, included
-from skillkeeper.skills.eval_file import load_cases
+from skillkeeper.skills.evals.loading import load_cases
 from skillkeeper.state.rounds import Round
 
 

@@ -15,8 +15,7 @@ from skillkeeper.records import Record
 from skillkeeper.rollouts.trajectory import Trajectory, answer_step
 from skillkeeper.skills.cases import Assertion, Case
 from skillkeeper.skills.discovery import SkillFolder
-from skillkeeper.skills.eval_file import load_cases
-from skillkeeper.skills.queries import load_queries
+from skillkeeper.skills.evals.loading import load_cases, load_queries
 from skillkeeper.skills.skill import Skill
 from skillkeeper.templates import prompt
 

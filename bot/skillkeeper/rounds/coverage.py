@@ -10,7 +10,7 @@ from skillkeeper.models.budget import Budget, Usage
 from skillkeeper.rounds.drafting import lacking_from
 from skillkeeper.rounds.forecast import Forecast
 from skillkeeper.skills.discovery import SkillFolder, included
-from skillkeeper.skills.eval_file import load_cases
+from skillkeeper.skills.evals.loading import load_cases
 
 
 @dataclass(frozen=True)

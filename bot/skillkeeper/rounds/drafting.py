@@ -9,15 +9,14 @@ from skillkeeper.cases.drafter import Drafter
 from skillkeeper.cases.fixes import past_fixes
 from skillkeeper.cases.needs import Brief
 from skillkeeper.cases.sifting import Sieve
-from skillkeeper.cases.stock import Stock
+from skillkeeper.cases.stock import Stock, lacks_queries
 from skillkeeper.cases.triggers import draft_queries
 from skillkeeper.errors import SkillError
 from skillkeeper.rounds.forecast import Forecast
 from skillkeeper.rounds.run import Run
 from skillkeeper.skills.cases import Assertion, Case, Side, on_side
 from skillkeeper.skills.discovery import SkillFolder
-from skillkeeper.skills.eval_file import load_cases
-from skillkeeper.skills.queries import load_queries
+from skillkeeper.skills.evals.loading import load_cases
 from skillkeeper.state.drafts import Draft
 
 SIDES: tuple[Side, ...] = ("train", "held-out")
@@ -64,7 +63,7 @@ class Order:
     def fill(self, neighbours: Sequence[SkillFolder] | None = None) -> Stock:
         """Given the repository's skills, it drafts trigger queries too."""
         run, stock, start = self.run, self.stock, self.run.budget.total
-        wants_queries = neighbours is not None and not load_queries(stock.stocked)
+        wants_queries = neighbours is not None and lacks_queries(stock.stocked)
         if not self.lacking and not wants_queries:
             return stock
         run.say(f"{stock.skill.name}: drafting {'harder ' * self.harder}cases")

@@ -15,7 +15,8 @@ from skillkeeper.rollouts.routing import trigger_cases
 from skillkeeper.rounds.run import Run
 from skillkeeper.skills.cases import Case, Side, on_side, uses
 from skillkeeper.skills.discovery import SkillFolder
-from skillkeeper.skills.eval_file import EVAL_FILE, load_cases
+from skillkeeper.skills.evals.loading import load_cases
+from skillkeeper.skills.evals.sources import EVAL_FILE
 from skillkeeper.skills.layout import SKILL_FILE
 from skillkeeper.skills.skill import Skill
 from skillkeeper.state.measurement import Measurement, Verdict

@@ -61,6 +61,8 @@ class Forecast:
         is_owners = role == "student" and bool(self.config.agent.command)
         is_judged = bool(self.lacking) or uses(self.cases, "judged")
         steps = [] if is_owners else [(self._call(role, skill_tokens), STEPS)]
+        if steps and role == "student" and self.config.student_is_cli:  # its whole run is one call
+            steps = [(_total(*steps).model_copy(update={"calls": 1, "cli_calls": 1}), 1)]
         return _total(*steps, *([(self._call("judge", REPLY_TOKENS), 1)] if is_judged else []))
 
     def _call(self, role: Role, read: int, written: int = REPLY_TOKENS) -> Usage:

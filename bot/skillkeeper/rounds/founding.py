@@ -28,7 +28,7 @@ from skillkeeper.skills.cases import Case, on_side
 from skillkeeper.skills.checks import check_skill
 from skillkeeper.skills.discovery import SkillFolder, discover, included
 from skillkeeper.skills.edits import Edit
-from skillkeeper.skills.eval_file import load_cases
+from skillkeeper.skills.evals.loading import load_cases
 from skillkeeper.skills.layout import ROOT, SKILL_FILE
 from skillkeeper.skills.skill import Skill, no_skill
 from skillkeeper.state.measurement import Measurement

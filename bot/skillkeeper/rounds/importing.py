@@ -1,6 +1,6 @@
 """`import` with a model: suggesting cases from the evidence, and adding those that the user approves."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Container, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import chain, cycle, zip_longest
@@ -10,7 +10,7 @@ from skillkeeper.cases.imported.retelling import retell_failure, retell_work
 from skillkeeper.cases.imported.suggestions import ImportedCase, Inbox, Suggestion
 from skillkeeper.cases.imported.themes import Theme, name_theme, themes_in
 from skillkeeper.cases.transcripts.episode import Episode
-from skillkeeper.cases.writing import additions, with_additions
+from skillkeeper.cases.writing import additions, with_additions, write_additions
 from skillkeeper.config import Config
 from skillkeeper.errors import ReplyError, SkillError
 from skillkeeper.git.repository import Repository
@@ -21,8 +21,8 @@ from skillkeeper.rounds.founding import empty_folder
 from skillkeeper.rounds.run import Run
 from skillkeeper.skills.cases import Side
 from skillkeeper.skills.discovery import SkillFolder, discover, included
-from skillkeeper.skills.eval_file import EVAL_FILE, load_cases
-from skillkeeper.skills.skill import write_files
+from skillkeeper.skills.evals.loading import load_cases
+from skillkeeper.skills.evals.sources import EVAL_FILE
 
 MAX_THEMES = 3
 CASES_FOR_A_THEME = 12
@@ -49,9 +49,10 @@ class Importer:
             own_skills(self.run.repository, self.run.config),
         )
 
-    def suggest_from_failures(self, limit: int) -> None:
+    def suggest_from_failures(self, limit: int, only: Container[str] | None = None) -> None:
         """The skills take turns, so that one with many failures does not use up the limit."""
-        shelves = ([(name, episode) for episode in self._unconsidered(name)] for name in self._skills)
+        names = (name for name in self._skills if only is None or name in only)
+        shelves = ([(name, episode) for episode in self._unconsidered(name)] for name in names)
         waiting = list(filter(None, chain.from_iterable(zip_longest(*shelves))))
         if waiting:
             self.run.say(f"reading {min(limit, len(waiting))} of {len(waiting)} new failures")
@@ -148,10 +149,8 @@ def approve(repository: Repository, config: Config, suggestion: Suggestion) -> s
         )
     if folder and suggestion.case.id not in (case.id for case in load_cases(folder)):
         added = additions(folder, [suggestion.case])
-        if unseen := [p for p in added if p not in folder.snapshot.modes and (repository.root / p).exists()]:
-            raise SkillError(f"{unseen[0]} is ignored by git, so it was left alone.", "Stop ignoring it.")
         load_cases(with_additions(folder, added))
-        write_files(repository.root, added)
+        write_additions(repository.root, folder, added)
     Inbox(repository).put(suggestion, "approved")
     return f"{folder.path}/{EVAL_FILE}" if folder else f"the cases of the new skill {suggestion.skill}"
 

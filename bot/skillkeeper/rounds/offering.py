@@ -4,17 +4,20 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from skillkeeper.cases.stock import Stock
+from skillkeeper.cases.writing import write_additions
 from skillkeeper.errors import BudgetError, OutsideError, SkillError
 from skillkeeper.git.snapshots import WorkingSnapshot
 from skillkeeper.publish.plan import cases_branch_of
 from skillkeeper.rounds.drafting import Order
+from skillkeeper.rounds.importing import Importer
 from skillkeeper.rounds.places import Place, places_in
 from skillkeeper.rounds.publishing import Connection
 from skillkeeper.rounds.queue import Queue
 from skillkeeper.rounds.run import Run
 from skillkeeper.skills.discovery import SkillFolder, choose, discover
-from skillkeeper.skills.skill import write_files
 from skillkeeper.state.drafts import Offer
+
+IMPORTED_FAILURES = 20
 
 
 @dataclass(frozen=True)
@@ -28,12 +31,22 @@ class Drafted:
     exit_status: int = 0
 
 
+def suggest_from_imports(run: Run, names: Sequence[str]) -> None:
+    """These cases come from transcripts, so they wait on this machine until the user approves them."""
+    chosen = choose(discover(WorkingSnapshot(run.repository)), names, run.config)
+    (importer := Importer(run)).suggest_from_failures(IMPORTED_FAILURES, {each.name for each in chosen})
+    for note in importer.notes:
+        run.say(note)
+
+
 def draft_into_working_tree(run: Run, names: Sequence[str], harder: bool) -> Iterator[Drafted]:
     found = discover(WorkingSnapshot(run.repository))
     for folder in choose(found, names, run.config):
         stock, told = _stocked(run, folder, folder.path, found, harder)
-        if stock:
-            write_files(run.repository.root, stock.additions)
+        try:
+            write_additions(run.repository.root, folder, stock.additions if stock else {})
+        except SkillError as error:
+            told = Drafted(told.name, told.path, str(error), exit_status=error.exit_status)
         yield told
 
 

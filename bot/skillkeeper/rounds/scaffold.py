@@ -14,6 +14,7 @@ from skillkeeper.git.snapshots import WorkingSnapshot
 from skillkeeper.rounds.coverage import Coverage, coverage_of
 from skillkeeper.rounds.demo import template_folder
 from skillkeeper.skills.discovery import discover
+from skillkeeper.skills.evals.outside import outside_eval_globs
 
 WORKFLOWS = ".github/workflows"
 # No commit has this id, so a forgotten placeholder cannot run a stranger's code.
@@ -35,8 +36,8 @@ class Scaffold:
 
 def scaffold(repository: Repository, action: str | None) -> Scaffold:
     action = _installed_from() if action is None else _checked(action)
-    found = discover(WorkingSnapshot(repository))
-    paths = watched_paths(skill.path for skill in found)
+    found = discover(snapshot := WorkingSnapshot(repository))
+    paths = watched_paths([*(skill.path for skill in found), *outside_eval_globs(snapshot)])
     files = {CONFIG_FILE: _config(), **_workflows(action or PLACEHOLDER, paths)}
     written = tuple(path for path, text in files.items() if _create(repository.root / path, text))
     kept = tuple(path for path in files if path not in written)

@@ -16,9 +16,9 @@ from skillkeeper.rounds.run import Run
 from skillkeeper.skills.cases import Case, on_side, uses
 from skillkeeper.skills.discovery import MAX_SKILL_BYTES, SkillFolder
 from skillkeeper.skills.document import MAX_DOCUMENT_BYTES, text_of
-from skillkeeper.skills.eval_file import EVAL_FILE, load_cases
+from skillkeeper.skills.evals.loading import load_cases, query_file
+from skillkeeper.skills.evals.sources import EVAL_FILE
 from skillkeeper.skills.layout import is_eval_file, is_named, prefix_of
-from skillkeeper.skills.queries import query_file
 from skillkeeper.skills.skill import Skill
 from skillkeeper.state.feedback import REQUESTS
 from skillkeeper.state.ledger import Ledger

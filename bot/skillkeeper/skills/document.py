@@ -8,6 +8,7 @@ import yaml
 
 from skillkeeper.errors import SkillError
 from skillkeeper.skills.layout import SKILL_FILE
+from skillkeeper.skills.yaml_size import growth
 
 MAX_DOCUMENT_BYTES = 1 << 20
 MAX_FRONT_MATTER = 20_000
@@ -126,22 +127,8 @@ def _mapping(source: str) -> dict[str, Any]:
 
 
 def _refuse_bombs(source: str) -> None:
-    """From the parser's events, before anything is built. An alias counts as all that it stands for."""
-    size, opened = 0, []
-    sizes: dict[str | None, int] = {}
-    for event in yaml.parse(source, yaml.CBaseLoader):
-        if isinstance(event, yaml.AliasEvent):
-            size += sizes.get(event.anchor, 0)
-        elif isinstance(event, yaml.ScalarEvent):
-            size += (own := len(event.value) + 1)
-            sizes[event.anchor] = own
-        elif isinstance(event, yaml.CollectionStartEvent):
-            opened.append((event.anchor, size))
-        elif isinstance(event, yaml.CollectionEndEvent):
-            anchor, before = opened.pop()
-            size += 1
-            sizes[anchor] = size - before
-        if len(opened) > MAX_NESTING:
+    for _, depth, size in growth(yaml.parse(source, yaml.CBaseLoader)):
+        if depth > MAX_NESTING:
             raise SkillError(
                 f"The front matter is nested too deeply: over {MAX_NESTING} levels.", "Flatten it."
             )

@@ -29,6 +29,8 @@ def check_evals(folder: SkillFolder) -> tuple[int, int, list[Problem]]:
         problems.append(
             Problem("evals-skipped", "warning", message[:1].upper() + message[1:], None, note.file)
         )
+    if (more := len(evals.notes) - MOST_IN_A_FILE) > 0:
+        problems.append(Problem("evals-skipped", "warning", f"And {more} more.", None, evals.notes[-1].file))
     return cases, queries, [*problems, *(() if cases else _misplaced(folder, evals))]
 
 

@@ -13,6 +13,7 @@ from skillkeeper.errors import SkillError
 from skillkeeper.git.snapshots import Snapshot
 from skillkeeper.skills.document import FRONT_MATTER, text_of
 from skillkeeper.skills.evals.limits import MAX_DEPTH, MAX_JSON_BYTES, MAX_TEXT_BYTES
+from skillkeeper.skills.yaml_size import growth
 
 _TOO_DEEP = f"it is nested too deeply (the limit is {MAX_DEPTH} levels)"
 
@@ -123,23 +124,11 @@ def _yaml(text: str) -> Any:
 
 
 def _measure(text: str) -> None:
-    """Counts what the aliases stand for without building it. The C loader would crash on deep nesting."""
-    size, sizes, opened = 0, dict[str | None, int](), list[tuple[str | None, int]]()
-    for event in yaml.parse(text, _Loader):
+    """Before loading, since the C loader would crash on deep nesting."""
+    for event, depth, size in growth(yaml.parse(text, _Loader)):
         if (tag := getattr(event, "tag", None)) not in (None, "!", "tag:yaml.org,2002:str"):
             raise yaml.MarkedYAMLError(problem=f"the tag {tag} is not read", problem_mark=event.start_mark)  # type: ignore[arg-type]
-        if isinstance(event, yaml.AliasEvent):
-            size += sizes.get(event.anchor, 0)
-        elif isinstance(event, yaml.ScalarEvent):
-            sizes[event.anchor] = len(event.value) + 1
-            size += sizes[event.anchor]
-        elif isinstance(event, yaml.CollectionStartEvent):
-            opened.append((event.anchor, size))
-            sizes[event.anchor], size = MAX_TEXT_BYTES, size + 1  # an alias inside its own anchor has no end
-        elif isinstance(event, yaml.CollectionEndEvent):
-            anchor, start = opened.pop()
-            sizes[anchor] = size - start
-        if len(opened) > MAX_DEPTH:
+        if depth > MAX_DEPTH:
             raise ValueError(_TOO_DEEP)
         if size > MAX_TEXT_BYTES:
             raise ValueError(f"its aliases expand to over {MAX_TEXT_BYTES:,} characters")
