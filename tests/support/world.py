@@ -50,11 +50,12 @@ def parcel_files(name="parcels", body=BODY, training=6, held_out=12):
     }
 
 
-def config_for(server, extra="", options="", drafting=False):
+def config_for(server, extra="", options="", drafting=False, rehearsal=True):
     def model(name):
         return f'{{ name = "openai/{name}", api_base = "{server.url}", usd_per_million = [1, 5]{options} }}'
 
     roles = f"[models]\nstudent = {model('student')}\nteacher = {model('teacher')}\n"
+    roles = f"stages.rehearsal = false\n{roles}" if not rehearsal else roles
     return f"experience.starter = false\ndraft.enabled = {json.dumps(drafting)}\n{roles}{extra}"
 
 
@@ -97,6 +98,7 @@ class World:
         self.words_vary = False
         self._said = itertools.count()
         self.drafts_grams = True
+        self.amendment = None
         self.need = {}
         """What to change in the first need that the drafter plans."""
         self.problem = "Weights in grams are reported as kilograms."
@@ -179,6 +181,10 @@ class World:
             **self._words(),
         }
 
+    def amend(self, request, text):
+        edits = self.amendment or [edit(self.proposed, replaces=[1])]
+        return {"diagnosis": "It was missed.", "edits": edits, **self._words()}
+
     def route(self, request, text):
         """Loads each skill whose description holds the request's first word."""
         word = request["messages"][1]["content"].split()[0].lower()
@@ -241,6 +247,7 @@ STAGES = {
     "An agent failed a task": "locate",
     "You watch an agent": "reflect",
     "Two agents followed": "contrast",
+    "An edit to an agent skill was tried": "amend",
     "You maintain a skill": "propose",
     "An agent skill is about to be edited": "select",
     "You write the final edits": "fuse",

@@ -64,8 +64,8 @@ class Sieve:
         return [number in objections for number in range(1, len(applicants) + 1)]
 
     def _showing_their_fix(self, applicants: list[Applicant]) -> list[Applicant]:
-        before = self._grades(applicants, lambda each: each.fix and each.fix.before)
-        after = self._grades(applicants, lambda each: each.fix and each.fix.after)
+        before = self._grades(applicants, lambda each: each.fix.before if each.fix else None)
+        after = self._grades(applicants, lambda each: each.fix.after if each.fix else None)
         shown = {case for case, grade in before.items() if grade.failed and after[case].passed}
         unwanted = [bool(each.fix) and each.case.id not in shown for each in applicants]
         return self._without("that did not show their fix", applicants, unwanted)

@@ -45,18 +45,20 @@ def evaluate(skills: tuple[str, ...], against: str | None, held_out: bool, as_js
         show_json({"skills": to_jsonable_python(results), "spend": spend_of(run)})
     else:
         for result in results:
-            _show(result)
+            _show(result, result.name)
+            for other in result.other_students:
+                _show(other, f"{result.name} with {other.student}")
     sys.exit(max((result.exit_status for result in results), default=0))
 
 
-def _show(result: "Evaluation") -> None:
+def _show(result: "Evaluation", heading: str) -> None:
     measured, score = result.measurement, "" if result.score is None else f"{result.score:.0%}"
     if measured and measured.interval:
         low, high = (f"{100 * bound:+.0f}" for bound in measured.interval)
         score = f"{measured.before:.0%} -> {measured.after:.0%} (95% interval {low} to {high} points)"
     triggers = "" if result.trigger_score is None else f"trigger queries {result.trigger_score:.0%}"
     facts = [result.verdict, score, triggers, result.rollouts and f"{result.rollouts} rollouts", result.note]
-    show(f"{result.name}: {', '.join(str(fact) for fact in facts if fact)}")
+    show(f"{heading}: {', '.join(str(fact) for fact in facts if fact)}")
     if measured and measured.broken:
         show(f"  broken: {', '.join(measured.broken)}")
     for case in result.cases:

@@ -43,6 +43,8 @@ class Config(Section):
     """Globs over skill names and folders."""
     exclude: tuple[str, ...] = ()
     """The same, for skills to leave alone."""
+    evolver: str = "pivot"
+    """What [proposes edits](evolvers.md): `pivot`, `skillopt`, `evoskill`, `skillclaw` or your own."""
     models: ModelsConfig = ModelsConfig()
     budget: BudgetConfig = BudgetConfig()
     agent: AgentConfig = AgentConfig()
@@ -61,6 +63,12 @@ class Config(Section):
     def may_edit_scripts(self) -> bool:
         """Only where the student's commands run in a sandbox: ours, or an agent CLI's, which is probed."""
         return not self.agent.command
+
+    def with_student(self, student: ModelSpec) -> Self:
+        models = self.models.model_copy(update={"student": student, "other_students": ()})
+        return self.model_copy(
+            update={"models": models, "agent": self.agent.model_copy(update={"command": None})}
+        )
 
     @classmethod
     def load(cls, root: Path) -> Self:

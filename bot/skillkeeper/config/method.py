@@ -20,7 +20,7 @@ class TeacherConfig(Section):
     trough_first: bool = False
     """Take a lasting trough in the step scores as the deviation, as SkillPivot does."""
     failures: PositiveInt = 4
-    """Failed cases to continue in a round."""
+    """The most failed cases to continue in a round. Of those that look alike, two are taken."""
     attempts: PositiveInt = 3
     """Continuations to try for each."""
     max_steps: PositiveInt = 10
@@ -36,6 +36,8 @@ class StagesConfig(Section):
     """Analyse each pair of suffixes before proposing."""
     experience: bool = True
     """Select from the bank, and fuse."""
+    rehearsal: bool = True
+    """Try the edit on a few training cases first, and amend it once if it falls short."""
     review: bool = True
     """Have a model review the candidate."""
 
@@ -47,5 +49,7 @@ class StagesConfig(Section):
 class ExperienceConfig(Section):
     starter: bool = True
     """Also draw on the bank that comes with Skillkeeper."""
+    attention: float | None = Field(default=None, ge=0, le=1)
+    """A fixed weight on experience. When unset, each skill learns its own."""
     updates_per_run: int = Field(default=12, ge=0)
     """Updates of this repository that `evolve` may distil before it selects."""

@@ -49,6 +49,8 @@ class ModelSpec(Section):
 class ModelsConfig(Section):
     student: ModelSpec | None = None
     """The agent that the skills are for."""
+    other_students: tuple[ModelSpec, ...] = ()
+    """Further models that your team uses the skills with. An edit must not hurt any of them."""
     teacher: ModelSpec | None = None
     """Continues failed runs, and fills the roles below unless they are set."""
     writer: ModelSpec | None = None

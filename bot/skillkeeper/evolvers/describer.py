@@ -11,6 +11,7 @@ from skillkeeper.records import Record
 from skillkeeper.skills.checks import MAX_DESCRIPTION
 from skillkeeper.skills.edits import Edit, apply_edits
 from skillkeeper.skills.layout import SKILL_FILE
+from skillkeeper.skills.skill import Skill
 from skillkeeper.state.proposal import Proposal, SourcedEdit
 from skillkeeper.templates import prompt
 
@@ -30,24 +31,26 @@ class Describer:
         if not (misrouted := evidence.misrouted):
             return Findings()
 
-        def edit_for(draft: Redescription) -> Edit:
-            description = " ".join(draft.description.split())
-            if not 0 < len(description) <= MAX_DESCRIPTION:
-                raise ValueError(f"the description must have 1 to {MAX_DESCRIPTION} characters")
-            field = yaml.safe_dump(
-                {"description": description}, allow_unicode=True, width=4 * MAX_DESCRIPTION
-            )
-            anchor = evidence.skill.document.source_of("description")
-            return Edit(file=SKILL_FILE, operation="replace", anchor=anchor, text=field.rstrip())
-
         draft = self.models.ask(
             "writer",
             prompt("evolvers/prompts/describe", evidence=evidence, siblings=misrouted[0][0].siblings),
             Redescription,
-            check=lambda draft: apply_edits(evidence.skill, [edit_for(draft)]),
+            check=lambda draft: apply_edits(
+                evidence.skill, [description_edit(evidence.skill, draft.description)]
+            ),
             repeat=str(evidence.round_number),
         )
         cases = tuple(case.id for case, _ in misrouted)
-        edits = (SourcedEdit(edit=edit_for(draft), why=draft.change, sources=("SELF-1",), cases=cases),)
+        edit = description_edit(evidence.skill, draft.description)
+        edits = (SourcedEdit(edit=edit, why=draft.change, sources=("SELF-1",), cases=cases),)
         words = draft.model_dump(exclude={"description"})
         return Findings(proposal=Proposal(action="optimize_description", edits=edits, **words))
+
+
+def description_edit(skill: Skill, description: str) -> Edit:
+    description = " ".join(description.split())
+    if not 0 < len(description) <= MAX_DESCRIPTION:
+        raise ValueError(f"the description must have 1 to {MAX_DESCRIPTION} characters")
+    field = yaml.safe_dump({"description": description}, allow_unicode=True, width=4 * MAX_DESCRIPTION)
+    anchor = skill.document.source_of("description")
+    return Edit(file=SKILL_FILE, operation="replace", anchor=anchor, text=field.rstrip())

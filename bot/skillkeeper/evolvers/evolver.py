@@ -1,14 +1,27 @@
 """What an evolver is given, and what it returns."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
+from skillkeeper.config import Config
+from skillkeeper.models.client import Models
+from skillkeeper.rollouts.runner import Runner
 from skillkeeper.rollouts.trajectory import Rollout
 from skillkeeper.skills.cases import Case
 from skillkeeper.skills.skill import Skill
 from skillkeeper.state.ledger import Ledger
 from skillkeeper.state.proposal import Lesson, Proposal
+
+
+@dataclass(frozen=True)
+class Workshop:
+    """What an evolver is made with. Calls and rollouts through these count against the budget."""
+
+    config: Config
+    models: Models
+    runner: Runner
+    say: Callable[[str], None]
 
 
 @dataclass(frozen=True)
@@ -33,10 +46,22 @@ class Evidence:
 
 
 @dataclass(frozen=True)
+class NewSkill:
+    name: str
+    description: str
+    body: str
+    cases: tuple[str, ...]
+    """The ids of the training cases that it is for."""
+
+
+@dataclass(frozen=True)
 class Findings:
     lessons: tuple[Lesson, ...] = ()
     proposal: Proposal | None = None
     """Its edits apply to the skill, and have the sources SELF-1, SELF-2 and so on."""
+    gaps: tuple[str, ...] = ()
+    """What the bank is searched for: each flaw, with the skill's subject left out."""
+    new_skill: NewSkill | None = None
 
 
 class Evolver(Protocol):
@@ -53,7 +78,7 @@ class FirstOf:
         best = Findings()
         for evolver in self.evolvers:
             findings = evolver.propose(evidence)
-            if findings.proposal and findings.proposal.edits:
+            if findings.new_skill or (findings.proposal and findings.proposal.edits):
                 return findings
             best = findings if findings.proposal else best
         return best

@@ -10,7 +10,7 @@ from skillkeeper.models.structured import Sentences
 from skillkeeper.records import Record
 from skillkeeper.skills.skill import Skill
 from skillkeeper.state.bank import Entry
-from skillkeeper.state.proposal import Lesson, Proposal
+from skillkeeper.state.proposal import Proposal
 from skillkeeper.templates import prompt
 
 MOST_SELECTED = 5
@@ -22,8 +22,12 @@ class Selection(Record):
     entries: list[int] = Field(max_length=MOST_SELECTED)
 
 
+def texts_of(entries: Sequence[Entry]) -> list[str]:
+    return [f"{entry.guidance} {entry.applies_when}" for entry in entries]
+
+
 def nearest(embedder: Embedder, entries: Sequence[Entry], queries: Sequence[str], count: int) -> list[Entry]:
-    ranked = embedder.rank([f"{entry.guidance} {entry.applies_when}" for entry in entries], queries)
+    ranked = embedder.rank(texts_of(entries), queries)
     return [entries[index] for index in ranked[:count]]
 
 
@@ -32,11 +36,10 @@ def select(
     entries: Sequence[Entry],
     skill: Skill,
     proposal: Proposal,
-    lessons: Sequence[Lesson],
+    gaps: Sequence[str],
     feedback: float | None,
 ) -> dict[str, Entry]:
     """By provenance id: EXP-1, EXP-2 and so on."""
-    gaps = [lesson.contrast.kind_of_gap for lesson in lessons if lesson.contrast]
     # Entries say nothing of any skill's subject, so a query about this one's would find the wrong ones.
     shortlist = nearest(models.embedder, entries, gaps or [proposal.problem, proposal.change], SHORTLIST)
     if not shortlist:

@@ -28,9 +28,12 @@ def measure(
     terms: Terms,
     test: Test = compare,
     label: str = "",
+    made: Mapping[str, Rollout] | None = None,
 ) -> Measurement:
-    """A new `label` gives new pairs for the same two versions."""
+    """A new `label` gives new pairs for the same two versions. `made` is part of the baseline pass."""
     by_id, arms = {case.id: case for case in cases}, {"base": base, "candidate": candidate}
+
+    firsts: dict[str, Rollout] = {}
 
     def run(draws: Sequence[Draw]) -> list[Outcome]:
         # The candidate is in the label of both arms, so that no pair is reused from another comparison.
@@ -38,14 +41,26 @@ def measure(
             Job(arms[d.arm], by_id[d.case], f"{base.digest} {candidate.digest} {label} {d.repeat}")
             for d in draws
         ]
-        return [_outcome(rollout) for rollout in runner.run(jobs)]
+        rollouts = runner.run(jobs)
+        firsts.update(
+            (d.case, r) for d, r in zip(draws, rollouts, strict=True) if (d.arm, d.repeat) == ("candidate", 1)
+        )
+        return [_outcome(rollout) for rollout in rollouts]
 
-    baseline = dict(zip(by_id, map(_outcome, runner.first_pass(base, cases)), strict=True))
+    passed = dict(made or {})
+    unmade = [case for case in cases if case.id not in passed]
+    rest = runner.run([Job(base, case) for case in unmade]) if passed else runner.first_pass(base, cases)
+    passed |= zip((case.id for case in unmade), rest, strict=True)
+    baseline = {case: _outcome(passed[case]) for case in by_id}
     critical = frozenset(case.id for case in cases if case.critical)
     known = replace(
         terms, critical=critical, deterministic=runner.is_deterministic(cases), concurrency=runner.concurrency
     )
-    return test(baseline, run, known)
+    measured = test(baseline, run, known)
+    if measured.finding == "gain":  # the next round starts from the candidate
+        for case, rollout in firsts.items():
+            runner.adopt(candidate, by_id[case], rollout)
+    return measured
 
 
 def _outcome(rollout: Rollout) -> Outcome:

@@ -3,7 +3,7 @@
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import asdict
+from copy import copy
 from datetime import date
 from itertools import cycle
 from typing import TypeVar
@@ -19,6 +19,7 @@ from skillkeeper.models.cli_endpoint import CliEndpoint
 from skillkeeper.models.embeddings import Embedder
 from skillkeeper.models.endpoint import LOCAL_PREFIX, Endpoint
 from skillkeeper.models.structured import json_in, schema_of
+from skillkeeper.parallel import in_parallel
 from skillkeeper.processes.agent_clis.cli import AgentCli, Task
 from skillkeeper.processes.agent_clis.session import Session
 from skillkeeper.records import Record, describe_invalid, digest, without_surrogates
@@ -38,21 +39,30 @@ class Models:
         self._slots = threading.Semaphore(config.concurrency)
         self._endpoints: dict[ModelSpec, Endpoint | CliEndpoint] = {}
         self._opening = threading.Lock()
-        self._stopped = False
+        self._stopped = threading.Event()
+
+    def serving(self, config: ModelsConfig) -> "Models":
+        """Other models in the roles, under the same budget and limits."""
+        other = copy(self)
+        other.config = config
+        return other
 
     def probe(self, *roles: Role) -> None:
         """Finds a missing key, wrong name or dead provider before the other roles have spent anything."""
         by_model = {self.config.of(role): role for role in roles}
         for role in by_model.values():
             self._endpoint(role)
-        for spec, role in by_model.items():
-            if spec.name.startswith(LOCAL_PREFIX):
-                continue
-            try:
-                self._cached(role, Request(_HELLO, 16, spec.temperature, repeat=str(date.today())))
-            except ReplyError as error:
-                self._endpoint(role).down = down = OutsideError(error.cause, error.remedy)
-                raise down from error
+        hosted = [role for spec, role in by_model.items() if not spec.name.startswith(LOCAL_PREFIX)]
+        in_parallel(self._greet, hosted, self.config.concurrency)
+
+    def _greet(self, role: Role) -> None:
+        try:
+            self._cached(
+                role, Request(_HELLO, 16, self.config.of(role).temperature, repeat=str(date.today()))
+            )
+        except ReplyError as error:
+            self._endpoint(role).down = down = OutsideError(error.cause, error.remedy)
+            raise down from error
 
     @property
     def any_down(self) -> bool:
@@ -60,7 +70,7 @@ class Models:
 
     def stop(self) -> None:
         """Calls under way finish and are cached. No other starts."""
-        self._stopped = True
+        self._stopped.set()
 
     def estimate(self, role: Role, input_tokens: int, output_tokens: int) -> Usage:
         return self._endpoint(role).worst_usage(input_tokens, output_tokens)
@@ -140,7 +150,7 @@ class Models:
         # A CLI's release decides what its aliases and its default mean.
         endpoint = self._endpoint(role) if spec.cli else None
         release = [endpoint.cli.version] if isinstance(endpoint, CliEndpoint) else []
-        return digest(spec.name, spec.api_base, asdict(request), *release)
+        return digest(spec.name, spec.api_base, vars(request), *release)
 
     def _cached(self, role: Role, request: Request) -> Reply:
         key = self._key(role, request)
@@ -156,7 +166,7 @@ class Models:
     @contextmanager
     def _slot(self) -> Iterator[None]:
         with self._slots:
-            if self._stopped:
+            if self._stopped.is_set():
                 raise KeyboardInterrupt
             yield
 

@@ -38,6 +38,17 @@ class Embedder:
                 return
         _loaded(self._name)
 
+    def warm_up(self, texts: Sequence[str]) -> None:
+        """In the background. Whoever needs a vector waits for it, and meets any error again."""
+
+        def load() -> None:
+            with suppress(OutsideError):
+                with self._one_at_a_time:
+                    _loaded(self._name)
+                self.embed(texts or [""])
+
+        threading.Thread(target=load).start()
+
     def embed(self, texts: Sequence[str]) -> Vectors:
         """Unit rows, so that a dot product is a cosine similarity."""
         self._cache.parent.mkdir(parents=True, exist_ok=True)

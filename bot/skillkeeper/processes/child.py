@@ -54,7 +54,7 @@ def run_child(
         if child not in _running:
             raise KeyboardInterrupt  # what it left behind must not be graded
         _running.discard(child)
-        return Finished(status, _both_ends(output, max_bytes), _both_ends(errors, max_bytes))
+        return Finished(status, both_ends(output, max_bytes), both_ends(errors, max_bytes))
 
 
 def interrupt_children() -> None:
@@ -76,7 +76,7 @@ def _kill(child: subprocess.Popen[bytes]) -> None:
         os.killpg(child.pid, signal.SIGKILL)
 
 
-def _both_ends(file: IO[bytes], max_bytes: int) -> str:
+def both_ends(file: IO[bytes], max_bytes: int) -> str:
     size = file.seek(0, os.SEEK_END)
     file.seek(0)
     if size <= max_bytes:

@@ -1,5 +1,6 @@
 """Rolling out cases: fresh workspace, agent, grade, cache."""
 
+import threading
 from collections.abc import Callable, Sequence
 from functools import cache
 from pathlib import Path
@@ -21,11 +22,11 @@ from skillkeeper.rollouts.toolbox import Toolbox
 from skillkeeper.rollouts.tools import TOOLS
 from skillkeeper.rollouts.trajectory import Grade, Rollout, Trajectory
 from skillkeeper.rollouts.workspace import fresh_workspace
-from skillkeeper.skills.cases import Case, uses
+from skillkeeper.skills.cases import Case, runs_commands, uses
 from skillkeeper.skills.skill import Skill
 
 # Raise this when the agent's prompt, its tools or grading change what a rollout means.
-ROLLOUT_VERSION = 1
+ROLLOUT_VERSION = 2
 
 Player = Agent | CliAgent | OutsideAgent | Router
 
@@ -38,6 +39,7 @@ class Runner:
         self._cache = Cache("rollouts")
         self.is_outside = config.agent.command is not None
         self.rollouts = 0
+        self._counting = threading.Lock()
         self.concurrency = config.models.concurrency
         self.toolbox = Toolbox(config.agent, root)
         self._student = self._student_in(root)
@@ -48,8 +50,7 @@ class Runner:
 
     def probe(self, cases: Sequence[Case], *further_roles: Role) -> None:
         """Everything that these cases need works, or this raises before anything is spent."""
-        has_commands = uses(cases, "command") or any(case.setup for case in cases)
-        if isinstance(self._student, Agent) or has_commands or "teacher" in further_roles:
+        if isinstance(self._student, Agent) or runs_commands(cases) or "teacher" in further_roles:
             probe_sandbox()
             self.toolbox.probe()
         if self._probe_cli:
@@ -64,7 +65,8 @@ class Runner:
         return next(foreign, len(trajectory.steps)) if self._config.student_is_cli else len(trajectory.steps)
 
     def run(self, jobs: Sequence[Job]) -> list[Rollout]:
-        self.rollouts += len(jobs)
+        with self._counting:
+            self.rollouts += len(jobs)
         return in_parallel(self._as_student, jobs, self.concurrency)
 
     def first_pass(self, skill: Skill, cases: Sequence[Case]) -> list[Rollout]:
@@ -76,16 +78,29 @@ class Runner:
 
     def run_as(self, agent: Player, job: Job, agent_key: object = None) -> Rollout:
         """Cached when `agent_key` says all there is to say about the agent."""
-        models = [self._config.models.of(role) for role in self._roles([job.case]) if role == "judge"]
-        key = digest(ROLLOUT_VERSION, agent_key, models, job.skill.digest, job.case.digest, job.repeat)
+        key = self._cache_key(job, agent_key)
         if agent_key and (stored := self._cache.get(key)):
             self._models.budget.note_replay()
             return Rollout.model_validate_json(stored)
         rollout = self._roll_out(agent, job)
+        self._keep(job, agent_key, rollout)
+        return rollout
+
+    def adopt(self, skill: Skill, case: Case, rollout: Rollout) -> None:
+        """Lets a rollout that a measurement paid for serve as that version's first pass."""
+        self._keep(Job(skill, case), self._key_of(self._player_for(case)), rollout)
+
+    def _keep(self, job: Job, agent_key: object, rollout: Rollout) -> None:
         # Running out of time tells more about the moment than about the skill.
         if agent_key and rollout.grade.score is not None and rollout.trajectory.ending != "timeout":
-            self._cache.put(key, rollout.model_dump_json().encode())
-        return rollout
+            self._cache.put(self._cache_key(job, agent_key), rollout.model_dump_json().encode())
+
+    def _cache_key(self, job: Job, agent_key: object) -> str:
+        models = [self._config.models.of(role) for role in self._roles([job.case]) if role == "judge"]
+        return digest(ROLLOUT_VERSION, agent_key, models, job.skill.digest, job.case.digest, job.repeat)
+
+    def _player_for(self, case: Case) -> Player:
+        return Router(self._models) if case.is_query else self._student
 
     def _student_in(self, root: Path) -> Player:
         if self.is_outside:
@@ -95,7 +110,7 @@ class Runner:
         return Agent(self._models, "student", self._config.agent.max_steps, self.toolbox)
 
     def _as_student(self, job: Job) -> Rollout:
-        student = Router(self._models) if job.case.is_query else self._student
+        student = self._player_for(job.case)
         rollout = self.run_as(student, job, self._key_of(student))
         self._on_rollout()
         return rollout

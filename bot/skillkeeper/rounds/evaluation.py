@@ -43,6 +43,8 @@ class Evaluation:
     cases: tuple[CaseResult, ...] = ()
     measurement: Measurement | None = None
     exit_status: int = 0
+    student: str | None = None
+    other_students: tuple["Evaluation", ...] = ()
 
 
 @dataclass(frozen=True)
@@ -62,8 +64,22 @@ class Evaluator:
                     self.run.config.models.of("judge")
 
     def evaluate(self, folder: SkillFolder) -> Evaluation:
+        """A skill that got worse for any student is worse."""
+        result = self._with_its_student(folder)
+        further = self.run.others if result.rollouts else ()
+        others = tuple(replace(self, run=other)._with_its_student(folder) for other in further)
+        for each in others:
+            if each.verdict == "worse" and result.verdict != "worse":
+                result = replace(result, verdict="worse", note=f"With {each.student}: {each.note}")
+            status = max(result.exit_status, each.exit_status)
+            result = replace(result, rollouts=result.rollouts + each.rollouts, exit_status=status)
+        return replace(result, other_students=others)
+
+    def _with_its_student(self, folder: SkillFolder) -> Evaluation:
+        student = None if self.run.config.agent.command else self.run.config.models.student
+        verdict: Verdict | None = None if self.earlier is None else "inconclusive"
         result = Evaluation(
-            folder.name, folder.path, verdict=None if self.earlier is None else "inconclusive"
+            folder.name, folder.path, verdict=verdict, student=student.name if student else None
         )
         if self.run.models.any_down:
             return replace(result, note="Not started, as a model is down.", exit_status=3)

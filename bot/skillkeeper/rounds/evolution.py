@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 from skillkeeper.config import CONFIG_FILE
 from skillkeeper.errors import UsageError
+from skillkeeper.evolvers.registry import evolver_named
 from skillkeeper.publish.listening import record_feedback, seen_in_history
 from skillkeeper.rounds.outcome import Outcome
 from skillkeeper.rounds.places import Place, places_in
@@ -32,6 +33,7 @@ def evolve_skills(
     places = places_in(run.head, run.repository)
     listed = [place.listed for place in places]
     _require_known_references(run, listed)
+    evolver_named(run.config.evolver)
     chosen = {folder.path for folder in choose(listed, wanted.names, run.config)}
     queue = (
         Queue(run.config.forge.max_open, connection.listen(), wanted.shard.of)

@@ -9,6 +9,7 @@ from skillkeeper.cases.needs import CASES_FOR_A_NEED, Brief
 from skillkeeper.config import Config, Role
 from skillkeeper.gate.paired.compare import expected_rollouts
 from skillkeeper.models.budget import Usage
+from skillkeeper.models.cli_endpoint import expected_run
 from skillkeeper.models.prices import at_list_price
 from skillkeeper.skills.cases import Case, Side, on_side, uses
 from skillkeeper.skills.skill import CHARACTERS_PER_TOKEN, Skill
@@ -61,8 +62,8 @@ class Forecast:
         is_owners = role == "student" and bool(self.config.agent.command)
         is_judged = bool(self.lacking) or uses(self.cases, "judged")
         steps = [] if is_owners else [(self._call(role, skill_tokens), STEPS)]
-        if steps and role == "student" and self.config.student_is_cli:  # its whole run is one call
-            steps = [(_total(*steps).model_copy(update={"calls": 1, "cli_calls": 1}), 1)]
+        if steps and role == "student" and self.config.student_is_cli:
+            steps = [(expected_run(self.config.models.of(role)), 1)]
         return _total(*steps, *([(self._call("judge", REPLY_TOKENS), 1)] if is_judged else []))
 
     def _call(self, role: Role, read: int, written: int = REPLY_TOKENS) -> Usage:

@@ -60,6 +60,17 @@ def empty_folder(run: Run, name: str) -> SkillFolder:
     return with_additions(SkillFolder(run.head, path, ()), front_matter)
 
 
+def newborn(name: str, path: str, description: str, body: str) -> Candidate:
+    """The body is an edit to the bare front matter, so that it meets the checks that every edit does."""
+    front_matter = f"---\nname: {quoted(name)}\ndescription: {quoted(' '.join(description.split()))}\n---\n"
+    edit = Edit(file=SKILL_FILE, operation="append", anchor="", text=body.strip())
+    edits = (SourcedEdit(edit=edit, why="", sources=("SELF-1",)),)
+    return Candidate(
+        Skill(name, path, {SKILL_FILE: front_matter.encode()}),
+        Proposal(action="improve_skill", title="", problem="", change="", edits=edits),
+    )
+
+
 def awaiting_a_verdict(repository: Repository, config: Config) -> dict[str, list[ImportedCase]]:
     """Each new skill's approved cases. They are measured once, or luck would get a second chance."""
     inbox, cases = Inbox(repository), defaultdict[str, dict[str, ImportedCase]](dict)
@@ -134,15 +145,7 @@ class _Founding:
         return self._candidate(self.run.models.ask("writer", asked, NewSkill, check=is_sound))
 
     def _candidate(self, written: NewSkill) -> Candidate:
-        """The body is an edit to the bare front matter, so that it meets the checks that every edit does."""
-        name, description = self.folder.name, " ".join(written.description.split())
-        front_matter = f"---\nname: {quoted(name)}\ndescription: {quoted(description)}\n---\n"
-        edit = Edit(file=SKILL_FILE, operation="append", anchor="", text=written.body.strip())
-        edits = (SourcedEdit(edit=edit, why="", sources=("SELF-1",)),)
-        return Candidate(
-            Skill(name, self.folder.path, {SKILL_FILE: front_matter.encode()}),
-            Proposal(action="improve_skill", title="", problem="", change="", edits=edits),
-        )
+        return newborn(self.folder.name, self.folder.path, written.description, written.body)
 
     def _faults(self, candidate: Candidate, cases: Sequence[Case]) -> list[str]:
         faults = static_faults(candidate, Limits(cases, earlier=(), accepted=(), may_edit_scripts=False))

@@ -11,6 +11,7 @@ from skillkeeper.state.rounds import Round
 _ANOTHER_ROUND = "Ask for another attempt with `--rounds {next}`"
 REMEDIES = {
     "proposed": "Review the branch.",
+    "created": "Review that branch; it is local, and gets no pull request.",
     "not_started": "It is near the front of the queue for the next run.",
     "over_budget": "Raise the cap under [budget], or lower `cases` under [draft].",
     "would_run": "",

@@ -1,18 +1,21 @@
 """One invocation's shared parts, and the record of what it spent."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from copy import copy
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Protocol
 
 from skillkeeper.config import Config
+from skillkeeper.gate.decision import Gate
 from skillkeeper.git.repository import Repository
 from skillkeeper.git.snapshots import CommitSnapshot
 from skillkeeper.history.updates import History, read_history
 from skillkeeper.models.budget import Budget, Usage
 from skillkeeper.models.client import Models
 from skillkeeper.rollouts.runner import Runner
+from skillkeeper.rollouts.trajectory import Rollout
 from skillkeeper.rounds.places import Place
 from skillkeeper.state.bank import Bank
 from skillkeeper.state.spend import Spend, usd_this_month
@@ -42,13 +45,9 @@ class Run:
         self.bank = Bank(self.state)
         self.budget = Budget(config.budget, lambda: usd_this_month(self.state), setting.shards)
         self.untouched_budget = Budget(config.budget, shards=setting.shards)
+        self._agent_root, self._progress = setting.agent_root or repository.root, progress
         self.models = Models(config.models, self.budget)
-        self.runner = Runner(
-            config,
-            self.models,
-            setting.agent_root or repository.root,
-            lambda: progress.rollout(self.budget.total),
-        )
+        self.runner = self._runner_for(config, self.models)
         self.say: Callable[[str], None] = lambda text: progress.stage(text, self.budget.total)
         self.updates_distilled = 0
         self.gate_estimate = Usage()
@@ -62,6 +61,21 @@ class Run:
     def history(self) -> History:
         return read_history(self.repository)
 
+    @cached_property
+    def others(self) -> list["Run"]:
+        """This run as each further student has it: one budget, and a model and runner of its own."""
+        others = []
+        for student in self.config.models.other_students:
+            others.append(other := copy(self))
+            other.config = self.config.with_student(student)
+            other.models = self.models.serving(other.config.models)
+            other.runner = self._runner_for(other.config, other.models)
+        return others
+
+    def gate(self, baseline: Mapping[str, Rollout] | None = None) -> Gate:
+        others = [(each.config.models.of("student").name, each.runner) for each in self.others]
+        return Gate(self.models, self.runner, self.say, self.config.stages.review, others, baseline or {})
+
     def skill_id(self, place: Place) -> str:
         """A skill that is not committed has no history, and nothing on record."""
         return self.history.ids.get(place.listed.path, "uncommitted")
@@ -73,3 +87,6 @@ class Run:
         if (unrecorded := self.budget.at_most.plus(self._recorded, times=-1)).usd > 0:
             self.state.add("Record spend", Spend(usage=unrecorded))
             self._recorded = self.budget.at_most
+
+    def _runner_for(self, config: Config, models: Models) -> Runner:
+        return Runner(config, models, self._agent_root, lambda: self._progress.rollout(self.budget.total))

@@ -7,21 +7,26 @@ from functools import cached_property
 from skillkeeper.config import Role
 from skillkeeper.errors import SkillError
 from skillkeeper.evolvers.describer import Describer
-from skillkeeper.evolvers.evolver import Evolver, FirstOf
-from skillkeeper.evolvers.pivot.evolver import SkillPivot
+from skillkeeper.evolvers.evolver import Evolver, FirstOf, Workshop
+from skillkeeper.evolvers.registry import evolver_named
 from skillkeeper.evolvers.shortener import Shortener
 from skillkeeper.gate.measure import LEVEL
 from skillkeeper.models.client import UnusableReplyError
 from skillkeeper.records import digest
+from skillkeeper.rounds.headstart import load_embedder_meanwhile
 from skillkeeper.rounds.round import Play
 from skillkeeper.rounds.run import Run
 from skillkeeper.rounds.subject import Subject
+from skillkeeper.rounds.supplies import weight_of
 from skillkeeper.skills.edits import EditError, apply_edits
 from skillkeeper.skills.skill import Skill
 from skillkeeper.state.attention import Attention
 from skillkeeper.state.ledger import Ledger, chain_of
 from skillkeeper.state.rounds import Round
 from skillkeeper.state.store import now
+
+SHARES = 3
+"""Few rounds reach the measurement, so each may take this fraction of what is left."""
 
 
 @dataclass(frozen=True)
@@ -52,7 +57,7 @@ class Series:
             # If the revision failed, the original stands, and must have been measured on this version.
             is_stale = self._pending[0].skill_digest != self.subject.skill.digest
             return not self.played or (is_stale and self._to_measure_again is not None)
-        counted = [each for each in self.played if each.ending == "accepted" or not each.replaces]
+        counted = self._counted
         has_room = len(counted) < self.schedule.rounds and all(each.ending != "all_pass" for each in counted)
         return has_room or self._to_measure_again is not None
 
@@ -62,16 +67,18 @@ class Series:
         run.say(f"{setup.skill}: round {number}")
         reviewer: Role = "reviewer" if run.config.stages.review else "writer"
         run.runner.probe(self.subject.cases, "teacher", "writer", reviewer)
+        for other in run.others:
+            other.runner.probe(self.subject.cases)
         run.models.embedder.probe()
+        load_embedder_meanwhile(run)
         record = Round(
             id=digest(setup.skill_id, setup.inputs, number)[:12],
             setup=setup,
             number=number,
             skill_digest=skill.digest,
-            attention=Attention(before=self.ledger.weight),
+            attention=Attention(before=weight_of(run, self.ledger)),
         )
-        # Each round tries one candidate, and together they may use up the level once.
-        play = Play(run, self.subject, skill, self.ledger, LEVEL / self.schedule.rounds)
+        play = Play(run, self.subject, skill, self.ledger, self._level)
         try:
             if number == 1 and (requests := self._revisions):
                 record = record.noting(is_revision=True)
@@ -95,6 +102,18 @@ class Series:
                 "Remove that value from the skill.",
             )
         run.say(f"{record.ending.replace('_', ' ')}: {record.reason}")
+
+    @property
+    def _level(self) -> float:
+        """The candidates share the level. What a round did not use is left for later ones."""
+        used = sum(each.measurement.level for each in self.played if each.measurement and not each.replaces)
+        left = max(self.schedule.rounds - len(self._counted), 1)
+        # More rounds than were first asked for cannot share what is gone. They get an equal part each.
+        return (LEVEL - used) / min(left, SHARES) if used < 0.999 * LEVEL else LEVEL / self.schedule.rounds
+
+    @property
+    def _counted(self) -> list[Round]:
+        return [each for each in self.played if each.ending == "accepted" or not each.replaces]
 
     @property
     def _latest_version(self) -> Skill:
@@ -127,6 +146,7 @@ class Series:
         run = self.run
         if self.schedule.shorten:
             return Shortener(run.models)
-        both: list[Evolver] = [SkillPivot(run.config, run.models, run.runner, run.say), Describer(run.models)]
+        base = evolver_named(run.config.evolver)(Workshop(run.config, run.models, run.runner, run.say))
+        both: list[Evolver] = [base, Describer(run.models)]
         # They take turns to go first, so that a stubborn failure of one kind cannot starve the other.
         return FirstOf(both if number % 2 else both[::-1])

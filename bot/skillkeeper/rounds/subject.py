@@ -86,6 +86,7 @@ def subject_of(
         # A refusal or a command asks for a new answer.
         ledger.refusals,
         [each.key for each in ledger.feedback if each.kind in REQUESTS and each.shortening == shortening],
+        *_choices(config),
     )
     outside = {"agent command": " ".join(config.agent.command)} if config.agent.command else {}
     setup = Setup(
@@ -102,6 +103,7 @@ def subject_of(
         query_file=query_file(folder),
         inputs=inputs,
         models=outside | {role: spec.name for role, spec in specs.items()},
+        evolver=config.evolver,
         stages_off=config.stages.off,
         teacher_references=tuple(references),
         teacher_saw_failure=config.teacher.sees_failed_run,
@@ -113,6 +115,15 @@ def subject_of(
         },
     )
     return Subject(stock, cases, references, copies, setup)
+
+
+def _choices(config: Config) -> list[object]:
+    """Nothing when they are all at their defaults."""
+    chosen = config.model_dump(
+        include={"evolver": True, "models": {"other_students"}, "experience": {"attention"}},
+        exclude_defaults=True,
+    )
+    return [{key: value} for key, value in chosen.items() if value]
 
 
 def _is_used(role: Role, config: Config, cases: tuple[Case, ...]) -> bool:
@@ -145,5 +156,6 @@ def _references(config: Config, folder: SkillFolder, snapshot: Snapshot) -> dict
 
 
 def _agent_code(config: Config, snapshot: Snapshot) -> list[bytes]:
-    words = (word.removeprefix("./") for word in config.agent.command or ())
+    commands = [config.agent.command, *(server.command for server in config.agent.mcp.values())]
+    words = (word.removeprefix("./") for command in commands for word in command or ())
     return [snapshot.read(word, MAX_SKILL_BYTES) for word in words if snapshot.target(word)]

@@ -13,6 +13,7 @@ from skillkeeper.gate.paired.compare import expected_rollouts
 from skillkeeper.history.diffs import distillable
 from skillkeeper.models.budget import Usage
 from skillkeeper.models.client import UnusableReplyError
+from skillkeeper.records import digest
 from skillkeeper.rollouts.trajectory import Rollout
 from skillkeeper.rounds.run import Run
 from skillkeeper.rounds.subject import Subject
@@ -20,20 +21,26 @@ from skillkeeper.skills.cases import Case, on_side
 from skillkeeper.skills.skill import Skill
 from skillkeeper.state.bank import Entry
 from skillkeeper.state.ledger import Ledger
-from skillkeeper.state.proposal import Lesson, Proposal
+from skillkeeper.state.proposal import Proposal
+
+FAILURES_WANTED = 6
+"""Enough to tell their kinds apart, and to rehearse an edit on."""
+FIRST_WAVE = 16
 
 
-def roll_out_training(run: Run, subject: Subject, skill: Skill) -> list[tuple[Case, Rollout]]:
+def roll_out_training(run: Run, subject: Subject, skill: Skill, ledger: Ledger) -> list[tuple[Case, Rollout]]:
     """Their cost tells what the gate's will be. An edit is not worth writing if it cannot be measured."""
-    cases, start = subject.training, run.budget.total
-    if not cases:
+    if not subject.training:
         return []
-    run.say(f"rolling out {len(cases)} training cases")
-    rollouts = run.runner.first_pass(skill, cases)
+    start, attempts = run.budget.total, sum(each.skill_digest == skill.digest for each in ledger.rejected)
+    runs = _until_failures(
+        run, skill, subject.training, FAILURES_WANTED + run.config.teacher.failures * attempts
+    )
+    cases, rollouts = [case for case, _ in runs], [rollout for _, rollout in runs]
     if failed := sum(rollout.grade.failed for rollout in rollouts):
         run.say(f"{failed} of {len(cases)} failed")
         held_out = len(on_side(subject.tasks or subject.queries, "held-out"))
-        needed = held_out + expected_rollouts(held_out)
+        needed = (held_out + expected_rollouts(held_out)) * (1 + len(run.others))
         estimate = (
             Usage().plus(run.spent_since(start), times=needed / len(cases)).model_copy(update={"replays": 0})
         )
@@ -43,19 +50,38 @@ def roll_out_training(run: Run, subject: Subject, skill: Skill) -> list[tuple[Ca
         raise OutsideError(
             f"No training case failed, but {len(unscored)} could not be scored.", unscored[0].unmet[0]
         )
-    return list(zip(cases, rollouts, strict=True))
+    return runs
+
+
+def _until_failures(run: Run, skill: Skill, cases: Sequence[Case], wanted: int) -> list[tuple[Case, Rollout]]:
+    """In waves that double, so only a skill that seldom fails has all its training cases run."""
+    tasks = sorted((case for case in cases if not case.is_query), key=lambda case: digest(case.id))
+    wave, rest = [*tasks[:FIRST_WAVE], *(case for case in cases if case.is_query)], tasks[FIRST_WAVE:]
+    made: dict[str, Rollout] = {}
+    while wave:
+        run.say(f"rolling out {len(wave)} {'more ' * bool(made)}training cases")
+        made |= zip((case.id for case in wave), run.runner.first_pass(skill, wave), strict=True)
+        failed = sum(made[case.id].grade.failed for case in tasks if case.id in made)
+        size = 0 if failed >= wanted else len(made)
+        wave, rest = rest[:size], rest[size:]
+    return [(case, made[case.id]) for case in cases if case.id in made]
 
 
 def with_experience(
-    run: Run, subject: Subject, skill: Skill, own: Proposal, lessons: Sequence[Lesson], ledger: Ledger
+    run: Run, subject: Subject, skill: Skill, own: Proposal, gaps: Sequence[str], ledger: Ledger
 ) -> tuple[Proposal, dict[str, Entry]]:
     """The proposal stands by itself when no entry is chosen, or the model cannot choose or fuse."""
-    bank = _current_entries(run, subject)
+    bank, weight = _current_entries(run, subject), weight_of(run, ledger)
     with suppress(UnusableReplyError):
-        if chosen := select(run.models, bank, skill, own, lessons, ledger.last_feedback):
-            run.say(f"fusing with {len(chosen)} of {len(bank)} bank entries, at weight {ledger.weight:.2f}")
-            return fuse(run.models, skill, own, chosen, ledger.weight), chosen
+        if chosen := select(run.models, bank, skill, own, gaps, ledger.last_feedback):
+            run.say(f"fusing with {len(chosen)} of {len(bank)} bank entries, at weight {weight:.2f}")
+            return fuse(run.models, skill, own, chosen, weight), chosen
     return own, {}
+
+
+def weight_of(run: Run, ledger: Ledger) -> float:
+    fixed = run.config.experience.attention
+    return ledger.weight if fixed is None else fixed
 
 
 def _current_entries(run: Run, subject: Subject) -> list[Entry]:

@@ -125,7 +125,9 @@ class Turn:
             return outcome
         address = address_of(repository, self.run.config.forge.remote)
         base = local_base(repository, subject.stock, subject.copies, accepted)
-        plan = plan_for(repository, base, subject.stock, subject.copies, accepted, address and address.url)
+        plan = plan_for(
+            repository, base, subject.stock, subject.copies, accepted, address.url if address else None
+        )
         outcome = replace(outcome, plan=plan)
         try:
             leave_branch(repository, plan)

@@ -16,6 +16,7 @@ from skillkeeper.state.store import Hex, SkillId, Stored
 
 Ending = Literal[
     "accepted",
+    "created",
     "all_pass",
     "no_recovery",
     "skipped",
@@ -38,6 +39,23 @@ class Review(Record):
     generality: float
 
 
+class Rehearsal(Record):
+    """How an edit did on a few of the training cases that it was written from."""
+
+    failed: int
+    """How many of them had failed."""
+    improved: int
+    worsened: int
+    gain: float
+
+
+class Transfer(Record):
+    """How an edit did with a further student."""
+
+    model: str
+    measurement: Measurement
+
+
 class Setup(Record):
     """What a round was run on."""
 
@@ -57,6 +75,7 @@ class Setup(Record):
     stages_off: tuple[Word, ...] = ()
     teacher_references: tuple[str, ...] = ()
     teacher_saw_failure: bool = True
+    evolver: str = "pivot"
     drafts: tuple[Hex, ...] = ()
     """The drafts whose cases it used, which were not in the eval files."""
     case_files: dict[str, str] = Field(default_factory=dict)
@@ -82,8 +101,10 @@ class Round(Stored):
     attributions: tuple[Literal[-1, 0, 1], ...] = ()
     diff: str = ""
     tokens_added: int = 0
+    rehearsal: Rehearsal | None = None
     review: Review | None = None
     measurement: Measurement | None = None
+    transfers: tuple[Transfer, ...] = ()
     held_out: tuple[str, ...] = ()
     """Marks of the cases that the measurement used, to tell when they are worn."""
     attention: Attention = Attention()

@@ -59,7 +59,7 @@ def locate(
     steps = failed.trajectory.steps
     if len(steps) <= 1:
         return Deviation(step=0, found_by="start")
-    scores = scores_of(case, failed, models.embedder)
+    scores = scores_of(case, failed, models.embedder) if trough_first else ()
     if trough_first and (trough := lasting_trough(scores)) is not None:
         return Deviation(step=trough, found_by="trough", scores=scores)
     if ask_model:

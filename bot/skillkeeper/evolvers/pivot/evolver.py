@@ -8,13 +8,14 @@ from pydantic import ConfigDict, Field, ValidationError
 from skillkeeper.config import Config
 from skillkeeper.errors import ReplyError, SkillError
 from skillkeeper.evolvers.evolver import Evidence, Findings
+from skillkeeper.evolvers.kinds import one_of_each_kind
 from skillkeeper.evolvers.pivot.contrast import contrast, lesson_of
-from skillkeeper.evolvers.pivot.deviation import locate
+from skillkeeper.evolvers.pivot.deviation import locate, scores_of
 from skillkeeper.evolvers.pivot.proposer import propose
 from skillkeeper.evolvers.pivot.teacher import Recovery, Teacher
 from skillkeeper.models.client import Models
 from skillkeeper.parallel import in_parallel
-from skillkeeper.records import Record, describe_invalid, digest
+from skillkeeper.records import Record, describe_invalid
 from skillkeeper.rollouts.runner import Runner
 from skillkeeper.rollouts.trajectory import Rollout, Step, Trajectory
 from skillkeeper.skills.cases import Case
@@ -62,9 +63,7 @@ class SkillPivot:
     def propose(self, evidence: Evidence) -> Findings:
         if not evidence.failures:
             return Findings()
-        # A different sample each round, so that one stubborn case cannot hold up the rest.
-        failures = sorted(evidence.failures, key=lambda failure: digest(failure[0].id, evidence.round_number))
-        chosen = failures[: self.config.teacher.failures]
+        chosen = one_of_each_kind(evidence.failures, self.config.teacher.failures, evidence.round_number)
         corrected = {case.id: _as_the_user_corrected(case, failed) for case, failed in evidence.failures}
         if by_user := sum(bool(corrected[case.id]) for case, _ in chosen):
             self.say(f"a user's correction stands in for the teacher in {by_user} failed runs")
@@ -86,7 +85,16 @@ class SkillPivot:
             return Findings()
         recoveries, lessons = zip(*filter(None, studied), strict=True)
         self.say(f"it put {len(lessons)} right; writing an edit")
-        return Findings(lessons, propose(self.models, evidence, recoveries, lessons))
+        proposal = propose(self.models, evidence, recoveries, lessons)
+        gaps = tuple(lesson.contrast.kind_of_gap for lesson in lessons if lesson.contrast)
+        return Findings(tuple(map(self._with_step_scores, recoveries, lessons)), proposal, gaps)
+
+    def _with_step_scores(self, recovery: Recovery, lesson: Lesson) -> Lesson:
+        """Last, since they only feed a chart, and the embedder may still be loading."""
+        if lesson.deviation.scores or len(recovery.failed.trajectory.steps) <= 1 or self.runner.is_outside:
+            return lesson
+        scores = scores_of(recovery.case, recovery.failed, self.models.embedder)
+        return lesson.model_copy(update={"deviation": lesson.deviation.model_copy(update={"scores": scores})})
 
     def _recover(self, evidence: Evidence, case: Case, failed: Rollout) -> Recovery | None:
         if self.runner.is_outside:
@@ -101,6 +109,8 @@ class SkillPivot:
                 self.config.stages.locator,
                 self.config.teacher.trough_first,
             )
+        if deviation.step > (restorable := self.runner.restorable(failed.trajectory)):
+            deviation = deviation.model_copy(update={"step": restorable})
         return Teacher(self.config, self.models, self.runner).recover(evidence, case, failed, deviation)
 
     def _lesson(self, evidence: Evidence, recovery: Recovery) -> Lesson:

@@ -11,7 +11,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from skillkeeper.errors import ReplyError, UsageError
-from skillkeeper.processes.child import Finished, _both_ends, run_child
+from skillkeeper.processes.child import Finished, both_ends, run_child
 from skillkeeper.processes.sandbox.aliases import with_aliases, with_real_paths
 from skillkeeper.processes.sandbox.srt_settings import settings
 from skillkeeper.processes.sandbox.terms import (
@@ -85,7 +85,7 @@ def _launch(order: Order, scratch: _Scratch) -> Finished:
             timeout_s=order.timeout_s,
             max_bytes=order.max_bytes,
         ).status
-        return Finished(status, _both_ends(output, order.max_bytes), _both_ends(errors, order.max_bytes))
+        return Finished(status, both_ends(output, order.max_bytes), both_ends(errors, order.max_bytes))
 
 
 def _prepared(order: Order, scratch: _Scratch) -> list[str]:

@@ -1,0 +1,49 @@
+import pytest
+
+from support.world import BODY, RULE, config_for, parcel_files
+
+
+@pytest.fixture
+def team(repo, server, world):
+    """The model `fragile` doubles its answer whenever the skill has the rule."""
+    agent = world.agent
+
+    def differing(request, text):
+        reply = agent(request, text)
+        return (
+            f"2{reply}"
+            if request["model"] == "fragile" and RULE in text and isinstance(reply, str)
+            else reply
+        )
+
+    world.agent = differing
+
+    def commit(*names):
+        others = ", ".join(f'{{ name = "openai/{name}", api_base = "{server.url}" }}' for name in names)
+        config = config_for(server, f"other_students = [{others}]\n")
+        repo.commit({**parcel_files(held_out=8), "skillkeeper.toml": config})
+
+    return commit
+
+
+def test_an_edit_must_not_hurt_a_further_student_and_adding_one_makes_the_skill_due(team, cli):
+    team("sturdy")
+    skill = cli("evolve", "--json").skill
+    assert "| `openai/sturdy` | 38% → 100% | better |" in skill["body"]
+
+    team("sturdy", "fragile")
+    skill = cli("evolve", "--json").skill
+
+    assert (skill["branch"], skill["rounds"][0]["ending"]) == (None, "breaks")
+    assert skill["rounds"][0]["reason"].startswith("With openai/fragile: The edit breaks 3")
+
+
+def test_eval_scores_each_student_and_a_loss_for_any_is_worse(team, repo, cli):
+    team("fragile")
+    repo.write(parcel_files(held_out=8, body=BODY + RULE))
+
+    scored, compared = cli("eval", "--json").skill, cli("eval", "--against", "HEAD", "--json")
+
+    [other] = scored["other_students"]
+    assert (scored["score"], other["student"], other["score"]) == (1, "openai/fragile", 0)
+    assert (compared.status, compared.skill["verdict"]) == (1, "worse")
