@@ -163,9 +163,9 @@ def test_a_case_from_a_past_fix_must_fail_before_it_and_pass_after(
     assert all(case["plan_only"] and "cannot reach the network" in case["prompt"] for case in from_fix)
 
 
-def test_a_writer_that_cannot_draft_is_not_paid_again(start, cli, world, server, tmp_path):
+def test_a_writer_that_cannot_draft_is_not_paid_again_until_it_is_changed(start, repo, cli, world, server):
     start()
-    world.needs = lambda request, text: "I would rather not."
+    world.cases = lambda request, text: "I would rather not."
 
     first = cli("evolve", "--json").skill
     calls = len(server.requests)
@@ -173,6 +173,9 @@ def test_a_writer_that_cannot_draft_is_not_paid_again(start, cli, world, server,
     assert first["ending"] == "too_few_cases"
     assert "unusable reply" in first["reason"]
     assert (cli("evolve", "--json").skill["reason"], len(server.requests)) == (first["reason"], calls)
+    config = (repo.path / "skillkeeper.toml").read_text()
+    repo.commit({"skillkeeper.toml": config.replace("openai/student", "openai/another")})
+    assert cli("evolve", "--dry-run", "--json").skill["ending"] == "would_run"
 
 
 def test_the_budget_decides_which_skills_start_and_a_dry_run_says_so(start, repo, cli, server):
@@ -221,3 +224,41 @@ def test_a_subscription_is_forecast_in_calls(repo, cli):
 
     assert (first["ending"], second["ending"], first["forecast"]["usd"]) == ("would_run", "not_started", 0)
     assert 200 < first["forecast"]["cli_calls"] <= 400
+
+
+def test_the_rollouts_that_picked_a_case_do_not_score_it(start, cli, world):
+    start()
+    numbers, seen, agent = iter(range(99)), set(), world.agent
+    world.cases = lambda request, text: {"cases": [drafted_case(next(numbers), total=7) for _ in range(4)]}
+
+    def unlucky_at_first(request, text):
+        if "Has no instructions." not in text and (prompt := request["messages"][1]["content"]) not in seen:
+            seen.add(prompt)
+            return "No idea."
+        return agent(request, text)
+
+    world.agent = unlucky_at_first
+    cli("draft")
+
+    assert cli("eval", "--json").skill["score"] > 0.9
+
+
+def test_inputs_whose_names_git_ignores_still_load(start, cli):
+    start(bare() | {".gitignore": "*.txt\n"})
+
+    drafted = cli("draft", "--json").skill["cases"]
+
+    assert cli("check", "--json").skill["cases"] == drafted > 0
+
+
+def test_a_fix_is_drawn_on_once(start, repo, cli, world, server):
+    start()
+    repo.commit(bare(body=BODY + RULE), "Handle grams")
+    world.need = {"past_fix": 1}
+    cli("draft")
+    kept = [case for case in entries(repo) if "origin" in case]
+    repo.commit({EVALS: json.dumps({"evals": kept})})
+
+    assert cli("draft", "--json").skill["cases"]
+    assert [case for case in entries(repo) if "origin" in case] == kept
+    assert cli("check").status == 0

@@ -30,6 +30,13 @@ def test_drafted_cases_reach_the_pull_request_from_another_job(unevaluated, cli,
     assert {EVALS, "skills/parcels/SKILL.md"} < set(files_of(unevaluated, pull["number"]))
     assert "6 of these cases test **what it would do**" in pull["body"]
 
+    remarks = [(EVALS, "It should be 4242 kg."), ("skills/parcels/SKILL.md", "Keep it terse.")]
+    comments = [{"path": path, "body": body, "new_position": 8} for path, body in remarks]
+    unevaluated.api("POST", "/pulls/1/reviews", event="COMMENT", body="", comments=comments)
+    cli("publish")
+    heard = unevaluated.repo.git("log", "-p", "skillkeeper/state")
+    assert ("4242" in heard, "terse" in heard) == (False, True)
+
 
 def test_cases_offered_alone_are_not_used_once_declined(unevaluated, cli, server):
     assert cli("draft", "--pr").status == 0
@@ -44,3 +51,19 @@ def test_cases_offered_alone_are_not_used_once_declined(unevaluated, cli, server
     unevaluated.api("PATCH", "/pulls/1", state="closed")
     assert cli("evolve", "--pr", "--json").skill["ending"] == "too_few_cases"
     assert ([pull["state"] for pull in unevaluated.pulls()], len(server.requests)) == (["closed"], calls)
+
+
+def test_an_edit_falls_with_its_cases_and_comments_on_them_reach_no_proposer(unevaluated, cli, server):
+    cli("draft", "--pr")
+    unevaluated.say("The held-out answer should be 4242 kg.")
+    cli("evolve", "--pr")
+    assert [pull["state"] for pull in unevaluated.pulls()] == ["open", "open"]
+    assert "4242" not in str(server.requests)
+
+    unevaluated.api("PATCH", "/pulls/1", state="closed")
+    state = unevaluated.repo.git("rev-parse", "skillkeeper/state")
+    cli("evolve", "--pr", "--dry-run")
+    assert unevaluated.repo.git("rev-parse", "skillkeeper/state") == state
+
+    assert cli("evolve", "--pr", "--json").skill["branch"] is None
+    assert [pull["state"] for pull in unevaluated.pulls()] == ["closed", "closed"]

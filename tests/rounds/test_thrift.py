@@ -1,3 +1,5 @@
+import json
+
 from support.server import text_of
 from support.world import HARM, PLACEBO, RULE, asked, config_for, edit, parcel_files
 
@@ -60,3 +62,27 @@ def test_the_candidates_of_a_run_share_one_level(repo, cli, server, world):
     levels = [each["measurement"]["level"] for each in rounds]
     assert (len(levels), round(sum(levels), 9)) == (4, 0.05)
     assert levels[0] > 0.05 / 4
+
+
+def test_a_script_that_a_check_shows_to_be_wrong_is_mended_with_no_teacher(repo, cli, server, world):
+    files = parcel_files(training=2, held_out=8)
+    evals = json.loads(files[path := "skills/parcels/evals/evals.json"])
+    for case in evals["evals"]:
+        total = case["assertions"][0]["value"].split()[0]
+        check = f'test "$(sh "$CLAUDE_SKILL_DIR/scripts/total.sh" parcel.txt)" = {total}'
+        case["assertions"] = [{"type": "command", "value": check}]
+    repo.commit(files | {path: json.dumps(evals), "skillkeeper.toml": config_for(server)})
+    fix = edit('[ "$(head -1 "$1")" = grams ]', file="scripts/total.sh", operation="replace", runs=[1])
+    words = {
+        "problem": "It ignores the unit.",
+        "kind_of_gap": "Units.",
+        "change": "Reads it.",
+        "title": "Read it",
+    }
+    world.mend = lambda request, text: words | {"patches": [fix | {"anchor": '[ "$2" = --grams ]'}]}
+
+    skill = cli("evolve", "--json").skill
+
+    assert (skill["ending"], asked(server, "agent", "teacher")) == ("proposed", [])
+    assert skill["rounds"][0]["proposal"]["edits"][0]["cases"] == ["train-1"]
+    assert "total=$((total + weight))" in asked(server, "mend")[0]

@@ -248,6 +248,7 @@ STAGES = {
     "You watch an agent": "reflect",
     "Two agents followed": "contrast",
     "An edit to an agent skill was tried": "amend",
+    "You mend the scripts": "mend",
     "You maintain a skill": "propose",
     "An agent skill is about to be edited": "select",
     "You write the final edits": "fuse",

@@ -10,7 +10,7 @@ from skillkeeper.cases.drafted import WrittenCase, WrittenCases
 from skillkeeper.cases.needs import Brief, Need, plan_needs
 from skillkeeper.cases.sifting import Applicant, Sieve
 from skillkeeper.cases.writing import as_case, require_room
-from skillkeeper.errors import SkillError
+from skillkeeper.errors import BudgetError, OutsideError, SkillError
 from skillkeeper.models.client import Models, UnusableReplyError
 from skillkeeper.parallel import in_parallel
 from skillkeeper.records import digest
@@ -36,6 +36,7 @@ class Drafter:
     say: Callable[[str], None]
     kept: list[Applicant] = field(default_factory=list)
     fault: str = ""
+    cut_short_by: BudgetError | OutsideError | None = None
 
     def draft(self, brief: Brief, lacking: Mapping[Side, int]) -> tuple[DraftedCase, ...]:
         present = load_cases(self.folder)
@@ -48,6 +49,8 @@ class Drafter:
                     brief = replace(brief, fixes=(), too_easy=list(self.sieve.too_easy))
         except UnusableReplyError as error:
             self.fault = error.cause
+        except (BudgetError, OutsideError) as error:
+            self.cut_short_by = error
         return tuple(_with_sides([each.drafted for each in self.kept], lacking))
 
     def _attempt(self, brief: Brief, wanted: int, present: Sequence[Case]) -> None:
@@ -70,13 +73,15 @@ class Drafter:
         asked = prompt("cases/prompts/write", brief=brief, need=need, count=count)
         # A need that comes up again must get new cases, not the cached ones.
         so_far = digest(brief.covered, self.sieve.dropped)
-        with suppress(UnusableReplyError):
+        try:
             return self.models.ask("writer", asked, WrittenCases, repeat=so_far).cases[:count]
-        return []
+        except UnusableReplyError as error:
+            self.fault = error.cause
+            return []
 
     def _read(self, brief: Brief, need: Need, written: WrittenCase) -> Applicant | None:
         fix = brief.fix_of(need)
-        origin = f"commit {fix.commit[:12]}" if fix else None
+        origin = fix.origin if fix else None
         with suppress(ValueError, SkillError):
             drafted = written.kept_as(need.name, need.plan_only, basis=need.basis, origin=origin)
             if is_publishable(drafted):

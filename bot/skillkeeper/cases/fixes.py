@@ -27,6 +27,10 @@ class PastFix:
     before: Skill
     after: Skill
 
+    @property
+    def origin(self) -> str:
+        return f"commit {self.commit[:12]}"
+
 
 def past_fixes(repository: Repository, history: History, skill_id: str) -> list[PastFix]:
     """The latest updates that are small enough to be about one thing."""

@@ -84,7 +84,8 @@ class Sieve:
     def _grades(
         self, applicants: list[Applicant], version: Callable[[Applicant], Skill | None]
     ) -> dict[str, Grade]:
-        jobs = [Job(skill, each.case) for each in applicants if (skill := version(each))]
+        # Under a label of their own: a rollout that picked a case must not also score it.
+        jobs = [Job(skill, each.case, "sifting") for each in applicants if (skill := version(each))]
         return {job.case.id: rollout.grade for job, rollout in zip(jobs, self.runner.run(jobs), strict=True)}
 
 

@@ -7,6 +7,8 @@ from typing import Self
 
 from skillkeeper.cases.needs import is_quoted_from
 from skillkeeper.cases.writing import Additions, additions, with_additions
+from skillkeeper.errors import SkillError
+from skillkeeper.skills.cases import Case
 from skillkeeper.skills.discovery import SkillFolder
 from skillkeeper.skills.evals.loading import load_cases, load_queries, query_file
 from skillkeeper.skills.skill import Skill
@@ -42,17 +44,32 @@ class Stock:
         """Once any of a draft is in the eval files, the rest were left out on purpose."""
         if not (undecided := [each for each in self.drafts if each.id not in self.decided]):
             return []
-        own, has_queries = load_cases(self.folder), not lacks_queries(self.folder)
-        taken, pending = {name for case in own for name in (case.id, _plain(case.prompt))}, []
+        own, has_queries = _names(load_cases(self.folder)), not lacks_queries(self.folder)
+        pending: list[Draft] = []
         for draft in undecided:
-            names = {name for case in draft.cases for name in (case.id, _plain(case.prompt))}
             # A case lapses with the passage that it rests on, or it would defend what was changed on purpose.
             cases = tuple(case for case in draft.cases if is_quoted_from(case.basis, self.skill))
-            queries = () if has_queries else draft.queries
-            if (cases or queries) and not names & taken:
-                pending.append(draft.model_copy(update={"cases": cases, "queries": queries}))
-                taken, has_queries = taken | names, has_queries or bool(queries)
+            left = draft.model_copy(update={"cases": cases, "queries": () if has_queries else draft.queries})
+            if (
+                (cases or left.queries)
+                and not _names(draft.cases) & own
+                and self._would_load([*pending, left])
+            ):
+                pending.append(left)
+                has_queries |= bool(left.queries)
         return pending
+
+    def _would_load(self, drafts: Sequence[Draft]) -> bool:
+        """One that clashes with the eval files, as they now are, must not take them down."""
+        cases, queries = (
+            [one for each in drafts for one in getattr(each, kind)] for kind in ("cases", "queries")
+        )
+        try:
+            stocked = with_additions(self.folder, additions(self.folder, cases, queries))
+            load_cases(stocked), load_queries(stocked)
+        except SkillError:
+            return False
+        return True
 
     @property
     def cases(self) -> list[DraftedCase]:
@@ -70,9 +87,11 @@ class Stock:
     def stocked(self) -> SkillFolder:
         return with_additions(self.folder, self.additions)
 
-    def was_tried(self, writer: str) -> bool:
-        """The same writer would do no better on the same skill."""
-        return any((each.skill_digest, each.writer) == (self.skill.digest, writer) for each in self.drafts)
+    def was_tried(self, settings: str) -> bool:
+        """The same models would do no better on the same skill."""
+        return any(
+            (each.skill_digest, each.settings) == (self.skill.digest, settings) for each in self.drafts
+        )
 
     @property
     def has_harder(self) -> bool:
@@ -80,7 +99,7 @@ class Stock:
             each.skill_digest == self.skill.digest
             or any(is_quoted_from(case.basis, self.skill) for case in each.cases)
             for each in self.drafts
-            if each.harder
+            if each.harder and each.settings
         )
 
 
@@ -89,5 +108,5 @@ def lacks_queries(folder: SkillFolder) -> bool:
     return not query_file(folder) and len(load_queries(folder)) < 2 * MIN_QUERIES
 
 
-def _plain(prompt: str) -> str:
-    return " ".join(prompt.lower().split())
+def _names(cases: Sequence[Case | DraftedCase]) -> set[str]:
+    return {name for case in cases for name in (case.id, " ".join(case.prompt.lower().split()))}

@@ -3,11 +3,12 @@
 import json
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from pathlib import Path, PurePosixPath
+from pathlib import PurePosixPath
 from typing import Any
 
 from skillkeeper.errors import SkillError
 from skillkeeper.git.overlay import Overlay
+from skillkeeper.git.repository import Repository
 from skillkeeper.skills.cases import Case
 from skillkeeper.skills.discovery import SkillFolder
 from skillkeeper.skills.evals.guide import LIST_KEYS
@@ -46,13 +47,19 @@ def with_additions(folder: SkillFolder, added: Additions) -> SkillFolder:
     return SkillFolder(Overlay(folder.snapshot, added), folder.path, sorted({*folder.paths_below, *added}))
 
 
-def write_additions(root: Path, folder: SkillFolder, added: Additions) -> None:
+def write_additions(repository: Repository, folder: SkillFolder, added: Additions) -> None:
     """`folder` is the working tree's, which leaves out what git ignores. None of that is overwritten."""
-    for path in (root / each for each in added if each not in folder.snapshot.modes):
-        if path.exists() or path.resolve() != root.resolve() / path.relative_to(root):
-            ignored = path.relative_to(root).as_posix()
-            raise SkillError(f"{ignored} is ignored by git, so it was left alone.", "Stop ignoring it.")
-    write_files(root, added)
+    root, inputs = repository.root.resolve(), f"{prefix_of(folder.path)}evals/files/"
+    new = [path for path in added if path not in folder.snapshot.modes]
+    ignored = [path for path in new if repository.ignores(path)]
+    rule = {f"{inputs}.gitignore": b"# Inputs of eval cases, whatever their names.\n!*\n"} if ignored else {}
+    for path in (*new, *rule):
+        is_lost = path in ignored and (not path.startswith(inputs) or repository.ignores(inputs))
+        if is_lost or (root / path).exists() or (root / path).resolve() != root / path:
+            raise SkillError(
+                f"{(*ignored, path)[0]} is ignored by git, so nothing was written.", "Stop ignoring it."
+            )
+    write_files(root, added | rule)
 
 
 def as_case(folder: SkillFolder, drafted: DraftedCase) -> Case:

@@ -61,8 +61,9 @@ def numbered(runs: Sequence[tuple[Case, Rollout]]) -> list[Numbered]:
 
 
 def asking(template: str, skill: Skill, runs: Sequence[Numbered], **values: object) -> Prompt:
-    """Shows SKILL.md and, as far as there is room, the files that the runs used."""
+    """Shows SKILL.md and, as far as there is room, the files that the runs or their checks used."""
     actions = "\n".join(step.action for run in runs for step in run.rollout.trajectory.tool_steps)
+    actions += "\n".join(unmet for run in runs for unmet in run.rollout.grade.unmet)
     shown, room = [SKILL_FILE], MAX_CHARACTERS_SHOWN
     for file, text in skill.texts.items():
         if file != SKILL_FILE and file in actions and len(text) <= room:

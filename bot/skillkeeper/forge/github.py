@@ -30,6 +30,8 @@ class Post:
     url: str
     at: datetime
     is_open: bool = True
+    path: str = ""
+    """The file that a review comment is on."""
 
 
 @dataclass(frozen=True)
@@ -170,6 +172,7 @@ def _post(fields: dict[str, Any], number: str, dated: str = "created_at") -> Pos
         fields["html_url"],
         at,
         fields.get("state") != "closed",
+        fields.get("path") or "",
     )
 
 

@@ -82,7 +82,8 @@ def has_human_commits(repository: Repository, tip: str, since: str) -> bool:
 def _is_ours(commit: pygit2.Commit) -> bool:
     """Amending or rebasing changes the committer. GitHub is the committer of what it signs for an app."""
     is_signed = commit.committer.email == "noreply@github.com" or commit.committer.name.startswith("GitHub")
-    by_app = is_signed and commit.author.name.endswith("[bot]") and "\nSkillkeeper-Round: " in commit.message
+    has_trailer = any(f"\nSkillkeeper-{key}: " in commit.message for key in ("Round", "Draft"))
+    by_app = is_signed and commit.author.name.endswith("[bot]") and has_trailer
     return commit.committer.email == BOT_EMAIL or by_app
 
 

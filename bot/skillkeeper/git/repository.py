@@ -54,6 +54,9 @@ class Repository:
         )
         return [line[3:] for line in listing.split("\0") if line]
 
+    def ignores(self, path: str) -> bool:
+        return self.objects.path_is_ignored(path)
+
     def git(self, *arguments: str, env: Mapping[str, str] | None = None) -> bytes:
         """For what libgit2 does badly: remotes, credentials, sparse indexes and partial clones."""
         quiet = {"GIT_TERMINAL_PROMPT": "0", "GIT_OPTIONAL_LOCKS": "0"}

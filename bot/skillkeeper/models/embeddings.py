@@ -20,6 +20,8 @@ from skillkeeper.errors import OutsideError
 from skillkeeper.models.lasting import lasting_objects
 from skillkeeper.records import digest
 
+WARM_UP_BATCH = 32
+
 Vectors = NDArray[np.float32]
 
 
@@ -45,7 +47,9 @@ class Embedder:
             with suppress(OutsideError):
                 with self._one_at_a_time:
                     _loaded(self._name)
-                self.embed(texts or [""])
+                for start in range(0, len(texts), WARM_UP_BATCH):
+                    if threading.main_thread().is_alive():  # the process waits for this thread to end
+                        self.embed(texts[start : start + WARM_UP_BATCH])
 
         threading.Thread(target=load).start()
 

@@ -60,6 +60,8 @@ class Lifecycle:
             pending = ledger.pending(sighting.shortening)
             is_in = bool(pending) and pending[-1].candidate_digest == skill.digest
             return _withdrawal(sighting, "The skill already has this change.") if is_in else None
+        if not accepted and ledger.rests_on_declined_cases(ledger.rounds[-1]):
+            return _withdrawal(sighting, "It was measured on drafted cases that a maintainer has declined.")
         if not accepted:
             return _withdrawal(sighting, f"It no longer passes the gate. {ledger.rounds[-1].reason}")
         return self._proposal(sighting, self.base.vetted_plan(stock, accepted))

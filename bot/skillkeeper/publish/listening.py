@@ -15,6 +15,7 @@ from skillkeeper.publish.site import Site
 from skillkeeper.redaction import redacted
 from skillkeeper.skills.discovery import discover
 from skillkeeper.skills.edits import changes_between
+from skillkeeper.skills.layout import is_eval_file
 from skillkeeper.state.feedback import Feedback
 from skillkeeper.state.ledger import Ledger
 from skillkeeper.state.store import State
@@ -93,6 +94,8 @@ def _comments(site: Site, sighting: Sighting) -> Iterator[Feedback]:
     for post, key, pull in sorted(posts, key=lambda each: (each[0].at, each[0].number)):
         if post.body.strip() and not is_marked(post.body) and site.forge.may_write(post.author):
             command = _COMMAND.search(post.body)
+            if is_eval_file(post.path) or (sighting.of_cases and not command):
+                continue  # it may quote a held-out case, and remarks reach proposers
             kind, text = (command[1].lower(), command[2]) if command else ("comment", post.body)
             event = {
                 "skill_id": sighting.skill_id,

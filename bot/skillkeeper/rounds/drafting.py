@@ -6,18 +6,20 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from skillkeeper.cases.drafter import Drafter
-from skillkeeper.cases.fixes import past_fixes
+from skillkeeper.cases.fixes import PastFix, past_fixes
 from skillkeeper.cases.needs import Brief
 from skillkeeper.cases.sifting import Sieve
 from skillkeeper.cases.stock import Stock, lacks_queries
 from skillkeeper.cases.triggers import draft_queries
-from skillkeeper.errors import SkillError
+from skillkeeper.errors import BudgetError, OutsideError, SkillError
+from skillkeeper.records import digest
 from skillkeeper.rounds.forecast import Forecast
 from skillkeeper.rounds.run import Run
 from skillkeeper.skills.cases import Assertion, Case, Side, on_side
 from skillkeeper.skills.discovery import SkillFolder
 from skillkeeper.skills.evals.loading import load_cases
-from skillkeeper.state.drafts import Draft
+from skillkeeper.skills.evals.sources import EVAL_FILE
+from skillkeeper.state.drafts import Draft, DraftedQuery
 
 SIDES: tuple[Side, ...] = ("train", "held-out")
 _ANY_CASE = Case("", "", (Assertion("judged"), Assertion("command")))
@@ -54,7 +56,7 @@ class Order:
         """What `evolve` drafts unasked, it drafts once."""
         if not self.run.config.draft.enabled or not self.lacking:
             return False
-        return not (self.stock.has_harder if self.harder else self.stock.was_tried(self._writer))
+        return not (self.stock.has_harder if self.harder else self.stock.was_tried(self._settings))
 
     @property
     def forecast(self) -> Forecast:
@@ -70,14 +72,21 @@ class Order:
         run.runner.probe([_ANY_CASE], "writer", "reviewer")
         run.models.embedder.probe()
         drafter = Drafter(run.models, Sieve(run.models, run.runner), stock.stocked, run.say)
-        fixes = () if self.harder else past_fixes(run.repository, run.history, self.skill_id)
-        cases = drafter.draft(Brief(stock.skill, fixes, self.harder), self.lacking)
-        siblings = dict(filter(None, map(self._described, neighbours or ())))
-        queries = draft_queries(run.models, stock.skill, siblings) if wants_queries else ()
+        cases = drafter.draft(Brief(stock.skill, self._unused_fixes(), self.harder), self.lacking)
+        if drafter.cut_short_by and not cases:
+            raise drafter.cut_short_by
+        queries: tuple[DraftedQuery, ...] = ()
+        try:
+            if wants_queries and not drafter.cut_short_by:
+                siblings = dict(filter(None, map(self._described, neighbours or ())))
+                queries = draft_queries(run.models, stock.skill, siblings)
+        except (BudgetError, OutsideError) as error:
+            drafter.fault = error.cause
         draft = Draft(
             skill_id=self.skill_id,
             skill_digest=stock.skill.digest,
-            writer=self._writer,
+            writer=run.config.models.of("writer").name,
+            settings="" if drafter.cut_short_by else self._settings,
             harder=self.harder,
             cases=cases,
             queries=queries,
@@ -89,11 +98,23 @@ class Order:
             run.state.add(f"Record a draft for {self.skill_id}", draft)
         run.record_spend()
         run.say(draft.summary)
+        if drafter.cut_short_by:
+            raise drafter.cut_short_by
         return replace(stock, drafts=[*stock.drafts, draft])
 
+    def _unused_fixes(self) -> list[PastFix]:
+        """Cases from one fix share a side, which an earlier draft has chosen."""
+        folder = self.stock.stocked
+        written = folder.read(EVAL_FILE) if EVAL_FILE in folder.files else b""
+        fixes = () if self.harder else past_fixes(self.run.repository, self.run.history, self.skill_id)
+        return [fix for fix in fixes if fix.origin.encode() not in written]
+
     @property
-    def _writer(self) -> str:
-        return self.run.config.models.of("writer").name
+    def _settings(self) -> str:
+        models = self.run.config.models
+        specs = [spec for spec in (models.student, models.of("writer")) if spec]
+        chosen = [spec.model_dump(exclude_defaults=True, exclude={"timeout_s"}) for spec in specs]
+        return digest(chosen, self.run.config.draft.cases)
 
     def _described(self, other: SkillFolder) -> tuple[str, str] | None:
         with suppress(SkillError):

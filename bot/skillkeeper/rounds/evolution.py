@@ -36,7 +36,11 @@ def evolve_skills(
     evolver_named(run.config.evolver)
     chosen = {folder.path for folder in choose(listed, wanted.names, run.config)}
     queue = (
-        Queue(run.config.forge.max_open, connection.listen(), wanted.shard.of)
+        Queue(
+            run.config.forge.max_open,
+            connection.look() if schedule.dry_run else connection.listen(),
+            wanted.shard.of,
+        )
         if connection
         else Queue(None, ())
     )

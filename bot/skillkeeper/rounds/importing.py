@@ -150,7 +150,7 @@ def approve(repository: Repository, config: Config, suggestion: Suggestion) -> s
     if folder and suggestion.case.id not in (case.id for case in load_cases(folder)):
         added = additions(folder, [suggestion.case])
         load_cases(with_additions(folder, added))
-        write_additions(repository.root, folder, added)
+        write_additions(repository, folder, added)
     Inbox(repository).put(suggestion, "approved")
     return f"{folder.path}/{EVAL_FILE}" if folder else f"the cases of the new skill {suggestion.skill}"
 

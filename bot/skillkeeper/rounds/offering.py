@@ -10,12 +10,13 @@ from skillkeeper.git.snapshots import WorkingSnapshot
 from skillkeeper.publish.plan import cases_branch_of
 from skillkeeper.rounds.drafting import Order
 from skillkeeper.rounds.importing import Importer
-from skillkeeper.rounds.places import Place, places_in
+from skillkeeper.rounds.places import Place, places_in, precedence
 from skillkeeper.rounds.publishing import Connection
 from skillkeeper.rounds.queue import Queue
 from skillkeeper.rounds.run import Run
-from skillkeeper.skills.discovery import SkillFolder, choose, discover
+from skillkeeper.skills.discovery import SkillFolder, choose, discover, included
 from skillkeeper.state.drafts import Offer
+from skillkeeper.state.ledger import Ledger
 
 IMPORTED_FAILURES = 20
 
@@ -41,10 +42,10 @@ def suggest_from_imports(run: Run, names: Sequence[str]) -> None:
 
 def draft_into_working_tree(run: Run, names: Sequence[str], harder: bool) -> Iterator[Drafted]:
     found = discover(WorkingSnapshot(run.repository))
-    for folder in choose(found, names, run.config):
+    for folder in _without_copies(choose(found, names, run.config)):
         stock, told = _stocked(run, folder, folder.path, found, harder)
         try:
-            write_additions(run.repository.root, folder, stock.additions if stock else {})
+            write_additions(run.repository, folder, stock.additions if stock else {})
         except SkillError as error:
             told = Drafted(told.name, told.path, str(error), exit_status=error.exit_status)
         yield told
@@ -58,14 +59,27 @@ def draft_for_pull_requests(
         [each.listed for each in places.values()],
         Queue(run.config.forge.max_open, connection.listen()),
     )
-    for folder in choose(found, names, run.config):
+    for folder in _without_copies(choose(found, names, run.config)):
         yield _offered(run, places[folder.path], found, harder, queue)
+
+
+def _without_copies(folders: Sequence[SkillFolder]) -> list[SkillFolder]:
+    """Of identical copies, the one that `evolve` would take."""
+    firsts: dict[str, str] = {}
+    for folder in sorted(folders, key=precedence):
+        try:
+            firsts.setdefault(folder.load().digest, folder.path)
+        except SkillError:
+            firsts[folder.path] = folder.path
+    return [folder for folder in folders if folder.path in firsts.values()]
 
 
 def _offered(run: Run, place: Place, found: Sequence[SkillFolder], harder: bool, queue: Queue) -> Drafted:
     untouched, skill_id = Drafted(place.listed.name, place.listed.path), run.skill_id(place)
     if place.committed is None:
         return replace(untouched, note="It is not in HEAD. Commit it.")
+    if Ledger.of(skill_id, run.state).is_ignored or not included([place.listed], run.config):
+        return replace(untouched, note="It is ignored or excluded, so it can have no pull request.")
     if obstacle := queue.obstacle_to(branch := cases_branch_of(skill_id)):
         return replace(untouched, note=obstacle.reason)
     stock, told = _stocked(run, place.committed, place.listed.path, found, harder)

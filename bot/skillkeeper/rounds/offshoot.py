@@ -2,11 +2,12 @@
 
 import posixpath
 from collections.abc import Sequence
+from dataclasses import replace
 
 from skillkeeper.evolvers.evolver import NewSkill
 from skillkeeper.gate.decision import Decision
 from skillkeeper.gate.static import Limits
-from skillkeeper.git.commits import commit_files
+from skillkeeper.git.commits import commit_files, patch_of
 from skillkeeper.models.embeddings import Embedder
 from skillkeeper.publish.plan import Plan, branch_of, leave_branch
 from skillkeeper.rounds.founding import empty_folder, newborn
@@ -18,16 +19,19 @@ from skillkeeper.skills.skill import Skill
 from skillkeeper.state.store import now
 
 
-def try_offshoot(run: Run, subject: Subject, parent: Skill, new: NewSkill, level: float) -> Decision:
+def try_offshoot(
+    run: Run, subject: Subject, parent: Skill, new: NewSkill, level: float
+) -> tuple[Decision, str]:
+    """With the new file as a diff, for the ledger: a runner's branches do not last."""
     path = empty_folder(run, new.name).path
     if not run.head.lacks(path) or posixpath.basename(path) != new.name:
-        return Decision("failed_checks", "The new skill's name is taken, or is not a name.")
+        return Decision("failed_checks", "The new skill's name is taken, or is not a name."), ""
     candidate = newborn(new.name, path, new.description, new.body)
     cases = [*on_side(subject.tasks, "train"), *_held_out_like(run.models.embedder, subject.tasks, new.cases)]
     limits = Limits(cases, earlier=(), accepted=(), may_edit_scripts=False)
     decision = run.gate().decide(candidate, limits, level, subject.setup.inputs, rival=parent)
     if decision.ending != "accepted" or not (shown := decision.measurement):
-        return decision
+        return decision, ""
     figures = (
         f"{shown.before:.0%} with {parent.name}, {shown.after:.0%} with it, on {shown.cases} held-out cases"
     )
@@ -36,7 +40,8 @@ def try_offshoot(run: Run, subject: Subject, parent: Skill, new: NewSkill, level
     commit = commit_files(run.repository, [run.repository.head()], files, message, now())
     leave_branch(run.repository, plan := Plan(branch_of(new.name, False), (commit,), "", "", "", ""))
     reason = f"The new skill {new.name} is on {plan.branch}. Its tasks scored {figures}."
-    return Decision("created", reason, decision.review, shown, decision.held_out, decision.transfers)
+    diff = "".join(patch_of(file, None, content) for file, content in files.items())
+    return replace(decision, ending="created", reason=reason), diff
 
 
 def _held_out_like(embedder: Embedder, cases: Sequence[Case], wanted: Sequence[str]) -> list[Case]:

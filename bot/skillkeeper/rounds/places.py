@@ -58,10 +58,10 @@ def namesakes(skill: Skill, place: Place, places: Sequence[Place]) -> tuple[list
                     differing.append(other.listed.path)
                 elif skill.is_copied_by(copy):
                     identical.append(other)
-    return sorted(identical, key=lambda each: _precedence(each.listed)), differing
+    return sorted(identical, key=lambda each: precedence(each.listed)), differing
 
 
-def _precedence(folder: SkillFolder) -> tuple[bool, bool, str]:
+def precedence(folder: SkillFolder) -> tuple[bool, bool, str]:
     return not any(map(is_eval_file, folder.files)), folder.path.startswith("."), folder.path
 
 

@@ -8,7 +8,7 @@ from skillkeeper.config import Config
 from skillkeeper.errors import OutsideError, SkillkeeperError, UsageError
 from skillkeeper.git.repository import Repository
 from skillkeeper.publish.publisher import Publisher, Report, listen
-from skillkeeper.publish.sightings import Sighting
+from skillkeeper.publish.sightings import Sighting, look
 from skillkeeper.publish.site import Site
 from skillkeeper.publish.vetting import Base
 from skillkeeper.rounds.places import Place, places_by_id
@@ -41,6 +41,10 @@ class Connection:
             for site, ids in sites
             for sighting in listen(site, Base(site, self.config), self.state, ids)
         ]
+
+    def look(self) -> list[Sighting]:
+        """As `listen`, but nothing is recorded."""
+        return [each for site, ids in self._skills_by_site().items() for each in look(site, self.state, ids)]
 
     def publish(self, opens_dashboard: bool) -> Report:
         sites, report = self._skills_by_site(), Report(problems=self.unreachable)

@@ -28,7 +28,8 @@ class Take:
 
     @property
     def merit(self) -> float:
-        return self.result.gain if self.result else -2
+        """One that was not run gives way only to a gain: the gate, which sees all cases, may allow it."""
+        return self.result.gain if self.result else 0
 
     @property
     def is_good(self) -> bool:

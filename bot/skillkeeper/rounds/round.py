@@ -60,9 +60,8 @@ class Play:
         run, findings = self.run, evolver.propose(evidence)
         record, own = record.noting(lessons=findings.lessons), findings.proposal
         if findings.new_skill:
-            return record.noting(
-                **vars(try_offshoot(run, self.subject, self.skill, findings.new_skill, self.level))
-            ), None
+            decision, diff = try_offshoot(run, self.subject, self.skill, findings.new_skill, self.level)
+            return record.noting(**vars(decision), diff=diff), None
         if own is None:
             reason = "The teacher could not pass the failed cases either."
             return record.noting(ending="no_recovery", reason=reason), None

@@ -8,6 +8,7 @@ from skillkeeper.config import Role
 from skillkeeper.errors import SkillError
 from skillkeeper.evolvers.describer import Describer
 from skillkeeper.evolvers.evolver import Evolver, FirstOf, Workshop
+from skillkeeper.evolvers.mender import Mender
 from skillkeeper.evolvers.registry import evolver_named
 from skillkeeper.evolvers.shortener import Shortener
 from skillkeeper.gate.measure import LEVEL
@@ -147,6 +148,10 @@ class Series:
         if self.schedule.shorten:
             return Shortener(run.models)
         base = evolver_named(run.config.evolver)(Workshop(run.config, run.models, run.runner, run.say))
-        both: list[Evolver] = [base, Describer(run.models)]
-        # They take turns to go first, so that a stubborn failure of one kind cannot starve the other.
-        return FirstOf(both if number % 2 else both[::-1])
+        kinds: list[Evolver] = [
+            *([Mender(run.models)] * run.config.may_edit_scripts),
+            base,
+            Describer(run.models),
+        ]
+        # They take turns to go first, so that a stubborn failure of one kind cannot starve the others.
+        return FirstOf(kinds if number % 2 else kinds[::-1])

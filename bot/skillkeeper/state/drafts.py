@@ -60,6 +60,8 @@ class Draft(Stored):
     skill_id: SkillId
     skill_digest: str
     writer: str
+    settings: str = ""
+    """Names the models and the count that were asked for. Empty if the drafting was cut short."""
     harder: bool = False
     cases: tuple[DraftedCase, ...] = ()
     queries: tuple[DraftedQuery, ...] = ()

@@ -43,9 +43,17 @@ class Ledger:
         """Merged with an edit, or merged or closed as an offer of their own. Closing an edit keeps them."""
         landed = {name for name, event in self.fates.items() if event.kind == "merged"}
         merged = (each for each in self.accepted if each.id in landed)
-        offers = {name: event.kind for event in self.feedback for name in event.rounds}
-        decided = (name for name, kind in offers.items() if kind != "reopened")
-        return frozenset((*decided, *(draft for each in merged for draft in each.setup.drafts)))
+        return frozenset(
+            (*self._answers_to_offers, *(draft for each in merged for draft in each.setup.drafts))
+        )
+
+    @property
+    def _answers_to_offers(self) -> dict[str, str]:
+        answers = {name: event.kind for event in self.feedback for name in event.rounds}
+        return {name: kind for name, kind in answers.items() if kind != "reopened"}
+
+    def rests_on_declined_cases(self, played: Round) -> bool:
+        return any(self._answers_to_offers.get(draft) == "closed" for draft in played.setup.drafts)
 
     @property
     def refusals(self) -> tuple[str, ...]:
@@ -133,7 +141,11 @@ class Ledger:
 
     def _undecided(self, series: Sequence[Round]) -> list[Round]:
         chain = chain_of(series)
-        return [] if any(each.id in self.fates for each in chain) else chain
+        return (
+            []
+            if any(each.id in self.fates or self.rests_on_declined_cases(each) for each in chain)
+            else chain
+        )
 
     def _attention_feedback(self) -> list[float]:
         """An edit moves the weights once, however often it is measured. A refusal makes f_V -1."""

@@ -9,6 +9,7 @@ from skillkeeper.config import Config
 from skillkeeper.errors import ReplyError, SkillError
 from skillkeeper.evolvers.evolver import Evidence, Findings
 from skillkeeper.evolvers.kinds import one_of_each_kind
+from skillkeeper.evolvers.mender import is_the_scripts_fault
 from skillkeeper.evolvers.pivot.contrast import contrast, lesson_of
 from skillkeeper.evolvers.pivot.deviation import locate, scores_of
 from skillkeeper.evolvers.pivot.proposer import propose
@@ -61,9 +62,9 @@ class SkillPivot:
     say: Callable[[str], None]
 
     def propose(self, evidence: Evidence) -> Findings:
-        if not evidence.failures:
+        if not (teachable := [each for each in evidence.failures if not is_the_scripts_fault(each)]):
             return Findings()
-        chosen = one_of_each_kind(evidence.failures, self.config.teacher.failures, evidence.round_number)
+        chosen = one_of_each_kind(teachable, self.config.teacher.failures, evidence.round_number)
         corrected = {case.id: _as_the_user_corrected(case, failed) for case, failed in evidence.failures}
         if by_user := sum(bool(corrected[case.id]) for case, _ in chosen):
             self.say(f"a user's correction stands in for the teacher in {by_user} failed runs")

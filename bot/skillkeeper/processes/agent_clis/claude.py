@@ -56,7 +56,14 @@ class ClaudeCode(AgentCli):
     def answer(self, system: str, text: str) -> Session:
         with scratch_folders() as scratch:
             (instructions := scratch.root / "system.md").write_text(system, encoding="utf-8")
-            flags: tuple[str, ...] = ("--tools", "", "--safe-mode", "--disable-slash-commands", "--max-turns", "1")
+            flags: tuple[str, ...] = (
+                "--tools",
+                "",
+                "--safe-mode",
+                "--disable-slash-commands",
+                "--max-turns",
+                "1",
+            )
             settings = json.dumps({**_QUIET, "includeGitInstructions": False})
             flags += ("--system-prompt-file", str(instructions), "--settings", settings)
             done = self._send(flags, text, scratch, scratch.kit, self.spec.timeout_s)
