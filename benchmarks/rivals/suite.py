@@ -11,7 +11,7 @@ from skillkeeper.git.snapshots import CommitSnapshot
 from skillkeeper.skills.cases import Case
 from skillkeeper.skills.discovery import discover
 from skillkeeper.skills.document import FRONT_MATTER
-from skillkeeper.skills.eval_file import load_cases
+from skillkeeper.skills.evals.loading import load_cases
 from skillkeeper.skills.layout import SKILL_FILE
 from skillkeeper.skills.skill import Skill, write_files
 
