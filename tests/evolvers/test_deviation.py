@@ -60,7 +60,7 @@ def test_the_model_is_asked_even_when_the_scores_show_a_trough(server):
     deviation = located(server, LOOP)
 
     assert (deviation.step, deviation.found_by) == (1, "model")
-    assert deviation.scores.index(min(deviation.scores)) == 3
+    assert located(server, LOOP, trough_first=True).step == 3
     [request] = asked(server, "locate")
     assert all(part in request for part in ("Months are numbers.", "Revenue in March?", "equals 120"))
 

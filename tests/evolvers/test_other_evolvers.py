@@ -77,7 +77,7 @@ def choose(repo, server, evolver, settings="", **files):
 def test_each_evolver_passes_the_gate_with_its_provenance(repo, cli, server, writer, evolver, with_bank):
     if with_bank:
         add_history(repo)
-    choose(repo, server, evolver, held_out=8)
+    choose(repo, server, evolver, training=3, held_out=8)
 
     skill = cli("evolve", "parcels", "--json").skill
 
@@ -169,7 +169,7 @@ def test_another_package_can_add_an_evolver(repo, cli, server, tmp_path, monkeyp
     choose(repo, server, "canned", "teacher.attempts = 1", held_out=8)
     assert "edits do not apply" in cli("evolve", "--json").skill["reason"]
 
-    choose(repo, server, "canned", held_out=8)
+    choose(repo, server, "canned", training=2, held_out=8)
     assert "- Evolver: `canned`" in cli("evolve", "--json").skill["body"]
 
 

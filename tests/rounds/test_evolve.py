@@ -25,6 +25,7 @@ def test_a_good_edit_leaves_a_branch_and_prints_the_diff_and_body(parcels, cli):
     assert "tokens, $" in result.err
 
 
+@pytest.mark.few_cases
 def test_the_users_files_index_and_head_are_untouched(parcels, cli):
     parcels.write({"skills/parcels/SKILL.md": skill_md("parcels", HARM), "staged.txt": "staged"})
     parcels.git("add", "staged.txt")
@@ -52,8 +53,8 @@ def test_the_teacher_goes_on_from_the_prefix_and_hints_stay_out_of_the_suffix(pa
     assert "got this task wrong" in text_of(first)
     assert any("Mind the unit of measure." in text for text in asked(server, "agent", "teacher"))
     assert not any("Mind the unit of measure." in text for text in asked(server, "contrast"))
-    assert len(played["lessons"]) == len(asked(server, "reflect")) == 4
-    assert asked(server, "propose")[0].count("Passed: shell: sh scripts/total.sh parcel.txt --grams") == 4
+    assert len(played["lessons"]) == len(asked(server, "reflect")) == 2
+    assert asked(server, "propose")[0].count("Passed: shell: sh scripts/total.sh parcel.txt --grams") == 2
     for lesson in played["lessons"]:
         assert lesson["deviation"]["step"] == 1
         assert lesson["teacher"][1].startswith("shell: sh scripts/total.sh parcel.txt --grams")
@@ -83,6 +84,7 @@ def test_proposers_see_no_held_out_case_and_agents_no_grader(parcels, cli, serve
         ({"teacher_knows": False}, "no_recovery"),
     ],
 )
+@pytest.mark.few_cases
 def test_every_other_ending_has_a_name_a_reason_and_a_remedy(parcels, cli, world, settings, ending):
     vars(world).update(settings)
     skill = cli("evolve", "--json").skill
@@ -100,6 +102,7 @@ def test_a_skill_that_passes_everything_rests(repo, cli, server):
     assert [each["ending"] for each in skill["rounds"]] == ["all_pass"]
 
 
+@pytest.mark.few_cases
 def test_a_rerun_with_an_empty_cache_changes_nothing(parcels, cli, server, tmp_path):
     first = cli("evolve", "--json").skill
     parcels.commit({"README.md": "Unrelated."})
@@ -113,12 +116,13 @@ def test_a_rerun_with_an_empty_cache_changes_nothing(parcels, cli, server, tmp_p
 
 
 def test_a_rejected_edit_is_shown_to_the_next_proposer_and_not_measured_twice(parcels, cli, server, world):
+    parcels.commit({"skillkeeper.toml": config_for(server, rehearsal=False)})
     world.edits = [PLACEBO, PLACEBO, RULE]
     rounds = cli("evolve", "--rounds", "3", "--json").skill["rounds"]
 
     assert [each["ending"] for each in rounds] == ["no_gain", "failed_checks", "accepted"]
     assert f"+{PLACEBO}" in asked(server, "propose")[1]
-    assert rounds[2]["measurement"]["level"] == pytest.approx(0.05 / 3)
+    assert rounds[2]["measurement"]["level"] == pytest.approx(0.05 - 0.05 / 3)
 
 
 def test_a_model_without_tool_calls_acts_in_text(repo, cli, server):
@@ -151,6 +155,7 @@ def test_stages_that_are_off_are_not_run_and_the_output_says_so(repo, cli, serve
     assert not any("Scale notes." in text for text in asked(server, "agent", "student"))
 
 
+@pytest.mark.few_cases
 def test_one_bad_skill_does_not_stop_the_others(parcels, cli):
     parcels.commit(
         {
@@ -173,6 +178,7 @@ def test_one_bad_skill_does_not_stop_the_others(parcels, cli):
     assert result.status == 2
 
 
+@pytest.mark.few_cases
 def test_a_persons_commit_on_the_branch_is_never_overwritten(parcels, cli):
     branch = cli("evolve", "--json").skill["branch"]
     parcels.git("switch", "-q", branch)
@@ -186,6 +192,7 @@ def test_a_persons_commit_on_the_branch_is_never_overwritten(parcels, cli):
     assert parcels.git("rev-parse", branch) == theirs
 
 
+@pytest.mark.few_cases
 def test_a_moved_skill_keeps_its_ledger_and_its_proposal_follows_it(parcels, cli, server):
     branch = cli("evolve", "--json").skill["branch"]
     calls = len(server.requests)
@@ -221,19 +228,20 @@ def test_cases_lost_to_an_outage_are_not_taken_for_passes(parcels, cli, server, 
 def test_one_lost_failure_or_a_failed_fusion_does_not_cost_the_round(parcels, cli, server, world):
     add_history(parcels)
     world.sources = ["EXP-9"]
-    server.script = lambda r: (
-        Refusal(400) if r["model"] == "teacher" and "train-1" in text_of(r) else world(r)
-    )
+    refusals, locate = [Refusal(400)], world.locate
+    world.locate = lambda request, text: refusals.pop() if refusals else locate(request, text)
 
     [played] = cli("evolve", "parcels", "--json").skill["rounds"]
-    assert (played["ending"], len(played["lessons"]), played["experience"]) == ("accepted", 3, {})
+    assert (played["ending"], len(played["lessons"]), played["experience"]) == ("accepted", 1, {})
 
 
+@pytest.mark.few_cases
 def test_the_writers_worked_call_goes_after_its_rule(parcels, cli, world):
     world.example = "shell: sh scripts/total.sh parcel.txt --grams"
     assert f"+{RULE} For example: `sh scripts/total.sh parcel.txt --grams`\n" in cli("evolve").out
 
 
+@pytest.mark.few_cases
 def test_a_round_that_redaction_alters_is_not_played_again_without_end(parcels, cli, monkeypatch):
     monkeypatch.setenv("SOME_KEY", "scripts/total.sh parcel.txt`")
     skill = cli("evolve", "--json").skill

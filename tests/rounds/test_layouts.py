@@ -9,6 +9,7 @@ def moved_to(folder, files, evals=True):
     return {path: text for path, text in renamed.items() if evals or "evals/" not in path}
 
 
+@pytest.mark.few_cases
 def test_identical_copies_are_kept_in_step_unless_the_config_leaves_them_out(parcels, cli, server):
     copies = {
         **moved_to(".claude/skills/parcels/", parcel_files(), False),

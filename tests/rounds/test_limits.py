@@ -21,14 +21,16 @@ def test_too_few_cases_says_how_many_more_and_costs_nothing(repo, cli, server):
 
 def test_a_worn_held_out_set_decides_no_more_until_it_has_fresh_cases(repo, cli, server, world, monkeypatch):
     monkeypatch.setattr(obstacles, "DECISIONS_A_CASE_LASTS", 2)
-    repo.commit({**parcel_files(held_out=4), "skillkeeper.toml": config_for(server)})
+    repo.commit(
+        {**parcel_files(training=2, held_out=4), "skillkeeper.toml": config_for(server, rehearsal=False)}
+    )
     world.edits = ["Take care.", "Be calm.", RULE]
 
     worn = cli("evolve", "--rounds", "5", "--json").skill
     assert (worn["ending"], len(asked(server, "propose"))) == ("worn_cases", 2)
     assert "needs 4 fresh" in worn["reason"]
 
-    repo.commit(parcel_files(held_out=8))
+    repo.commit(parcel_files(training=2, held_out=8))
     assert cli("evolve", "--json").skill["ending"] == "proposed"
 
 
@@ -52,6 +54,7 @@ def test_a_shorter_skill_is_proposed_only_if_measurably_no_worse(repo, cli, serv
     assert (skill["body"] or "").startswith("**Shorter, not better.**") == (ending == "proposed")
 
 
+@pytest.mark.few_cases
 def test_a_command_on_a_cut_is_answered_by_the_shortener(parcels, cli, server, world):
     [skill] = cli("status", "--json").json["skills"]
     command = Feedback(skill_id=skill["id"], key="comment:1", kind="retest", shortening=True)

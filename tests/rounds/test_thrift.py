@@ -54,7 +54,9 @@ def test_an_edit_that_falls_short_is_amended_and_keeps_its_sources(repo, cli, se
 
 
 def test_the_candidates_of_a_run_share_one_level(repo, cli, server, world):
-    repo.commit({**parcel_files(held_out=4), "skillkeeper.toml": config_for(server, rehearsal=False)})
+    repo.commit(
+        {**parcel_files(training=2, held_out=4), "skillkeeper.toml": config_for(server, rehearsal=False)}
+    )
     world.words_vary, world.edits = True, ["Take care.", "Be calm.", "Go slowly.", "Look twice."]
 
     rounds = cli("evolve", "--rounds", "4", "--json").skill["rounds"]

@@ -21,7 +21,7 @@ def team(repo, server, world):
     def commit(*names):
         others = ", ".join(f'{{ name = "openai/{name}", api_base = "{server.url}" }}' for name in names)
         config = config_for(server, f"other_students = [{others}]\n")
-        repo.commit({**parcel_files(held_out=8), "skillkeeper.toml": config})
+        repo.commit({**parcel_files(training=2, held_out=8), "skillkeeper.toml": config})
 
     return commit
 
@@ -40,7 +40,7 @@ def test_an_edit_must_not_hurt_a_further_student_and_adding_one_makes_the_skill_
 
 def test_eval_scores_each_student_and_a_loss_for_any_is_worse(team, repo, cli):
     team("fragile")
-    repo.write(parcel_files(held_out=8, body=BODY + RULE))
+    repo.write(parcel_files(training=2, held_out=8, body=BODY + RULE))
 
     scored, compared = cli("eval", "--json").skill, cli("eval", "--against", "HEAD", "--json")
 
