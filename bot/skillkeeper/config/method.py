@@ -14,7 +14,7 @@ class DraftConfig(Section):
 
 class TeacherConfig(Section):
     references: dict[str, tuple[str, ...]] = Field(default_factory=dict)
-    """By skill name: committed files, from the repository root, that only the teacher reads."""
+    """By skill name: committed files, from the repository root, that the student does not get."""
     sees_failed_run: bool = True
     """Show the teacher the failed steps as what to avoid. Very small models copy them."""
     trough_first: bool = False

@@ -19,6 +19,7 @@ from skillkeeper.state.proposal import Lesson, Proposal, SourcedEdit
 from skillkeeper.templates import prompt
 
 MAX_CHARACTERS_SHOWN = 24_000
+MAX_OTHERS = 12
 
 
 class DraftEdit(Edit):
@@ -55,6 +56,10 @@ def propose(
         if draft.action != "skip" and apply_edits(evidence.skill, draft.edits) == evidence.skill:
             raise ValueError("the edits change nothing; give one that does, or choose `skip`")
 
+    # A writer too small for the contrast loses its way in anything beyond the two calls.
+    is_capable, studied = any(lesson.contrast for lesson in lessons), [lesson.case for lesson in lessons]
+    others = [each for each in evidence.failures if is_capable and each[0].id not in studied][:MAX_OTHERS]
+    cases = [*studied, *(case.id for case, _ in others)]
     asked = prompt(
         "evolvers/pivot/prompts/propose",
         skill=evidence.skill,
@@ -62,6 +67,9 @@ def propose(
         lessons=lessons,
         turning_points=[_turning_point(evidence.skill, each) for each in recoveries],
         evidence=evidence,
+        others=others,
+        first_steps=[excerpt(evidence.skill, next(iter(run.trajectory.steps), None)) for _, run in others],
+        is_capable=is_capable,
     )
     draft = models.ask("writer", asked, Draft, check=applies, repeat=str(evidence.round_number))
     edits = [
@@ -69,7 +77,7 @@ def propose(
             edit=edit.plain(),
             why=edit.why,
             sources=(f"SELF-{number}",),
-            cases=tuple(lesson.case for n, lesson in enumerate(lessons, start=1) if n in edit.failures),
+            cases=tuple(case for n, case in enumerate(cases, start=1) if n in edit.failures),
         )
         for number, edit in enumerate(draft.edits if draft.action != "skip" else (), start=1)
     ]
