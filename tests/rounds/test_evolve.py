@@ -147,7 +147,7 @@ def test_stages_that_are_off_are_not_run_and_the_output_says_so(repo, cli, serve
     body = cli("evolve", "parcels", "--json").skill["body"]
 
     assert "switched off in the config: locator, reflector, contrast, experience, review" in body
-    assert "The teacher alone was given `units.md`. The failed runs were hidden from the teacher." in body
+    assert "given `units.md`, and the student was not. The failed runs were hidden from the teacher." in body
     assert not any(asked(server, stage) for stage in ("locate", "reflect", "contrast", "reviewer", "events"))
     assert all(
         "Scale notes." in text and "task wrong" not in text for text in asked(server, "agent", "teacher")

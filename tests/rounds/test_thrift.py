@@ -20,6 +20,9 @@ def test_a_large_training_set_is_sampled_and_like_failures_are_taught_twice(repo
     [played] = cli("evolve", "--json").skill["rounds"]
 
     assert (played["ending"], played["training_cases"], len(played["lessons"])) == ("accepted", 16, 2)
+    assert (
+        asked(server, "propose")[0].count("Task: What does parcel train") == played["training_failures"] > 2
+    )
 
 
 def test_every_training_case_is_run_before_a_skill_is_said_to_pass(repo, cli, server):
