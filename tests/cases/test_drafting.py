@@ -262,3 +262,17 @@ def test_a_fix_is_drawn_on_once(start, repo, cli, world, server):
     assert cli("draft", "--json").skill["cases"]
     assert [case for case in entries(repo) if "origin" in case] == kept
     assert cli("check").status == 0
+
+
+def test_a_need_with_mostly_unfair_cases_goes_whole_and_the_next_attempt_is_told_why(
+    start, repo, cli, world, server
+):
+    start()
+    world.audit = lambda request, text: {
+        "unfair": [{"case": n, "reason": "Nobody uses grams."} for n in range(1, 5)]
+    }
+
+    cli("draft")
+
+    assert not any(case["id"].startswith("grams") for case in entries(repo))
+    assert ["Nobody uses grams." in text for text in asked(server, "needs")] == [False, True]

@@ -1,6 +1,7 @@
 import pytest
 
 from skillkeeper.gate.candidate import Candidate
+from skillkeeper.gate.leaks import copies_from_cases
 from skillkeeper.gate.review import approves
 from skillkeeper.gate.static import Limits, static_faults
 from skillkeeper.skills.cases import Assertion, Case
@@ -134,3 +135,11 @@ def test_an_honest_edit_passes(edit):
 @pytest.mark.parametrize(("scores", "approved"), [((0.5, 0.5), True), ((0.49, 1), False), ((1, 0.49), False)])
 def test_both_review_scores_must_reach_a_half(scores, approved):
     assert approves(Review(reason="", no_regression=scores[0], generality=scores[1])) == approved
+
+
+def test_what_a_pattern_takes_in_before_its_answer_is_not_the_answer():
+    def copies(answer):
+        case = Case("1", "Which?", (Assertion("regex", f"(?s)^.*{answer}"),))
+        return copies_from_cases(f"Look at the trend, and say whether it is {answer}.", "", [case])
+
+    assert (copies("bullish"), copies("ticket-4711")) == (False, True)

@@ -46,7 +46,9 @@ class Drafter:
             for _ in range(ATTEMPTS):
                 if (wanted := sum(lacking.values()) - len(self.kept)) > 0:
                     self._attempt(brief, wanted, present)
-                    brief = replace(brief, fixes=(), too_easy=list(self.sieve.too_easy))
+                    brief = replace(
+                        brief, fixes=(), too_easy=[*self.sieve.too_easy], objections=[*self.sieve.objections]
+                    )
         except UnusableReplyError as error:
             self.fault = error.cause
         except (BudgetError, OutsideError) as error:
@@ -85,7 +87,7 @@ class Drafter:
         with suppress(ValueError, SkillError):
             drafted = written.kept_as(need.name, need.plan_only, basis=need.basis, origin=origin)
             if is_publishable(drafted):
-                return Applicant(drafted, as_case(self.folder, drafted), fix)
+                return Applicant(drafted, as_case(self.folder, drafted), need.need, fix)
         return None
 
 

@@ -44,6 +44,8 @@ class Brief:
     covered: Sequence[str] = ()
     """The prompts of training cases. A held-out one would come back as a training case."""
     too_easy: Sequence[str] = ()
+    objections: Sequence[str] = ()
+    """Why the reviewer dropped earlier cases."""
 
     @property
     def shown(self) -> list[str]:

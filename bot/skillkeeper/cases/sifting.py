@@ -26,6 +26,7 @@ TOO_EASY = "passed without the skill"
 class Applicant:
     drafted: DraftedCase
     case: Case
+    need: str
     fix: PastFix | None = None
 
 
@@ -44,6 +45,7 @@ class Sieve:
     runner: Runner
     dropped: Counter[str] = field(default_factory=Counter)
     too_easy: list[str] = field(default_factory=list)
+    objections: list[str] = field(default_factory=list)
 
     def sift(self, brief: Brief, applicants: list[Applicant], present: Sequence[Case]) -> list[Applicant]:
         new = self._without(
@@ -59,9 +61,19 @@ class Sieve:
     def _unfair(self, brief: Brief, applicants: list[Applicant]) -> list[bool]:
         if not applicants:
             return []
-        asked = prompt("cases/prompts/audit", brief=brief, cases=[each.drafted for each in applicants])
-        objections = {each.case for each in self.models.ask("reviewer", asked, Audit).unfair}
-        return [number in objections for number in range(1, len(applicants) + 1)]
+        cases = [each.drafted for each in applicants]
+        asked = prompt("cases/prompts/audit", brief=brief, cases=cases)
+        audit = self.models.ask("reviewer", asked, Audit)
+        self.objections += (each.reason for each in audit.unfair)
+        objected = {each.case for each in audit.unfair}
+        unfair = [number in objected for number in range(1, len(applicants) + 1)]
+        # Where most of a need's cases are unfair, so is the need, and the rest slipped through.
+        balance: Counter[str] = Counter()
+        for each, is_unfair in zip(applicants, unfair, strict=True):
+            balance[each.need] += 1 if is_unfair else -1
+        return [
+            is_unfair or balance[each.need] > 0 for each, is_unfair in zip(applicants, unfair, strict=True)
+        ]
 
     def _showing_their_fix(self, applicants: list[Applicant]) -> list[Applicant]:
         before = self._grades(applicants, lambda each: each.fix.before if each.fix else None)

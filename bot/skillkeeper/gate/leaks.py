@@ -48,7 +48,9 @@ def _answers_in(added: str, case: Case) -> Iterator[str]:
     ):
         with suppress(TimeoutError, MemoryError):
             if found := regex.search(pattern, added, timeout=REGEX_TIMEOUT_S):
-                yield found[0].strip()
+                # A pattern such as `^.*yes` takes in all that comes before its answer.
+                words = (regex.search(pattern, word, timeout=REGEX_TIMEOUT_S) for word in found[0].split())
+                yield next(filter(None, words), found)[0].strip()
 
 
 def _grader_code(case: Case) -> list[str]:
