@@ -91,3 +91,11 @@ def test_a_script_that_a_check_shows_to_be_wrong_is_mended_with_no_teacher(repo,
     assert (skill["ending"], asked(server, "agent", "teacher")) == ("proposed", [])
     assert skill["rounds"][0]["proposal"]["edits"][0]["cases"] == ["train-1"]
     assert "total=$((total + weight))" in asked(server, "mend")[0]
+
+
+def test_the_body_names_the_cases_that_still_fail(repo, cli, server):
+    files = parcel_files(training=2, held_out=10)
+    files[path] = files[path := "skills/parcels/evals/evals.json"].replace("2201 kg", "no such answer")
+    repo.commit(files | {"skillkeeper.toml": config_for(server)})
+
+    assert "**Still failing:** `held-out-1`.\n" in cli("evolve", "--json").skill["body"]

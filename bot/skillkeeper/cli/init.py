@@ -29,7 +29,12 @@ def init(action: str | None, as_json: bool) -> None:
             else ""
         )
         later = " Later runs go on to the others." if 0 < covered.per_run < covered.skills else ""
-        show(f"\nOne run's budget covers about {covered.per_run} of {covered.skills} skills.{later}{cost}")
+        share = (
+            "every skill"
+            if covered.per_run == covered.skills
+            else f"about {covered.per_run} of {covered.skills} skills"
+        )
+        show(f"\nOne run's budget covers {share}.{later}{cost}")
     show("\nNext:")
     for number, step in enumerate(done.next_steps, 1):
         show(f"{number}. {step}")

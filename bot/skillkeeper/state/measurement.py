@@ -24,6 +24,8 @@ class Measurement(Record):
     """95% interval for `after - before`. All three describe the whole held-out set, or are None."""
     fixed: tuple[str, ...] = ()
     broken: tuple[str, ...] = ()
+    still_failing: tuple[str, ...] = ()
+    """Cases that got full marks in no rollout of either version."""
     unmeasured: int = 0
     """Cases without a score in both arms behind those figures: unscored, or left out of a sample."""
 

@@ -68,6 +68,11 @@ def with_whole_set(
         "interval": whole.interval,
         "fixed": tuple(sorted(fixed.difference(broken))),
         "broken": tuple(sorted(broken)),
+        "still_failing": tuple(
+            case
+            for case in sorted(trial.first_scores().keys() - fixed - set(broken))
+            if 1 not in (*trial.scores(case, "base"), *trial.scores(case, "candidate"))
+        ),
         "unmeasured": len(trial.baseline) - len(trial.first_scores()),
     }
     return ending.model_copy(update=figures)
