@@ -11,7 +11,6 @@ from typing import Any
 import click
 
 from skillkeeper.errors import SkillkeeperError, UsageError
-from skillkeeper.models.local.backend import LocalBackend
 from skillkeeper.skills.layout import SKILL_FILE
 
 from .arms import Bench
@@ -59,11 +58,15 @@ def orchestration(sizes: tuple[int, ...], edit: str, latency: float, timeline: b
 @click.option("--model", default="HuggingFaceTB/SmolLM2-1.7B-Instruct", help="A hub id or folder.")
 @click.option("--memo", required=True, type=click.Path(path_type=Path), help="A folder for its replies.")
 @click.option("--port", default=8398, type=click.IntRange(0, 65535))
-def serve(model: str, memo: Path, port: int) -> None:
+@click.option(
+    "--store-gb", default=9, type=click.IntRange(1), help="For keys and values: 3 for each arm at once."
+)
+def serve(model: str, memo: Path, port: int, store_gb: int) -> None:
     """Serve the local student, for all arms."""
-    backend = LocalBackend(model)
-    backend.load()
-    with serving(LocalStudent(model, backend, memo).respond, port) as url:
+    from skillkeeper.models.local.engine import load_engine
+
+    engine = load_engine(model, store_gb * 2**30)
+    with serving(LocalStudent(model, engine.complete, memo).respond, port) as url:
         click.echo(f"{model} is at {url}/v1")
         threading.Event().wait()
 

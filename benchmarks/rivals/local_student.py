@@ -1,12 +1,13 @@
 """A local model as a chat-completions endpoint, with the constrained decoding of a `local/` student."""
 
 import json
+from collections.abc import Callable
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
 from skillkeeper.cache import write_atomically
 from skillkeeper.errors import ReplyError
-from skillkeeper.models.chat import Backend, Reply, Request
+from skillkeeper.models.chat import Reply, Request
 from skillkeeper.records import digest
 
 from .loopback import Json, RefusedError
@@ -19,7 +20,7 @@ SCHEMA_FOLLOWS = "\n\nReply with one JSON object and nothing else. Its schema: "
 @dataclass(frozen=True)
 class LocalStudent:
     name: str
-    backend: Backend
+    complete: Callable[[Request], Reply]
     memo: Path
 
     def respond(self, path: str, asked: Json) -> Json:
@@ -27,7 +28,7 @@ class LocalStudent:
         file = self.memo / digest(self.name, asdict(request))
         if not (is_replay := file.exists()):
             try:
-                write_atomically(file, self.backend.complete(request).model_dump_json().encode())
+                write_atomically(file, self.complete(request).model_dump_json().encode())
             except ReplyError as error:
                 raise RefusedError(400, error.cause) from error
         reply = Reply.model_validate_json(file.read_bytes())

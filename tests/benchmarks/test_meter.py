@@ -85,7 +85,7 @@ def test_a_model_that_is_down_is_not_a_tool_that_failed(role, error, is_outage):
 
 
 def test_replies_are_shared_between_arms_of_one_seed_and_still_charged(tmp_path):
-    student = LocalStudent("small", backend := Echo(), tmp_path)
+    student = LocalStudent("small", (backend := Echo()).complete, tmp_path)
     meters = [Meter({"student": lambda asked: student.respond("", asked)}, 1000, 1, s) for s in (0, 0, 1)]
     for meter in meters:
         for _ in range(2):

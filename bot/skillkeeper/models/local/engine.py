@@ -22,8 +22,8 @@ _CHOOSE_ANOTHER = (
 class Engine:
     """Continuous batching: a request joins at the next pass, and leaves as soon as it ends."""
 
-    def __init__(self, model: Any, tokenizer: Any) -> None:
-        capacity = _STORE_BYTES // _bytes_a_token(model.config)
+    def __init__(self, model: Any, tokenizer: Any, store_bytes: int = _STORE_BYTES) -> None:
+        capacity = store_bytes // _bytes_a_token(model.config)
         self._context = min(capacity, model.config.max_position_embeddings)
         self._vocabulary = Vocabulary(tokenizer, model.config.vocab_size, _stop_tokens(model, tokenizer))
         self._model = PackedModel(model, capacity)
@@ -56,7 +56,7 @@ class Engine:
                 batch[index].reply.set_exception(error)
 
 
-def load_engine(source: str) -> Engine:
+def load_engine(source: str, store_bytes: int = _STORE_BYTES) -> Engine:
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
     config = _fetch(transformers.AutoConfig, source)
@@ -70,7 +70,7 @@ def load_engine(source: str) -> Engine:
         raise UsageError(f"`{source}` has no chat template.", _CHOOSE_ANOTHER)
     model = _fetch(transformers.AutoModelForCausalLM, source)
     quantise(model)
-    return Engine(model.float(), tokenizer)
+    return Engine(model.float(), tokenizer, store_bytes)
 
 
 def _fetch(loader: Any, source: str) -> Any:
