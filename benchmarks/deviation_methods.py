@@ -7,6 +7,7 @@ from random import Random
 from deviation_trials import Trial, skill_of
 from skillkeeper.evolvers.pivot.deviation import LOW_SCORE, lasting_trough, locate, named_by_model, scores_of
 from skillkeeper.models.client import Models
+from skillkeeper.skills.cases import Case
 from skillkeeper.templates import shortened
 
 Method = Callable[[Models, Trial], int | None]
@@ -33,8 +34,13 @@ def start_of_trough(models: Models, trial: Trial) -> int | None:
     return trough_start(scores_of(trial.case, trial.failed, models.embedder))
 
 
+def _unanswered(trial: Trial) -> Case:
+    """A labelled run's answer is the right calls, which would give the label away."""
+    return replace(trial.case, expected_output="")
+
+
 def model(models: Models, trial: Trial) -> int:
-    return named_by_model(models, trial.skill, trial.case, trial.failed)
+    return named_by_model(models, trial.skill, _unanswered(trial), trial.failed)
 
 
 def model_shown_less(models: Models, trial: Trial) -> int:
@@ -47,7 +53,7 @@ def model_shown_less(models: Models, trial: Trial) -> int:
 
 
 def product(ask_model: bool) -> Method:
-    return lambda models, trial: locate(models, trial.skill, trial.case, trial.failed, ask_model).step
+    return lambda models, trial: locate(models, trial.skill, _unanswered(trial), trial.failed, ask_model).step
 
 
 def either(first: Method, second: Method) -> Method:

@@ -18,10 +18,10 @@ def team(repo, server, world):
 
     world.agent = differing
 
-    def commit(*names):
+    def commit(*names, held_out=8):
         others = ", ".join(f'{{ name = "openai/{name}", api_base = "{server.url}" }}' for name in names)
         config = config_for(server, f"other_students = [{others}]\n")
-        repo.commit({**parcel_files(training=2, held_out=8), "skillkeeper.toml": config})
+        repo.commit({**parcel_files(training=2, held_out=held_out), "skillkeeper.toml": config})
 
     return commit
 
@@ -38,12 +38,14 @@ def test_an_edit_must_not_hurt_a_further_student_and_adding_one_makes_the_skill_
     assert skill["rounds"][0]["reason"].startswith("With openai/fragile: The edit breaks 3")
 
 
-def test_eval_scores_each_student_and_a_loss_for_any_is_worse(team, repo, cli):
-    team("fragile")
-    repo.write(parcel_files(training=2, held_out=8, body=BODY + RULE))
+@pytest.mark.parametrize(("held_out", "status", "verdict"), [(7, 0, "inconclusive"), (10, 1, "worse")])
+def test_eval_scores_each_student_and_counts_harm_to_any(team, repo, cli, held_out, status, verdict):
+    team("fragile", held_out=held_out)
+    repo.write(parcel_files(training=2, held_out=held_out, body=BODY + RULE))
 
     scored, compared = cli("eval", "--json").skill, cli("eval", "--against", "HEAD", "--json")
 
     [other] = scored["other_students"]
     assert (scored["score"], other["student"], other["score"]) == (1, "openai/fragile", 0)
-    assert (compared.status, compared.skill["verdict"]) == (1, "worse")
+    assert (compared.status, compared.skill["verdict"]) == (status, verdict)
+    assert compared.skill["note"].startswith("With openai/fragile: The edit breaks")

@@ -64,13 +64,15 @@ class Evaluator:
                     self.run.config.models.of("judge")
 
     def evaluate(self, folder: SkillFolder) -> Evaluation:
-        """A skill that got worse for any student is worse."""
+        """Worse for any student is worse. As at the gate, an edit that breaks cases for one is no gain."""
         result = self._with_its_student(folder)
         further = self.run.others if result.rollouts else ()
         others = tuple(replace(self, run=other)._with_its_student(folder) for other in further)
         for each in others:
             if each.verdict == "worse" and result.verdict != "worse":
                 result = replace(result, verdict="worse", note=f"With {each.student}: {each.note}")
+            elif result.verdict == "better" and each.measurement and each.measurement.finding == "breaks":
+                result = replace(result, verdict="inconclusive", note=f"With {each.student}: {each.note}")
             status = max(result.exit_status, each.exit_status)
             result = replace(result, rollouts=result.rollouts + each.rollouts, exit_status=status)
         return replace(result, other_students=others)
