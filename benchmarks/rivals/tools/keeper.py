@@ -3,6 +3,7 @@
 import json
 import sys
 from collections.abc import Iterator
+from pathlib import Path
 
 from skillkeeper.config import CONFIG_FILE
 from skillkeeper.skills.edits import apply_edits
@@ -13,14 +14,29 @@ from ..loopback import Json
 from ..student import shared_config
 from .stage import Stage
 
-_TOLD_OF_A_ROUND = ("number", "ending", "reason", "training_failures", "diff", "usage")
+VARIANTS = Path(__file__).parents[1] / "variants"
+
+_TOLD_OF_A_ROUND = (
+    "number",
+    "ending",
+    "reason",
+    "training_failures",
+    "rehearsal",
+    "attention",
+    "diff",
+    "usage",
+)
 
 
 def run_skillkeeper(stage: Stage) -> Json:
     config = _config(stage)
     (stage.repository / CONFIG_FILE).write_text("".join(dotted_keys(config)))
     command = ["-m", "skillkeeper", "-C", stage.repository, "evolve", "--json", "--rounds", stage.arm.rounds]
-    env = {"SKILLKEEPER_CACHE": str(stage.folder / "cache"), "HF_HUB_OFFLINE": "1"}
+    env = {
+        "SKILLKEEPER_CACHE": str(stage.folder / "cache"),
+        "HF_HUB_OFFLINE": "1",
+        "PYTHONPATH": str(VARIANTS),
+    }
     # When the meter refuses it, it stops by itself and reports the rounds that stand.
     status = stage.launch([sys.executable, *command], env, stop=lambda: False)
     printed = (stage.folder / "stdout").read_text()
