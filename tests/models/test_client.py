@@ -4,11 +4,12 @@ from email.utils import formatdate
 
 import pytest
 
-from skillkeeper.config import BudgetConfig, ModelsConfig
+from skillkeeper.config import BudgetConfig, ModelsConfig, ModelSpec
 from skillkeeper.errors import BudgetError, OutsideError, ReplyError, UsageError
 from skillkeeper.models.budget import Budget
 from skillkeeper.models.client import Models, UnusableReplyError
-from skillkeeper.models.hosted import retry_after
+from skillkeeper.models.hosted import litellm, retry_after
+from skillkeeper.models.prices import at_list_price
 from skillkeeper.models.structured import json_in
 from skillkeeper.parallel import in_parallel
 from skillkeeper.records import Record
@@ -176,3 +177,9 @@ def test_a_call_that_timed_out_counts_against_the_caps(server):
         models.chat("student", HELLO)
     released.set()
     assert (models.budget.total.usd, models.budget.at_most.usd) == (0, 0.1)
+
+
+@pytest.mark.parametrize("name", ["anthropic/claude-haiku-4-5", "gpt-4o-mini"])
+def test_list_prices_are_those_that_litellm_charges(name):
+    charged = sum(litellm.cost_per_token(name, prompt_tokens=3000, completion_tokens=200))
+    assert at_list_price(ModelSpec(name=name), 3000, 200).usd == pytest.approx(charged) != 0
