@@ -81,3 +81,19 @@ def test_a_link_in_place_of_the_evals_folder_gets_a_note(repo):
     (repo.path / "a/evals").symlink_to("../elsewhere")
     [folder] = discover(CommitSnapshot(Repository(repo.path), repo.commit()))
     assert "link to a folder" in Evals(folder).notes[0].message
+
+
+def test_review_takes_up_a_skill_whose_outside_evals_changed(repo, cli):
+    skills = {f"skills/{name}/SKILL.md": skill_md(name) for name in ("a", "b")}
+    repo.commit({**skills, **listing("evals/a/evals.json"), **listing("evals/b/evals.json")})
+    repo.commit({"evals/b/evals.json": "{"})
+
+    reviewed = cli("review", "HEAD~1", "--keyless", "--json").skill
+
+    assert (reviewed["path"], reviewed["errors"]) == ("skills/b", 1)
+
+
+@pytest.mark.parametrize("command", ["eval", "evolve --dry-run"])
+def test_commands_that_run_cases_say_what_they_leave_out(parcels, cli, command):
+    parcels.commit({"skills/parcels/evals/more.json": '[{"prompt": "Go.", "rubric": "Goes"}]'})
+    assert "parcels: evals/more.json: it looks like part of an eval" in cli(*command.split()).err

@@ -10,6 +10,7 @@ from skillkeeper.git.repository import Repository
 from skillkeeper.rounds.evaluation import Evaluation
 from skillkeeper.skills.checks import SkillReport
 from skillkeeper.skills.discovery import SkillFolder
+from skillkeeper.skills.evals.loading import Evals
 from skillkeeper.skills.layout import prefix_of
 from skillkeeper.state.assessment import SkillAssessment
 
@@ -30,7 +31,12 @@ def changed_since(repository: Repository, base: str, folders: Sequence[SkillFold
         repository.git("diff", "--name-only", "-z", "--no-renames", "--no-ext-diff", base, "HEAD")
     )
     changed = listing.split("\0")[:-1]
-    return [each for each in folders if any(path.startswith(prefix_of(each.path)) for path in changed)]
+
+    def is_touched(folder: SkillFolder) -> bool:
+        homes = (folder.path, *(source.path for source in Evals(folder).sources))
+        return any(f"{path}/".startswith(tuple(map(prefix_of, homes))) for path in changed)
+
+    return list(filter(is_touched, folders))
 
 
 def assessment_of(report: SkillReport, result: Evaluation | None) -> SkillAssessment:

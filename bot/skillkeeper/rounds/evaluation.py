@@ -15,7 +15,7 @@ from skillkeeper.rollouts.routing import trigger_cases
 from skillkeeper.rounds.run import Run
 from skillkeeper.skills.cases import Case, Side, on_side, uses
 from skillkeeper.skills.discovery import SkillFolder
-from skillkeeper.skills.evals.loading import load_cases
+from skillkeeper.skills.evals.loading import load_cases, omissions
 from skillkeeper.skills.evals.sources import EVAL_FILE
 from skillkeeper.skills.layout import SKILL_FILE
 from skillkeeper.skills.skill import Skill
@@ -65,6 +65,8 @@ class Evaluator:
 
     def evaluate(self, folder: SkillFolder) -> Evaluation:
         """Worse for any student is worse. As at the gate, an edit that breaks cases for one is no gain."""
+        if left_out := omissions(folder):
+            self.run.say(left_out)
         result = self._with_its_student(folder)
         further = self.run.others if result.rollouts else ()
         others = tuple(replace(self, run=other)._with_its_student(folder) for other in further)

@@ -18,6 +18,7 @@ from skillkeeper.rounds.run import Run
 from skillkeeper.rounds.series import Schedule, Series
 from skillkeeper.rounds.subject import subject_of
 from skillkeeper.skills.discovery import SkillFolder, included
+from skillkeeper.skills.evals.loading import omissions
 from skillkeeper.state.ledger import Ledger, chain_of
 
 
@@ -57,6 +58,8 @@ class Turn:
         copies = [each.committed.path for each in identical if each.committed and each is not place]
         if place.has_uncommitted_changes:
             run.say(f"{skill.name} has uncommitted changes, which are left out: evolve works from HEAD")
+        if left_out := omissions(folder):
+            run.say(left_out)
         try:
             if self.connection:
                 self.connection.site_of(place.repository).require_head_on_base()

@@ -39,6 +39,14 @@ def load_queries(folder: SkillFolder) -> list[Query]:
     return Evals(folder).queries
 
 
+def omissions(folder: SkillFolder) -> str:
+    """A line for whoever is about to trust a score. Empty when every eval is run as written."""
+    if not (notes := Evals(folder).notes):
+        return ""
+    more = f" `skillkeeper check` lists {len(notes) - 1} more." * (len(notes) > 1)
+    return f"{folder.name}: {notes[0].message}{more}"
+
+
 def query_file(folder: SkillFolder) -> str | None:
     return next((file for file in QUERY_FILES if file in folder.files), None)
 
