@@ -1,6 +1,5 @@
 """One forward pass over the new tokens of many sequences, packed into one row with no padding."""
 
-from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -12,8 +11,6 @@ from skillkeeper.models.local.prefixes import PrefixTree
 
 _ATTENTION = "skillkeeper_packed"
 _TOKENS_A_PASS = 384
-_KIN_PREFIX = 64
-"""Sequences that share this many tokens attend in one call, which reads their common keys once."""
 
 
 @dataclass(frozen=True)
@@ -34,7 +31,7 @@ class _Span:
 
 
 class _Kin:
-    """Spans that attend together, over the union of their slots."""
+    """Spans that attend in one call, over the union of their slots, which reads their common keys once."""
 
     def __init__(self, spans: list[_Span]) -> None:
         position_of = {slot: position for span in spans for position, slot in enumerate(span.slots)}
@@ -84,10 +81,7 @@ class PackedModel:
         return spans
 
     def _forward(self, tokens: list[int], spans: list[_Span], wanted_rows: list[int]) -> Any:
-        families = defaultdict(list)
-        for span in spans:
-            families[span.slots[:_KIN_PREFIX][-1]].append(span)
-        self._kins = [_Kin(family) for family in families.values()]
+        self._kins = [_Kin(family) for family in _families(spans)]
         self._written = torch.tensor([slot for span in spans for slot in span.slots[span.start :]])
         with torch.inference_mode():
             return self._model(
@@ -99,20 +93,41 @@ class PackedModel:
             ).logits[0]
 
     def attend(self, layer: Any, query: Any, key: Any, value: Any, scale: float, window: int | None) -> Any:
-        keys, values = self._stored((layer, "keys"), key), self._stored((layer, "values"), value)
+        stores = {
+            "keys": self._stored((layer, "keys"), key),
+            "values": self._stored((layer, "values"), value),
+        }
         output = query.new_empty(query.shape[2], query.shape[1], value.shape[3])
         for kin in self._kins:
-            seen = [store.index_select(0, kin.slots).transpose(0, 1)[None] for store in (keys, values)]
+            seen = [self._gathered(part, store, kin.slots) for part, store in stores.items()]
             output[kin.rows] = torch.nn.functional.scaled_dot_product_attention(
                 query[:, :, kin.rows], *seen, attn_mask=kin.mask(window), scale=scale, enable_gqa=True
             )[0].transpose(0, 1)
         return output[None]
+
+    def _gathered(self, part: str, store: Any, slots: Any) -> Any:
+        """Into a buffer that is kept: fresh memory of this size costs three times the attention itself."""
+        if (name := (store.shape, part)) not in self._stores:
+            self._stores[name] = torch.empty_like(store)
+        return torch.index_select(store, 0, slots, out=self._stores[name][: len(slots)]).transpose(0, 1)[None]
 
     def _stored(self, name: tuple[Any, str], states: Any) -> Any:
         by_token = states[0].transpose(0, 1)
         if name not in self._stores:
             self._stores[name] = by_token.new_empty(self._capacity, *by_token.shape[1:])
         return self._stores[name].index_copy_(0, self._written, by_token)
+
+
+def _families(spans: Sequence[_Span]) -> list[list[_Span]]:
+    """A span joins one that shares half of its tokens. A slot stands for the whole prefix up to it."""
+    families: list[list[_Span]] = []
+    for span in spans:
+        middle = slice(len(span.slots) // 2, len(span.slots) // 2 + 1)
+        if family := next((each for each in families if each[0].slots[middle] == span.slots[middle]), None):
+            family.append(span)
+        else:
+            families.append([span])
+    return families
 
 
 def can_pack(model_class: Any, config: Any) -> bool:
