@@ -148,3 +148,8 @@ def test_help_imports_nothing_heavy():
     script = "import sys, skillkeeper.cli.app; print(*sys.modules)"
     imported = subprocess.check_output([sys.executable, "-c", script], text=True).split()
     assert not {"pydantic", "pygit2", "litellm", "torch", "jinja2", "github"} & set(imported)
+
+
+def test_a_top_level_key_under_a_table_is_told_where_it_goes(parcels, cli):
+    parcels.write({"skillkeeper.toml": '[models]\nevolver = "skillopt"'})
+    assert "`evolver` is under [models]. Move it above the first table." in cli("check").err

@@ -31,3 +31,13 @@ def test_shards_divide_the_skills_and_the_budget(parcels, cli, server):
 @pytest.mark.parametrize("shard", ["0/2", "3/2", "2"])
 def test_a_bad_shard_is_refused(parcels, cli, shard):
     assert "is not a shard" in cli("evolve", "--shard", shard).err
+
+
+def test_a_dry_run_owns_that_a_skill_with_cases_starts_whatever_its_forecast(repo, cli, server):
+    files = {**parcel_files("first", training=2, held_out=8), **parcel_files("second", "Weigh.", 2, 8)}
+    repo.commit({**files, "skillkeeper.toml": config_for(server, "[budget]\nusd = 0.2\n")})
+
+    first, second = cli("evolve", "--dry-run", "--json").json["skills"]
+
+    assert (first["ending"], second["ending"]) == ("would_run", "not_started")
+    assert "That is over the budget" in first["reason"]

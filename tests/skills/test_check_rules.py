@@ -234,3 +234,20 @@ def test_files_that_nothing_reads_get_a_hint(repo, cli, found):
     assert [(p["rule"], p["file"]) for p in cli("check", "--json").json["problems"]] == [
         ("file-name", "b/skill.md")
     ]
+
+
+def test_what_windows_editors_do_to_a_skill_is_noticed(repo, cli, found):
+    files = {"a/SKILL.md": skill_md("a"), "a/scripts/a.py": "#!/usr/bin/env python3\r\nprint()\r\n"}
+    assert found({**files, "b/SKILL.md.txt": skill_md("b")}) == [
+        ("a/scripts/a.py", 1, "script-line-ends", "warning")
+    ]
+    assert "b/SKILL.md.txt:1: warning" in cli("check").out
+
+
+@pytest.mark.parametrize(("at", "given", "names"), [(".", "s", "a"), ("s", ".", "a"), (".", ".", "ac")])
+def test_a_folder_stands_for_the_included_skills_in_it(repo, cli, at, given, names):
+    skills = {f"{path}/SKILL.md": skill_md(path[-1]) for path in ("s/a", "s/b", "ss/c")}
+    repo.write({**skills, "skillkeeper.toml": 'exclude = ["b"]'})
+    assert [each["name"] for each in cli("check", given, "--json", at=repo.path / at).json["skills"]] == [
+        *names
+    ]

@@ -10,6 +10,7 @@ import click
 from skillkeeper.cli import (
     bank,
     check,
+    decline,
     demo,
     draft,
     eval,
@@ -59,6 +60,7 @@ class _Boundary(click.Group):
         draft.draft,
         import_.import_,
         evolve.evolve,
+        decline.decline,
         demo.demo,
         init.init,
         publish.publish,

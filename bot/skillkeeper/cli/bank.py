@@ -37,9 +37,8 @@ def bank(query: tuple[str, ...], export: bool, as_json: bool) -> None:
         print(exported(library.bank).model_dump_json(indent=1))
     elif re.fullmatch(r"(?=.*\d)[0-9a-f]{5,10}|[0-9a-f]{10}", wanted):
         if len(named := [each for each in library.entries.values() if each.id.startswith(wanted)]) != 1:
-            raise UsageError(
-                f"{len(named)} entries have an id that starts with {wanted}.", "Give a whole id."
-            )
+            remedy = "Give a whole id." if named else "`skillkeeper bank` lists them."
+            raise UsageError(f"{len(named) or 'No'} entries have an id that starts with {wanted}.", remedy)
         chain = library.chain(named[0])
         show_json(chain.model_dump(exclude_none=True)) if called.json else show(
             "\n".join(_chain_lines(chain, ""))

@@ -81,12 +81,15 @@ def evolve(
 
 
 def _show(outcome: "Outcome") -> None:
-    if outcome.plan:
-        show(f"{outcome.plan.diff}\n# {outcome.plan.title}\n\n{outcome.plan.body}\n")
+    from skillkeeper.publish.body import unfolded_part
+
+    if outcome.plan and not outcome.unchanged:
+        show(f"{outcome.plan.diff}\n# {outcome.plan.title}\n\n{unfolded_part(outcome.plan.body)}\n")
     ending = outcome.ending.replace("_", " ") + " (nothing has changed since)" * outcome.unchanged
     show(f"{outcome.name} ({outcome.path}): {ending}. {outcome.reason} {outcome.remedy}".rstrip())
     if outcome.plan:
         show(f"  branch: {outcome.plan.branch}")
+        show("  Merge it, or turn it down with `skillkeeper decline`. `skillkeeper report` has the evidence.")
 
 
 def _show_forecast(outcomes: "list[Outcome]") -> None:
@@ -94,7 +97,8 @@ def _show_forecast(outcomes: "list[Outcome]") -> None:
 
     started = [each.forecast for each in outcomes if each.forecast and each.ending == "would_run"]
     total = reduce(Usage.plus, started, Usage())
-    show(f"A run would start {len(started)} of {len(outcomes)} skills: about {total} at list prices.")
+    prices = " at list prices" * bool(total.usd)
+    show(f"A run would start {len(started)} of {len(outcomes)} skills: about {total}{prices}.")
 
 
 def _as_json(outcome: "Outcome", report: "Report | None") -> dict[str, object]:

@@ -33,13 +33,9 @@ class Invocation:
         def from_root(name: str) -> str:
             path = (self.folder / name).resolve()
             holder = next((each for each in (path, *path.parents) if (each / "SKILL.md").exists()), None)
-            if (
-                name.startswith((".", "/"))
-                and path.exists()
-                and holder
-                and holder.is_relative_to(root.resolve())
-            ):
-                return holder.relative_to(root.resolve()).as_posix()
+            for meant in (holder, path) if name.startswith((".", "/")) and path.exists() else ():
+                if meant and meant.is_relative_to(root.resolve()):
+                    return meant.relative_to(root.resolve()).as_posix()
             return name
 
         return [from_root(name) for name in given]

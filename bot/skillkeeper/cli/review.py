@@ -58,6 +58,8 @@ def review(
                     pull=pull, head=repository.commit_of(head or "HEAD") or "0", skills=skills
                 )
                 run.state.add(f"Record an assessment of pull request {pull}", assessment)
+    if not skills:
+        tell(f"No commit since {base} changes a skill. `eval --against` measures uncommitted changes.")
     for skill in skills:
         counts = f"errors: {skill.errors}, warnings: {skill.warnings}"
         tell(f"{skill.path}: {counts}; {skill.verdict or 'not run'}. {skill.note}")

@@ -2,7 +2,7 @@
 
 import tomllib
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 from pydantic import PositiveInt, ValidationError
 
@@ -76,7 +76,7 @@ class Config(Section):
         if not path.exists():
             return cls()
         try:
-            return cls.model_validate(tomllib.loads(path.read_text(encoding="utf-8-sig")))
+            return cls.model_validate(_well_placed(tomllib.loads(path.read_text(encoding="utf-8-sig"))))
         except UnicodeDecodeError as error:
             raise UsageError(f"{CONFIG_FILE} is not UTF-8 text.", "Save it as UTF-8.") from error
         except tomllib.TOMLDecodeError as error:
@@ -85,3 +85,14 @@ class Config(Section):
             raise UsageError(
                 f"{CONFIG_FILE}: {describe_invalid(error)}", "(docs/configuration.md lists every key.)"
             ) from error
+
+
+def _well_placed(given: dict[str, Any]) -> dict[str, Any]:
+    """In TOML, a line added at the end of the file belongs to its last table."""
+    for table, keys in given.items():
+        for key in ("include", "exclude", "evolver"):
+            if isinstance(keys, dict) and key in keys:
+                raise UsageError(
+                    f"{CONFIG_FILE}: `{key}` is under [{table}].", "Move it above the first table."
+                )
+    return given

@@ -23,7 +23,7 @@ class ModelSpec(Section):
     timeout_s: PositiveFloat = 300
     """How long one call may take."""
     actions: Literal["auto", "native", "text"] = "auto"
-    """How an agent on this model calls tools."""
+    """How an agent on it calls tools: `native`, `text` (JSON in its reply) or `auto` (native if it can)."""
     usd_per_million: tuple[Amount, Amount] | None = None
     """Input and output prices, for a model that litellm has no price for."""
 
@@ -70,7 +70,8 @@ class ModelsConfig(Section):
             key = "student" if role == "student" else "teacher"
             raise UsageError(
                 f"No model is named for the {role}.",
-                f'Add `{key} = "<provider>/<model>"` under [models] in {CONFIG_FILE}.',
+                f'Add `{key} = "<provider>/<model>"` under [models] in {CONFIG_FILE}, at the '
+                "repository's root. `skillkeeper init` writes that file.",
             )
         return spec
 

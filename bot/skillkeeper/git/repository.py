@@ -20,7 +20,7 @@ class Repository:
             if found is None:
                 raise UsageError(
                     f"{inside.resolve()} is not in a git repository.",
-                    "Run `git init` and commit the skills, or name a checkout with -C.",
+                    "Run `git init` and commit the skills, or name a folder in a checkout (-C names yours).",
                 )
             self.objects = pygit2.Repository(found)
         except pygit2.GitError as error:

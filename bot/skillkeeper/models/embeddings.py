@@ -44,7 +44,8 @@ class Embedder:
         """In the background. Whoever needs a vector waits for it, and meets any error again."""
 
         def load() -> None:
-            with suppress(OutsideError):
+            # A short run ends first, and libraries that are still loading then fail in many ways.
+            with suppress(Exception):
                 with self._one_at_a_time:
                     _loaded(self._name)
                 for start in range(0, len(texts), WARM_UP_BATCH):

@@ -1,5 +1,6 @@
 """The words of a proposal: its title, its commit messages and the pull request's body."""
 
+import re
 import textwrap
 from collections.abc import Sequence
 from urllib.parse import quote
@@ -88,3 +89,8 @@ def body_of(rounds: Sequence[Round], stock: Stock, branch: str, base: str, web: 
         if len(body := markdown("body", detail=detail, **values)) <= MAX_BODY:
             break
     return body[:MAX_BODY]
+
+
+def unfolded_part(body: str) -> str:
+    """For a terminal: without the folded HTML, or the closing words on what a forge's buttons do."""
+    return re.sub(r"(?ms)^<details>.*?^</details>\n+", "", body.rpartition("**Merge** to adopt")[0]).rstrip()

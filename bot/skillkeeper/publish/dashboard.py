@@ -1,15 +1,18 @@
 """Where each skill stands: for `status`, and as one issue."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import reduce
 
+from skillkeeper.errors import SkillError
 from skillkeeper.forge.github import Post
 from skillkeeper.models.budget import Usage
 from skillkeeper.publish.markdown import MAX_BODY, markdown
 from skillkeeper.publish.markers import marked, marker
 from skillkeeper.publish.site import Site
 from skillkeeper.skills.discovery import SkillFolder
+from skillkeeper.state.drafts import Draft
 from skillkeeper.state.ledger import Ledger
 from skillkeeper.state.spend import Spend
 from skillkeeper.state.store import State, Stored
@@ -50,7 +53,9 @@ def standings(state: State, skills: Mapping[str, SkillFolder]) -> list[Standing]
 def standings_with_ledgers(state: State, skills: Mapping[str, SkillFolder]) -> list[tuple[Standing, Ledger]]:
     """Proposals first, then skills that have a score."""
     visits, ledgers = last_visits(state), {skill_id: Ledger.of(skill_id, state) for skill_id in skills}
-    rows = [_standing(each, folder, ledgers[each], visits.get(each)) for each, folder in skills.items()]
+    rows = [
+        _standing(state, each, folder, ledgers[each], visits.get(each)) for each, folder in skills.items()
+    ]
     rows.sort(key=lambda row: (row.ending != "proposed", row.score is None, row.path))
     return [(row, ledgers[row.id]) for row in rows]
 
@@ -84,15 +89,18 @@ def find_dashboard(site: Site, state: State) -> Post | None:
     return issue
 
 
-def _standing(skill_id: str, folder: SkillFolder, ledger: Ledger, visit: Visit | None) -> Standing:
-    spent = reduce(Usage.plus, (each.usage for each in ledger.rounds), Usage())
-    outcome = _outcome(ledger, visit)
+def _standing(
+    state: State, skill_id: str, folder: SkillFolder, ledger: Ledger, visit: Visit | None
+) -> Standing:
+    drafting = (each.usage for each in state.read(f"drafts/{skill_id}", Draft))
+    spent = reduce(Usage.plus, (*drafting, *(each.usage for each in ledger.rounds)), Usage())
+    outcome = _outcome(folder, ledger, visit)
     return Standing(
         folder.name, folder.path, skill_id, _score(ledger), *outcome, ledger.weight, spent.usd, spent.tokens
     )
 
 
-def _outcome(ledger: Ledger, visit: Visit | None) -> tuple[str, str, str]:
+def _outcome(folder: SkillFolder, ledger: Ledger, visit: Visit | None) -> tuple[str, str, str]:
     """The ending, its reason and its remedy."""
     if ledger.is_ignored:
         return "ignored", "A maintainer asked for that.", "Comment `/skillkeeper retest` on its pull request."
@@ -102,6 +110,10 @@ def _outcome(ledger: Ledger, visit: Visit | None) -> tuple[str, str, str]:
     fate = ledger.fates.get(ledger.accepted[-1].id) if ledger.accepted else None
     if fate and visit.ending == "proposed":
         return fate.kind, f"A maintainer {fate.kind} the proposal.", ""
+    if visit.ending == "proposed" and ledger.accepted:
+        with suppress(SkillError):
+            if ledger.accepted[-1].stands_in(folder.load()):
+                return "merged", "The skill has the edit.", ""
     return visit.ending, visit.reason, visit.remedy
 
 

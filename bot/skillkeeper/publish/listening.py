@@ -44,7 +44,7 @@ def heard_on_forge(site: Site, sighting: Sighting, ledger: Ledger) -> Iterator[F
         and (key := f"pushed:{sighting.tip}") not in {e.key for e in ledger.feedback}
     ):
         text = _their_version(site, sighting.tip, ledger.accepted[-1].setup.path)
-        yield Feedback(skill_id=sighting.skill_id, key=key, kind="pushed", text=_kept(text))
+        yield Feedback(skill_id=sighting.skill_id, key=key, kind="pushed", text=kept_text(text))
 
 
 def seen_in_history(
@@ -68,7 +68,7 @@ def seen_in_history(
             )
         elif is_later and not update.by_bot and (key := f"edited:{update.commit}") not in known:
             text = diff_for_distilling(repository, update).text
-            yield Feedback(skill_id=skill_id, key=key, kind="edited", text=_kept(text))
+            yield Feedback(skill_id=skill_id, key=key, kind="edited", text=kept_text(text))
         after_ours |= update.by_bot
 
 
@@ -103,7 +103,7 @@ def _comments(site: Site, sighting: Sighting) -> Iterator[Feedback]:
                 "key": key,
                 "pull": pull,
             }
-            yield Feedback.model_validate({**event, "kind": kind, "text": _kept(text)})
+            yield Feedback.model_validate({**event, "kind": kind, "text": kept_text(text)})
 
 
 def _their_version(site: Site, tip: str, path: str) -> str:
@@ -120,5 +120,5 @@ def _changed_lines(diff: str) -> set[str]:
     return {line for line in diff.splitlines() if re.match(r"[+-](?!\+\+ |-- ).*\w", line)}
 
 
-def _kept(text: str) -> str:
+def kept_text(text: str) -> str:
     return shortened(redacted(text.strip()), MAX_TEXT)

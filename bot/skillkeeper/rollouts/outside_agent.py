@@ -27,9 +27,9 @@ class OutsideAgent:
         if done.status is None:
             return Trajectory(steps=(), ending="timeout")
         if done.status:
-            last = done.errors.strip().rpartition("\n")[2][:300] or "it printed no error."
+            last = done.errors.strip().rpartition("\n")[2][:300].rstrip(".") or "it printed no error"
             raise ReplyError(
-                f"The agent command exited with status {done.status}: {last}", "Run it by hand to see why."
+                f"The agent command exited with status {done.status}: {last}.", "Run it by hand to see why."
             )
         # Scratch folders have random names, which would make identical runs look different.
         printed = done.output.replace(str(sandbox.workspace.parent), "")

@@ -108,7 +108,8 @@ class Evaluator:
         kinds = load_cases(judged_by), queries
         tasks, queries = (on_side(kind, "held-out") if self.held_out_only else kind for kind in kinds)
         if not tasks and not queries:
-            return replace(result, note=f"It has no {'held-out ' * self.held_out_only}cases in {EVAL_FILE}.")
+            lacks = f"It has no {'held-out ' * self.held_out_only}cases in {EVAL_FILE}"
+            return replace(result, note=f"{lacks}; `skillkeeper draft` writes some.")
         if self.earlier is None:
             return self._scored(result, skill, (*tasks, *queries))
         try:

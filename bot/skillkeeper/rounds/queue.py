@@ -76,11 +76,14 @@ class Queue:
         """It stops no other skill: a smaller one may still fit."""
         if run.budget.covers(self._promised.plus(forecast)):
             return None
-        if run.untouched_budget.covers(forecast):
-            return Obstacle(
-                "not_started", f"What is left of the budget would not cover its gate ({forecast})."
-            )
-        return Obstacle("over_budget", f"A whole run's budget would not cover its gate ({forecast}).")
+        if run.untouched_budget.covers(forecast) or not self.has_money_left(run):
+            return Obstacle("not_started", f"What is left of the budget would not cover it ({forecast}).")
+        return Obstacle(
+            "over_budget", f"A whole run's budget would not cover drafting and a round ({forecast})."
+        )
+
+    def has_money_left(self, run: Run) -> bool:
+        return self._promised == Usage() or run.budget.covers(self._promised)
 
     def reserve(self, branch: str) -> None:
         self._proposed.add(branch)

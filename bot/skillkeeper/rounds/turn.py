@@ -100,9 +100,12 @@ class Turn:
         if not forecast.lacking and not self.schedule.dry_run:
             return None  # the training rollouts will tell its cost better
         outcome = replace(outcome, unchanged=False, forecast=forecast.total)
-        if obstacle := self.queue.unaffordable(forecast.total, self.run):
+        obstacle = self.queue.unaffordable(forecast.total, self.run)
+        if obstacle and (forecast.lacking or not self.queue.has_money_left(self.run)):
             return outcome.ending_in(*obstacle)
-        return outcome.ending_in("would_run", _in_words(forecast)) if self.schedule.dry_run else None
+        doubt = " That is over the budget: it would stop after the training cases, unless they prove cheaper."
+        told = _in_words(forecast) + doubt * bool(obstacle)
+        return outcome.ending_in("would_run", told) if self.schedule.dry_run else None
 
     def _played(self, series: Series, outcome: Outcome) -> Outcome:
         earlier, subject = series.played, series.subject

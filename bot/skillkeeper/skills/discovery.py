@@ -112,12 +112,18 @@ def choose(found: Sequence[SkillFolder], wanted: Sequence[str], config: Config) 
                 f"`include` and `exclude` leave none of the {len(found)} skills.", f"Correct {CONFIG_FILE}."
             )
         return chosen
+    paths: set[str] = set()
     for name in wanted:
-        if not any(is_named(each.name, each.path, name) for each in found):
+        named = {each.path for each in found if is_named(each.name, each.path, name)}
+        # A folder of skills stands for those in it that the config includes.
+        below = prefix_of(posixpath.normpath(name)) if name else "/"
+        named = named or {each.path for each in included(found, config) if each.path.startswith(below)}
+        paths |= named
+        if not named:
             near = get_close_matches(name, [each.name for each in found], n=1)
             hint = f"Did you mean `{near[0]}`?" if near else "`skillkeeper check` lists them."
             raise UsageError(f"There is no skill `{name}`.", hint)
-    return [each for each in found if any(is_named(each.name, each.path, name) for name in wanted)]
+    return [each for each in found if each.path in paths]
 
 
 def included(found: Sequence[SkillFolder], config: Config, mount: str = ".") -> list[SkillFolder]:

@@ -58,7 +58,7 @@ class Inbox:
         if unknown := [each for each in ids if each not in known]:
             raise UsageError(
                 f"No case has the id {unknown[0]}, so nothing was changed.",
-                "`skillkeeper import` shows those that wait.",
+                f"These wait: {', '.join(each.id for each in self.having('waiting')) or 'none'}.",
             )
         return [known[each] for each in dict.fromkeys(ids)]
 

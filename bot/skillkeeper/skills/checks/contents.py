@@ -74,6 +74,9 @@ class ContentChecker:
         for key, script in self._unparsed.items():
             if script in faults:
                 self._found[key].append(_unparseable(key[0], faults[script]))
+            elif re.match(rb"#![^\n]*\r\n", script.source):
+                message = "Its `#!` line ends in CRLF, so it cannot be run directly. Save it with LF."
+                self._found[key].append(Problem("script-line-ends", "warning", message, 1, key[0]))
         self._unparsed, self._unparsed_bytes = {}, 0
 
 

@@ -20,6 +20,7 @@ Rule = Literal[
     "missing-script",
     "dead-link",
     "dead-path",
+    "script-line-ends",
     "hidden-character",
     "evals",
     "description-cut",

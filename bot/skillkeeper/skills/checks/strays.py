@@ -20,14 +20,12 @@ def miscased_skill_files(
     inside_a_skill = tuple(f"{path}/" for path in holders - {ROOT})
     for path in snapshot.modes:
         name, folder = path.rpartition("/")[2], parent_of(path)
-        if name.lower() != SKILL_FILE.lower() or name == SKILL_FILE or folder in holders:
+        if name.lower().removesuffix(".txt") != SKILL_FILE.lower() or name == SKILL_FILE or folder in holders:
             continue
         if path.startswith(inside_a_skill) or is_fixture(folder, holders):
             continue
         if is_included(posixpath.basename(folder), folder, config) and _is_described(snapshot, path):
-            message = (
-                f"Agents look for {SKILL_FILE}, in capitals, and miss this skill. Rename it with `git mv`."
-            )
+            message = f"Agents look for exactly {SKILL_FILE}, and miss this skill. Rename it with `git mv`."
             yield Problem("file-name", "warning", message, 1, path)
 
 

@@ -1,0 +1,43 @@
+"""Saying no on a local checkout, as closing a pull request does on a forge."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from skillkeeper.cases.stock import Stock
+from skillkeeper.publish.listening import kept_text, record_feedback
+from skillkeeper.records import digest
+from skillkeeper.skills.discovery import SkillFolder
+from skillkeeper.state.feedback import Feedback
+from skillkeeper.state.ledger import Ledger
+from skillkeeper.state.store import State
+
+
+@dataclass(frozen=True)
+class Declined:
+    name: str
+    path: str
+    edits: int = 0
+    cases: int = 0
+
+
+def decline_proposals(state: State, skill_id: str, folder: SkillFolder, why: str) -> Declined:
+    """An edit that the skill has taken in is no longer a proposal."""
+    ledger, skill = Ledger.of(skill_id, state), folder.load()
+    waiting = (each for shortening in (False, True) for each in ledger.pending(shortening))
+    ids = tuple(each.id for each in waiting if not each.stands_in(skill))
+    record_feedback(state, [*_refusal(skill_id, ids, why)])
+    return Declined(folder.name, folder.path, edits=len(ids))
+
+
+def decline_drafts(state: State, skill_id: str, folder: SkillFolder) -> Declined:
+    stock = Stock.of(skill_id, folder, folder.load(), state)
+    record_feedback(state, [*_refusal(skill_id, tuple(each.id for each in stock.pending), "")])
+    return Declined(folder.name, folder.path, cases=len(stock.cases) + len(stock.queries))
+
+
+def _refusal(skill_id: str, ids: tuple[str, ...], why: str) -> Iterator[Feedback]:
+    if ids:
+        key = f"declined:{digest(ids)}"
+        yield Feedback(skill_id=skill_id, key=key, kind="closed", rounds=ids)
+        if why.strip():
+            yield Feedback(skill_id=skill_id, key=f"{key}:why", kind="comment", text=kept_text(why))
