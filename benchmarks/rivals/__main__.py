@@ -99,14 +99,18 @@ def pilot(name: str, data: Path, out: Path, student: str, every: int) -> None:
 @model_option("student")
 @model_option("optimiser")
 @click.option("--seed", "seeds", multiple=True, default=(0,), type=click.IntRange(0))
+@click.option(
+    "--rounds", type=click.IntRange(1), help="Skillkeeper's, in place of the task's: for ablations."
+)
 def run(name: str, data: Path, student: str, optimiser: str, seeds: tuple[int, ...], **given: Any) -> None:
     """Run each arm that has no result yet."""
     task = Task(name, data)
     models = {"student": _model(student, task), "optimiser": _model(optimiser, task)}
     bench = Bench(given["out"], installation(given), models, f"student {student}, optimiser {optimiser}")
+    allowance = task.allowance | ({"rounds": given["rounds"]} if given["rounds"] else {})
     for seed, settings in product(seeds, arm_settings(given)):
         Seal(bench.out, name).require_intact()
-        result = bench.result_of(Arm(task=name, seed=seed, **task.allowance, **settings), task.suite())
+        result = bench.result_of(Arm(task=name, seed=seed, **allowance, **settings), task.suite())
         spent = f"{result.tokens:,} tokens" + " (the whole budget)" * result.ran_out
         click.echo(
             f"{result.arm.name}: {len(result.checkpoints) - 1} changes, {spent}, {result.wall_s:.0f} s"

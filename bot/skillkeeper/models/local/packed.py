@@ -11,6 +11,8 @@ from skillkeeper.models.local.prefixes import PrefixTree
 
 _ATTENTION = "skillkeeper_packed"
 _TOKENS_A_PASS = 384
+_ROWS_ALONE = 24
+"""With this many rows, attending to kin's masked keys costs more than reading the common ones again."""
 
 
 @dataclass(frozen=True)
@@ -121,13 +123,13 @@ class PackedModel:
 def _families(spans: Sequence[_Span]) -> list[list[_Span]]:
     """A span joins one that shares half of its tokens. A slot stands for the whole prefix up to it."""
     families: list[list[_Span]] = []
-    for span in spans:
+    for span in (span for span in spans if len(span.rows) < _ROWS_ALONE):
         middle = slice(len(span.slots) // 2, len(span.slots) // 2 + 1)
         if family := next((each for each in families if each[0].slots[middle] == span.slots[middle]), None):
             family.append(span)
         else:
             families.append([span])
-    return families
+    return families + [[span] for span in spans if len(span.rows) >= _ROWS_ALONE]
 
 
 def can_pack(model_class: Any, config: Any) -> bool:
