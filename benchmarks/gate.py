@@ -1,6 +1,6 @@
 """The gate's error rates, power, cost and intervals on simulated suites. Exits 1 if a target is missed.
 
-python benchmarks/gate.py [targets|nulls|small|harm|intervals]... [--trials N] [--seed S]
+python benchmarks/gate.py [targets|rehearsed|nulls|small|harm|intervals]... [--trials N] [--seed S]
 """
 
 import argparse
@@ -26,6 +26,8 @@ NULLS = {
     "graded, 4 assertions": {"assertions": 4},
     "graded, 8 assertions at 55-85%": GRADED,
     **{shape: {"shape": shape} for shape in ("all flaky", "uniform", "mostly failing", "mostly passing")},
+    "a whole pass first, all flaky": {"shape": "all flaky", "terms": Terms(expects_gain=True)},
+    "the same, best of five": {"shape": "all flaky", "terms": Terms(expects_gain=True), "candidates": 5},
     "transcript is only the score": {"terse": True},
     "a tenth of rollouts unscored": {"outages": 0.1},
     "temperature 0, declared": DECLARED,
@@ -87,6 +89,20 @@ def _bounds(scenario: Scenario) -> dict[str, float]:
         "most": MOST_ACCEPTED.get(scenario.edit, 1),
         "rollouts": MOST_ROLLOUTS.get(scenario.edit, {}).get(scenario.cases, float("inf")),
     }
+
+
+def rehearsed(bench: Bench) -> Iterator[Row]:
+    edits = {edit: Scenario(0, edit) for edit in EDITS} | {
+        "large": Scenario(0, "helpful", "two thirds failing")
+    }
+    yield ["Cases", "Starts by", *edits]
+    for cases in SIZES:
+        for start, terms in (("scouting", Terms()), ("a whole pass", Terms(expects_gain=True))):
+            cells = (
+                bench.cell(replace(each, cases=cases, terms=terms), most=MOST_ACCEPTED.get(edit, 1))
+                for edit, each in edits.items()
+            )
+            yield [cases, start, *cells]
 
 
 def nulls(bench: Bench) -> Iterator[Row]:
@@ -152,7 +168,7 @@ def _interval_figures(bench: Bench, scenario: Scenario) -> Row:
     ]
 
 
-TABLES = {table.__name__: table for table in (targets, nulls, small, harm, intervals)}
+TABLES = {table.__name__: table for table in (targets, rehearsed, nulls, small, harm, intervals)}
 
 
 def print_table(rows: Iterator[Row]) -> None:

@@ -214,3 +214,20 @@ def test_the_sign_test_on_worked_values():
 def test_impossible_values_are_refused(build):
     with pytest.raises(ValueError, match="not"):
         build()
+
+
+def test_an_expected_gain_that_is_large_takes_one_pass():
+    result = measure([0] * 8 + [1] * 4, [1] * 12, expects_gain=True)
+    assert (result.verdict, result.rollouts, len(result.fixed)) == ("better", 12, 8)
+
+
+def test_a_poor_opening_is_made_good_by_fresh_pairs():
+    slips_once = [lambda repeat: int(repeat != 1)] * 2
+    result = measure([0] * 3 + [1] * 9, [1] * 10 + slips_once, expects_gain=True)
+    assert (result.verdict, result.broken) == ("better", ())
+    assert result.rollouts > 12 + 2 * 5
+
+
+def test_a_lucky_first_pass_is_not_a_second_case_gained():
+    result = measure([0, lambda repeat: int(repeat > 0), 1, 1], [1] * 4, expects_gain=True)
+    assert ending(result) == ("inconclusive", "no_gain")

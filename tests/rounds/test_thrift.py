@@ -99,3 +99,13 @@ def test_the_body_names_the_cases_that_still_fail(repo, cli, server):
     repo.commit(files | {"skillkeeper.toml": config_for(server)})
 
     assert "**Still failing:** `held-out-1`.\n" in cli("evolve", "--json").skill["body"]
+
+
+def test_the_gate_does_not_bet_on_rollouts_that_eval_has_shown(repo, cli, server):
+    repo.commit({**parcel_files(training=2, held_out=12), "skillkeeper.toml": config_for(server)})
+    cli("eval", "--held-out")
+
+    [played] = cli("evolve", "--json").skill["rounds"]
+
+    assert (played["ending"], played["measurement"]["rollouts"]) == ("accepted", 12)
+    assert len(prompts(server, "held-out")) == 3 * 12

@@ -76,9 +76,8 @@ class Gate:
             return Decision("failed_review", scores.reason, scores)
         self.say(f"measuring the edit on {len(held_out)} held-out cases")
         test = show_parity if action == "shorten" else compare
-        measured = measure(
-            self.runner, base, candidate.skill, held_out, Terms(level=level), test, label, self.baseline
-        )
+        terms = Terms(level=level, expects_gain=bool(rehearsal and rehearsal.is_good))
+        measured = measure(self.runner, base, candidate.skill, held_out, terms, test, label, self.baseline)
         used = tuple(case.mark for case in held_out) if _scored(measured).on_the_merits else ()
         decision = Decision(
             _ENDINGS.get(measured.finding, "no_gain"), measured.reason, scores, measured, used

@@ -20,6 +20,11 @@ _ID_LIKE = re.compile(r"\d|^[a-f]+$")
 Test = Callable[[Mapping[str, Outcome], Run, Terms], Measurement]
 
 
+def baseline_label(cases: Sequence[Case]) -> str:
+    """The pass can be evidence, so it is made anew when cases are added or dropped, perhaps on its word."""
+    return f"baseline {digest(sorted(case.digest for case in cases))}"
+
+
 def measure(
     runner: Runner,
     base: Skill,
@@ -47,9 +52,10 @@ def measure(
         )
         return [_outcome(rollout) for rollout in rollouts]
 
-    passed = dict(made or {})
+    passed, of_baseline = dict(made or {}), baseline_label(cases)
     unmade = [case for case in cases if case.id not in passed]
-    rest = runner.run([Job(base, case) for case in unmade]) if passed else runner.first_pass(base, cases)
+    jobs = [Job(base, case, of_baseline) for case in unmade]
+    rest = runner.run(jobs) if passed else runner.first_pass(base, cases, of_baseline)
     passed |= zip((case.id for case in unmade), rest, strict=True)
     baseline = {case: _outcome(passed[case]) for case in by_id}
     critical = frozenset(case.id for case in cases if case.critical)
@@ -59,7 +65,7 @@ def measure(
     measured = test(baseline, run, known)
     if measured.finding == "gain":  # the next round starts from the candidate
         for case, rollout in firsts.items():
-            runner.adopt(candidate, by_id[case], rollout)
+            runner.adopt(Job(candidate, by_id[case], of_baseline), rollout)
     return measured
 
 

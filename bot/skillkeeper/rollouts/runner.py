@@ -69,9 +69,9 @@ class Runner:
             self.rollouts += len(jobs)
         return in_parallel(self._as_student, jobs, self.concurrency)
 
-    def first_pass(self, skill: Skill, cases: Sequence[Case]) -> list[Rollout]:
+    def first_pass(self, skill: Skill, cases: Sequence[Case], label: str = "") -> list[Rollout]:
         """One rollout a case. When none of them can be scored, nothing later could be either."""
-        rollouts = self.run([Job(skill, case) for case in cases])
+        rollouts = self.run([Job(skill, case, label) for case in cases])
         if rollouts and all(rollout.grade.score is None for rollout in rollouts):
             raise OutsideError("No case could be scored.", rollouts[0].grade.unmet[0])
         return rollouts
@@ -86,9 +86,9 @@ class Runner:
         self._keep(job, agent_key, rollout)
         return rollout
 
-    def adopt(self, skill: Skill, case: Case, rollout: Rollout) -> None:
-        """Lets a rollout that a measurement paid for serve as that version's first pass."""
-        self._keep(Job(skill, case), self._key_of(self._player_for(case)), rollout)
+    def adopt(self, job: Job, rollout: Rollout) -> None:
+        """Lets a rollout that a measurement paid for serve for another job."""
+        self._keep(job, self._key_of(self._player_for(job.case)), rollout)
 
     def _keep(self, job: Job, agent_key: object, rollout: Rollout) -> None:
         # Running out of time tells more about the moment than about the skill.

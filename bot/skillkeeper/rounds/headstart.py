@@ -8,6 +8,7 @@ from contextlib import contextmanager, suppress
 from skillkeeper.errors import SkillkeeperError
 from skillkeeper.experience.library import Library
 from skillkeeper.experience.selection import texts_of
+from skillkeeper.gate.measure import baseline_label
 from skillkeeper.rollouts.job import Job
 from skillkeeper.rollouts.trajectory import Rollout
 from skillkeeper.rounds.run import Run
@@ -25,11 +26,12 @@ def load_embedder_meanwhile(run: Run) -> None:
 def baseline_meanwhile(run: Run, skill: Skill, held_out: Sequence[Case]) -> Iterator[dict[str, Rollout]]:
     """Yields the rollouts made so far, by case. The gate makes the rest, and meets any error again."""
     made, enough = dict[str, Rollout](), threading.Event()
+    label = baseline_label(held_out)
 
     def roll_out(case: Case) -> None:
         with suppress(SkillkeeperError):
             if not enough.is_set():
-                [made[case.id]] = run.runner.run([Job(skill, case)])
+                [made[case.id]] = run.runner.run([Job(skill, case, label)])
 
     spare = run.runner.concurrency // 2
     with ThreadPoolExecutor(max(spare, 1)) as pool:

@@ -33,11 +33,7 @@ class Take:
 
     @property
     def is_good(self) -> bool:
-        return (
-            self.result is not None
-            and self.result.gain > 0
-            and 2 * self.result.improved >= self.result.failed
-        )
+        return self.result is not None and self.result.is_good
 
 
 def rehearse(run: Run, evidence: Evidence, proposal: Proposal, limits: Limits) -> Take:

@@ -48,6 +48,10 @@ class Rehearsal(Record):
     worsened: int
     gain: float
 
+    @property
+    def is_good(self) -> bool:
+        return self.gain > 0 and 2 * self.improved >= self.failed
+
 
 class Transfer(Record):
     """How an edit did with a further student."""

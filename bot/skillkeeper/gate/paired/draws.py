@@ -37,6 +37,8 @@ class Terms:
     deterministic: bool = False
     """The agent is known to replay itself, as at temperature 0."""
     concurrency: int = 8
+    expects_gain: bool = False
+    """Other cases suggest a large gain. Only for a baseline pass that had no part in choosing these."""
     seek_harm: bool = False
     """Look for losses and breaks even without a gain, and call them `worse`."""
 

@@ -38,6 +38,8 @@ def seek_loss(trial: Trial) -> Evidence:
 
 def _by_wager(trial: Trial, direction: Literal[1, -1], cases_needed: int) -> Evidence:
     wager = Wager(trial, direction)
+    if direction > 0 and trial.terms.expects_gain:
+        wager.open()
     won = pursue(wager, cases_needed)
     evidence = Evidence(won, wager.p_value, frozenset(wager.cases_won))
     if not won:

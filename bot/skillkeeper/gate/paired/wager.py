@@ -7,7 +7,8 @@ at most `level`.
 
 import math
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
+from statistics import fmean
 from typing import Literal
 
 from skillkeeper.gate.paired.draws import ARMS
@@ -16,6 +17,11 @@ from skillkeeper.gate.paired.trial import Trial
 
 STAKE = 0.83
 """Five straight wins reach 20, which is the 5% level."""
+OPENING_SHARE = 0.6
+"""The rest is kept back, so that a poor opening costs under two wins."""
+OPENING_STAKES = (0.4, 0.6, 0.8, 0.95)
+TELLING_RETURN = 4
+"""An opening that returns less is void, or any flaky case would pass for a second one gained."""
 
 
 class Wager:
@@ -43,6 +49,23 @@ class Wager:
         """Those whose fresh pairs, added up, went the way of the bet."""
         return {case for case, margin in self._margins.items() if sign(margin) > 0}
 
+    def open(self) -> None:
+        """Bet on the candidate's first pass against the baseline, which a gain must pay for in any case.
+
+        These pairs are fair too, as all count. A sample leaves out only cases that could not have lost.
+        """
+        trial = self.trial
+        self._wealth = 1 - OPENING_SHARE
+        # Cases with full marks cannot win, so if the others do not tell, the stake is given up.
+        for cases in ([case for case in trial.cases if trial.scores(case, "base") != [1]], trial.cases):
+            trial.cover("candidate", cases)
+            margins = {case: after - before for case, (before, after) in trial.first_scores().items()}
+            if (returned := _opening_return(margins.values())) < TELLING_RETURN:
+                return
+        self._wealth += OPENING_SHARE * returned
+        self._peak = max(self._peak, self._wealth)
+        self._margins.update(margins)
+
     def play(self, cases: Sequence[str]) -> None:
         """Run one fresh pair for each entry. A pair with an unscored side is no bet."""
         scores = self.trial.draw((case, arm) for case in cases for arm in ARMS)
@@ -55,3 +78,9 @@ class Wager:
         self._wealth *= 1 + STAKE * sign(margin)
         self.net_wins += sign(margin)
         self._margins[case] += margin
+
+
+def _opening_return(margins: Collection[float]) -> float:
+    """For each unit staked, spread over several sizes of bet."""
+    logs = (sum(math.log1p(stake * sign(margin)) for margin in margins) for stake in OPENING_STAKES)
+    return fmean(math.exp(min(log, 100)) for log in logs)
