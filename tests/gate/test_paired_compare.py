@@ -231,3 +231,11 @@ def test_a_poor_opening_is_made_good_by_fresh_pairs():
 def test_a_lucky_first_pass_is_not_a_second_case_gained():
     result = measure([0, lambda repeat: int(repeat > 0), 1, 1], [1] * 4, expects_gain=True)
     assert ending(result) == ("inconclusive", "no_gain")
+
+
+def test_retests_end_once_the_edit_is_lost():
+    lingers = lambda repeat: int(repeat % 2 == 0 and repeat > 2)  # noqa: E731
+    base, candidate = [0] * 8 + [1] * 2, [1] * 8 + [0, lingers]
+    at_the_gate, in_full = measure(base, candidate), measure(base, candidate, seek_harm=True)
+    assert (at_the_gate.finding, at_the_gate.broken) == ("breaks", ("case-8",))
+    assert at_the_gate.rollouts < in_full.rollouts

@@ -109,3 +109,45 @@ def test_the_gate_does_not_bet_on_rollouts_that_eval_has_shown(repo, cli, server
 
     assert (played["ending"], played["measurement"]["rollouts"]) == ("accepted", 12)
     assert len(prompts(server, "held-out")) == 3 * 12
+
+
+def test_an_edit_that_gains_but_breaks_is_mended_from_training_cases(repo, cli, server, world):
+    agent, sloppy = world.agent, f"{RULE} Round down."
+
+    def rounding(request, text):
+        reply = agent(request, text)
+        is_harmed = sloppy in text and any(f"parcel {each} " in text for each in ("held-out-0", "train-3"))
+        return "0 kg" if is_harmed and isinstance(reply, str) else reply
+
+    world.agent, world.edits, world.amendment = rounding, [sloppy], [edit(RULE, replaces=[1])]
+    repo.commit({**parcel_files(training=6, held_out=12), "skillkeeper.toml": config_for(server)})
+
+    first, second = cli("evolve", "--rounds", "2", "--json").skill["rounds"]
+
+    assert (first["ending"], second["ending"], second["lessons"]) == ("breaks", "accepted", first["lessons"])
+    [told] = asked(server, "amend")
+    assert ("The first 1 of these runs" in told, "train-3" in told, "held-out-" in told) == (
+        True,
+        True,
+        False,
+    )
+    assert len(asked(server, "propose")) == 1
+
+
+def test_training_cases_that_the_writer_never_saw_can_amend_the_edit(repo, cli, server, world):
+    agent, narrow, seen = world.agent, f"{RULE} Only for these.", set()
+
+    def overfitted(request, text):
+        reply, task = agent(request, text), request["messages"][1]["content"].partition("?")[0]
+        if narrow not in text:
+            seen.add(task)
+        return "0 kg" if task not in seen and isinstance(reply, str) else reply
+
+    world.agent, world.edits, world.amendment = overfitted, [narrow], [edit(RULE, replaces=[1])]
+    repo.commit({**parcel_files(training=22, held_out=8), "skillkeeper.toml": config_for(server)})
+
+    skill = cli("evolve", "--json").skill
+
+    assert (skill["ending"], "Only for these" in skill["diff"]) == ("proposed", False)
+    [told] = asked(server, "amend")
+    assert (told.count("Task: What does parcel train"), "held-out-" in told) == (6, False)

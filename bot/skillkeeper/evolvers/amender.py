@@ -14,7 +14,7 @@ from skillkeeper.skills.cases import Case
 from skillkeeper.skills.edits import MAX_EDITS, Edit, apply_edits
 from skillkeeper.state.proposal import Proposal, SourcedEdit
 
-RUNS_SHOWN = 4
+RUNS_SHOWN = 6
 
 
 class AmendedEdit(Edit):
@@ -35,8 +35,12 @@ def amend(
     first: Proposal,
     faults: Sequence[str],
     failures: Sequence[tuple[Case, Rollout]],
+    broken: int | None = None,
 ) -> Proposal:
-    """Each new edit inherits the provenance of those that it stands for."""
+    """Each new edit inherits the provenance of those that it stands for.
+
+    `broken` is for an edit that the gate saw break a case: that many of the first failures pass without it.
+    """
 
     def applies(amendment: Amendment) -> None:
         if not all(0 < number <= len(first.edits) for edit in amendment.edits for number in edit.replaces):
@@ -45,7 +49,13 @@ def amend(
 
     runs = numbered(failures[:RUNS_SHOWN])
     asked = asking(
-        "evolvers/prompts/amend", evidence.skill, runs, evidence=evidence, first=first, faults=faults
+        "evolvers/prompts/amend",
+        evidence.skill,
+        runs,
+        evidence=evidence,
+        first=first,
+        faults=faults,
+        broken=broken,
     )
     amendment = models.ask("writer", asked, Amendment, check=applies, repeat=str(evidence.round_number))
     edits = tuple(_inheriting(edit, [first.edits[n - 1] for n in edit.replaces]) for edit in amendment.edits)

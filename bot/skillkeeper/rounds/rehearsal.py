@@ -1,7 +1,6 @@
 """Trying an edit on a few training cases. It proves nothing, but spares the gate what plainly fails."""
 
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from skillkeeper.evolvers.amender import amend
@@ -9,6 +8,7 @@ from skillkeeper.evolvers.evolver import Evidence
 from skillkeeper.gate.candidate import Candidate
 from skillkeeper.gate.static import Limits, static_faults
 from skillkeeper.models.client import UnusableReplyError
+from skillkeeper.records import digest
 from skillkeeper.rollouts.trajectory import Rollout
 from skillkeeper.rounds.run import Run
 from skillkeeper.skills.cases import Case, on_side
@@ -16,6 +16,10 @@ from skillkeeper.state.proposal import Proposal
 from skillkeeper.state.rounds import Rehearsal
 
 FAILED_CASES, PASSED_CASES = 5, 3
+UNSEEN_CASES = 12
+WORTH_AMENDING = 1 / 3
+
+Runs = Sequence[tuple[Case, Rollout]]
 
 
 @dataclass(frozen=True)
@@ -24,7 +28,7 @@ class Take:
     faults: Sequence[str] = ()
     """From the static checks. With any, nothing was run."""
     result: Rehearsal | None = None
-    failures: Sequence[tuple[Case, Rollout]] = ()
+    failures: Runs = ()
 
     @property
     def merit(self) -> float:
@@ -37,23 +41,48 @@ class Take:
 
 
 def rehearse(run: Run, evidence: Evidence, proposal: Proposal, limits: Limits) -> Take:
-    """The better of the proposal and, if that falls short, one amendment of it."""
+    """On the cases that it was written from, then on others. Each time it may be amended once."""
     # What is found here goes back to a writer, so held-out cases have no part in it.
     limits = replace(limits, cases=on_side(limits.cases, "train"))
-    takes = [first := _take(run, evidence, proposal, limits)]
-    if not first.is_good and (first.faults or first.failures) and proposal.action == "improve_skill":
+    take = _take(run, evidence, proposal, limits, evidence.rollouts)
+    if proposal.action != "improve_skill":
+        return take
+    if not take.is_good and (take.faults or take.failures):
         run.say("the edit falls short on the training cases; amending it")
-        with suppress(UnusableReplyError):
-            amended = amend(run.models, evidence, proposal, first.faults, first.failures)
-            takes.append(_take(run, evidence, amended, limits))
-    return max(takes, key=lambda take: take.merit)
+        amended = _amended(run, evidence, take, limits, evidence.rollouts)
+        take = amended if amended.merit > take.merit else take
+    return _widened(run, evidence, take, limits) if take.merit > 0 else take
 
 
-def _take(run: Run, evidence: Evidence, proposal: Proposal, limits: Limits) -> Take:
+def _widened(run: Run, evidence: Evidence, take: Take, limits: Limits) -> Take:
+    """An edit suits the cases behind it. Others show what it lacks, at a fraction of the gate's cost."""
+    seen = {case.id for case, _ in evidence.rollouts}
+    unseen = (case for case in limits.cases if not case.is_query and case.id not in seen)
+    if len(cases := sorted(unseen, key=lambda case: digest(case.id))[:UNSEEN_CASES]) < FAILED_CASES:
+        return take
+    rollouts = run.runner.first_pass(Candidate(evidence.skill, take.proposal).skill, cases)
+    runs = list(zip(cases, rollouts, strict=True))
+    failures = [(case, rollout) for case, rollout in runs if rollout.grade.failed]
+    if len(failures) < WORTH_AMENDING * len(cases):
+        return take
+    run.say(f"with the edit, {len(failures)} of {len(cases)} further training cases fail; amending it")
+    amended = _amended(run, evidence, replace(take, failures=failures), limits, runs)
+    return amended if amended.merit > 0 else take
+
+
+def _amended(run: Run, evidence: Evidence, take: Take, limits: Limits, against: Runs) -> Take:
+    try:
+        proposal = amend(run.models, evidence, take.proposal, take.faults, take.failures)
+    except UnusableReplyError:
+        return take
+    return _take(run, evidence, proposal, limits, against)
+
+
+def _take(run: Run, evidence: Evidence, proposal: Proposal, limits: Limits, against: Runs) -> Take:
     candidate = Candidate(evidence.skill, proposal)
     if faults := static_faults(candidate, limits):
         return Take(proposal, faults)
-    if not (sample := _sample(evidence, on_queries=proposal.action == "optimize_description")):
+    if not (sample := _sample(against, on_queries=proposal.action == "optimize_description")):
         return Take(proposal)
     rollouts = run.runner.first_pass(candidate.skill, [case for case, _ in sample])
     changes = [
@@ -75,8 +104,8 @@ def _take(run: Run, evidence: Evidence, proposal: Proposal, limits: Limits) -> T
     return Take(proposal, (), result, failures)
 
 
-def _sample(evidence: Evidence, on_queries: bool) -> list[tuple[Case, Rollout]]:
-    runs = [(case, rollout) for case, rollout in evidence.rollouts if case.is_query == on_queries]
+def _sample(made: Runs, on_queries: bool) -> list[tuple[Case, Rollout]]:
+    runs = [(case, rollout) for case, rollout in made if case.is_query == on_queries]
     failed = [each for each in runs if each[1].grade.failed][:FAILED_CASES]
     # No more that can only fall than can rise, or an agent's luck would outweigh a real fix.
     return (

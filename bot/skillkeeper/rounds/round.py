@@ -14,6 +14,7 @@ from skillkeeper.rollouts.trajectory import Rollout
 from skillkeeper.rounds.headstart import baseline_meanwhile
 from skillkeeper.rounds.offshoot import try_offshoot
 from skillkeeper.rounds.rehearsal import rehearse
+from skillkeeper.rounds.repair import repair, worth_repairing
 from skillkeeper.rounds.run import Run
 from skillkeeper.rounds.subject import Subject
 from skillkeeper.rounds.supplies import roll_out_training, with_experience
@@ -57,6 +58,22 @@ class Play:
 
     def _proposed(self, record: Round, evidence: Evidence, evolver: Evolver) -> tuple[Round, Proposal | None]:
         """With no proposal, the record has its ending."""
+        run, earlier = self.run, worth_repairing(self._limits.earlier, self.skill)
+        proposal = (
+            repair(run, evidence, earlier.proposal, self.subject.training)
+            if earlier and earlier.proposal
+            else None
+        )
+        if earlier and proposal:
+            record = record.noting(lessons=earlier.lessons, experience=earlier.experience)
+        else:
+            record, proposal = self._written(record, evidence, evolver)
+        if not proposal or not run.config.stages.rehearsal or not Candidate(self.skill, proposal).changes:
+            return record, proposal
+        take = rehearse(run, evidence, proposal, self._limits)
+        return record.noting(rehearsal=take.result), take.proposal
+
+    def _written(self, record: Round, evidence: Evidence, evolver: Evolver) -> tuple[Round, Proposal | None]:
         run, findings = self.run, evolver.propose(evidence)
         record, own = record.noting(lessons=findings.lessons), findings.proposal
         if findings.new_skill:
@@ -72,11 +89,7 @@ class Play:
         _require_applicable(self.skill, own)
 
         proposal, experience = with_experience(run, self.subject, self.skill, own, findings.gaps, self.ledger)
-        record = record.noting(experience=experience)
-        if not run.config.stages.rehearsal or not Candidate(self.skill, proposal).changes:
-            return record, proposal
-        take = rehearse(run, evidence, proposal, self._limits)
-        return record.noting(rehearsal=take.result), take.proposal
+        return record.noting(experience=experience), proposal
 
     def again(self, record: Round, earlier: Round) -> Round:
         """A proposal that is still open is measured on the new inputs, rather than written anew."""

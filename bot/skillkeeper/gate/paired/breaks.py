@@ -21,9 +21,12 @@ def fell(before: float, after: float) -> bool:
 
 
 def find_breaks(trial: Trial) -> list[str]:
-    """Retest each case that fell until it is cleared or confirmed."""
+    """Retest each case that fell until it is cleared or confirmed, or the edit is lost whatever they show."""
     suspects = [case for case, scores in trial.first_scores().items() if fell(*scores)]
     for _ in range(0 if trial.terms.deterministic else MAX_RETESTS):
+        confirmed = [case for case in suspects if _suspicion(trial, case) >= CONFIRMED]
+        if past_bound(trial, confirmed) and not trial.terms.seek_harm:
+            return confirmed
         doubtful = [case for case in suspects if 0 < _suspicion(trial, case) < CONFIRMED]
         trial.draw((case, arm) for case in doubtful for arm in _retests(trial, case))
     return [case for case in suspects if _suspicion(trial, case) > 0]
