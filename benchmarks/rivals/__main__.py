@@ -23,6 +23,7 @@ from .plot import plot
 from .records import Arm, Result
 from .scoring import Scorer, Seal
 from .scripted import EDITS, Oracle, Script, Scripted, parcels
+from .shared_replies import SharedReplies
 from .standings import Standings
 from .student import UNLIMITED
 from .tasks.splits import SEED, SIZES, split_ids
@@ -99,18 +100,20 @@ def pilot(name: str, data: Path, out: Path, student: str, every: int) -> None:
 @model_option("student")
 @model_option("optimiser")
 @click.option("--seed", "seeds", multiple=True, default=(0,), type=click.IntRange(0))
-@click.option(
-    "--rounds", type=click.IntRange(1), help="Skillkeeper's, in place of the task's: for ablations."
-)
+@click.option("--first-proposal", is_flag=True, help="For ablations: take our first edit, ungated.")
 def run(name: str, data: Path, student: str, optimiser: str, seeds: tuple[int, ...], **given: Any) -> None:
     """Run each arm that has no result yet."""
     task = Task(name, data)
-    models = {"student": _model(student, task), "optimiser": _model(optimiser, task)}
-    bench = Bench(given["out"], installation(given), models, f"student {student}, optimiser {optimiser}")
-    allowance = task.allowance | ({"rounds": given["rounds"]} if given["rounds"] else {})
+    if given["first_proposal"] and given["tools"] != ("skillkeeper",):
+        raise click.UsageError("--first-proposal goes with --tool skillkeeper.")
     for seed, settings in product(seeds, arm_settings(given)):
-        Seal(bench.out, name).require_intact()
-        result = bench.result_of(Arm(task=name, seed=seed, **allowance, **settings), task.suite())
+        Seal(given["out"], name).require_intact()
+        models = {"student": _model(student, task), "optimiser": _model(optimiser, task)}
+        if given["first_proposal"]:
+            models["optimiser"] = SharedReplies(models["optimiser"], given["out"] / f"replies-{seed}")
+        bench = Bench(given["out"], installation(given), models, f"student {student}, optimiser {optimiser}")
+        arm = Arm(task=name, seed=seed, is_ungated=given["first_proposal"], **task.allowance, **settings)
+        result = bench.result_of(arm, task.suite())
         spent = f"{result.tokens:,} tokens" + " (the whole budget)" * result.ran_out
         click.echo(
             f"{result.arm.name}: {len(result.checkpoints) - 1} changes, {spent}, {result.wall_s:.0f} s"
@@ -126,7 +129,7 @@ def run(name: str, data: Path, student: str, optimiser: str, seeds: tuple[int, .
 def score(name: str, data: Path, out: Path, student: str, split: str, draws: bool) -> None:
     """Score the arms' skills on dev, or once on test."""
     results = [Result.model_validate_json(file.read_bytes()) for file in sorted(out.glob(f"{name}.*.json"))]
-    if len({(r.models, r.arm.budget, r.checkpoints[0].text) for r in results}) != 1:
+    if len({(r.models, r.arm.budget, r.arm.is_ungated, r.checkpoints[0].text) for r in results}) != 1:
         raise UsageError(
             f"{out} has no arm of {name}, or has arms with different models, budgets or starting skills.",
             "Give the folder of one comparison.",

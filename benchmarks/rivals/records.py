@@ -19,6 +19,8 @@ class Arm(Record):
     rounds: int
     """Skillkeeper's `--rounds`."""
     stops_after_a_round: bool = False
+    is_ungated: bool = False
+    """Skillkeeper's first proposal is taken as written, with no rehearsal and no measurement."""
     concurrency: int = 8
     variant: str = ""
     overrides: dict[str, Any] = Field(default_factory=dict)

@@ -6,6 +6,7 @@ from itertools import product
 from statistics import mean
 
 from .intervals import paired
+from .meter import tokens_in
 from .records import Checkpoint, Result
 from .tables import table
 from .timeline import silent_s
@@ -48,6 +49,7 @@ class Standings:
             "Tokens": f"{tokens:,.0f}",
             "To its last skill": f"{mean(each.checkpoints[-1].tokens for each in seeds):,.0f}",
             "Points per 100k": f"{1e7 * gain.mean / tokens:+.1f}",
+            "Optimiser's tokens": f"{tokens - tokens_in(student) / len(seeds):,.0f}",
             "Wall, min": f"{mean(each.wall_s for each in seeds) / 60:.1f}",
             "Optimiser, min": f"{mean(map(_waiting_s, seeds)) / 60:.1f}",
             "Replayed": f"{mean(call.is_replay for call in student):.0%}",

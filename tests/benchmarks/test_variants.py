@@ -2,9 +2,12 @@ import tomllib
 
 import pytest
 
+from rivals.arms import Bench
+from rivals.records import Arm
+from rivals.scripted import Script, Scripted, parcels
 from rivals.tools.keeper import VARIANTS
 from skillkeeper.config import Config
-from support.world import asked, config_for, parcel_files
+from support.world import PLACEBO, asked, config_for, parcel_files
 
 
 @pytest.mark.parametrize("file", sorted(VARIANTS.glob("*.toml")), ids=lambda file: file.stem)
@@ -21,3 +24,14 @@ def test_from_scratch_keeps_no_step_of_the_students(repo, cli, server, monkeypat
 
     assert [lesson["deviation"]["step"] for lesson in played["lessons"]] == [0]
     assert not asked(server, "locate")
+
+
+def test_an_ungated_arm_hands_over_the_first_proposal_unmeasured(tmp_path):
+    models = Scripted(Script(PLACEBO), 0).for_both_roles
+    settings = {"overrides": {"stages": {"experience": False}, "models": {"concurrency": 1}}}
+    arm = Arm(task="parcels", tool="skillkeeper", budget=10**6, rounds=4, is_ungated=True, **settings)
+
+    result = Bench(tmp_path, None, models, "scripted").result_of(arm, parcels(8))
+
+    assert [PLACEBO in each.text for each in result.checkpoints] == [False, True]
+    assert sum(call.role == "student" for call in result.calls) == 1 + 4 * 3

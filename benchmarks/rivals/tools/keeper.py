@@ -10,7 +10,8 @@ from skillkeeper.skills.edits import apply_edits
 from skillkeeper.state.ledger import chain_of
 from skillkeeper.state.rounds import Round
 
-from ..loopback import Json
+from ..loopback import Json, serving
+from ..meter import completion
 from ..student import shared_config
 from .stage import Stage
 
@@ -29,9 +30,21 @@ _TOLD_OF_A_ROUND = (
 
 
 def run_skillkeeper(stage: Stage) -> Json:
-    config = _config(stage)
+    if not stage.arm.is_ungated:
+        return _run(stage, _config(stage), stage.arm.rounds)
+    # A reviewer that refuses everything leaves the proposal on record, and spares the measurement.
+    veto = json.dumps({"reason": "Not to be measured.", "no_regression": 0, "generality": 0})
+    with serving(lambda *_: completion({"role": "assistant", "content": veto}, 1, 1)) as url:
+        ungated = {
+            "stages": {"rehearsal": False},
+            "models": {"reviewer": {"name": "openai/veto", "api_base": url}},
+        }
+        return _run(stage, merged(_config(stage), ungated), rounds=1)
+
+
+def _run(stage: Stage, config: Json, rounds: int) -> Json:
     (stage.repository / CONFIG_FILE).write_text("".join(dotted_keys(config)))
-    command = ["-m", "skillkeeper", "-C", stage.repository, "evolve", "--json", "--rounds", stage.arm.rounds]
+    command = ["-m", "skillkeeper", "-C", stage.repository, "evolve", "--json", "--rounds", rounds]
     env = {
         "SKILLKEEPER_CACHE": str(stage.folder / "cache"),
         "HF_HUB_OFFLINE": "1",
@@ -45,8 +58,8 @@ def run_skillkeeper(stage: Stage) -> Json:
     told = json.loads(printed)
     (outcome,) = told["skills"]
     _note_accepted(stage, [Round.model_validate(each) for each in outcome["rounds"]])
-    rounds = [{key: each[key] for key in _TOLD_OF_A_ROUND} for each in outcome["rounds"]]
-    return {"settings": config, "ending": outcome["ending"], "rounds": rounds, "spend": told["spend"]}
+    played = [{key: each[key] for key in _TOLD_OF_A_ROUND} for each in outcome["rounds"]]
+    return {"settings": config, "ending": outcome["ending"], "rounds": played, "spend": told["spend"]}
 
 
 def _config(stage: Stage) -> Json:
@@ -56,7 +69,7 @@ def _config(stage: Stage) -> Json:
 
 def _note_accepted(stage: Stage, rounds: list[Round]) -> None:
     skill = stage.skill
-    for accepted in chain_of(rounds):
+    for accepted in [each for each in rounds if each.proposal] if stage.arm.is_ungated else chain_of(rounds):
         skill = apply_edits(skill, accepted.edits)
         if skill.digest != accepted.candidate_digest:
             raise stage.failure(
