@@ -210,3 +210,13 @@ def test_at_the_limit_nothing_is_spent_on_new_proposals(hosted, cli, server):
         "opened",
     }
     assert cli("evolve", "parcels", "--pr", "--json").skill["ending"] == "excluded"
+
+
+@pytest.mark.few_cases
+def test_a_proposal_declined_on_a_checkout_is_withdrawn_for_that_reason(hosted, cli):
+    cli("evolve", "--pr")
+    cli("decline", "parcels")
+    cli("publish")
+
+    [pull] = hosted.pulls()
+    assert (pull["state"], "A maintainer has declined it." in pull["body"]) == ("closed", True)

@@ -3,7 +3,7 @@ import sys
 
 import pytest
 
-from support.world import RULE, asked, config_for, parcel_files
+from support.world import RULE, asked, config_for, edit, parcel_files
 
 pytestmark = pytest.mark.few_cases
 
@@ -50,3 +50,12 @@ def test_a_run_that_ends_while_the_embedder_loads_prints_no_traceback(repo, serv
 
     assert "all pass" in done.stdout
     assert "Traceback" not in done.stderr
+
+
+def test_an_edit_whose_words_the_skill_has_elsewhere_still_waits(parcels, cli, world):
+    propose, repeated = world.propose, edit("Read parcel.txt.", example="", failures=[1])
+    world.propose = lambda *asked: (draft := propose(*asked)) | {"edits": [*draft["edits"], repeated]}
+    cli("evolve")
+
+    assert cli("status", "--json").skill["ending"] == "proposed"
+    assert cli("decline", "parcels", "--json").skill["edits"] == 1

@@ -93,4 +93,4 @@ def body_of(rounds: Sequence[Round], stock: Stock, branch: str, base: str, web: 
 
 def unfolded_part(body: str) -> str:
     """For a terminal: without the folded HTML, or the closing words on what a forge's buttons do."""
-    return re.sub(r"(?ms)^<details>.*?^</details>\n+", "", body.rpartition("**Merge** to adopt")[0]).rstrip()
+    return re.sub(r"(?ms)^<details>.*?^</details>\n+", "", body.rsplit("**Merge** to adopt", 1)[0]).rstrip()

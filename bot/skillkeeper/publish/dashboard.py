@@ -13,7 +13,7 @@ from skillkeeper.publish.markers import marked, marker
 from skillkeeper.publish.site import Site
 from skillkeeper.skills.discovery import SkillFolder
 from skillkeeper.state.drafts import Draft
-from skillkeeper.state.ledger import Ledger
+from skillkeeper.state.ledger import Ledger, chain_of, not_in
 from skillkeeper.state.spend import Spend
 from skillkeeper.state.store import State, Stored
 from skillkeeper.state.visits import Visit, last_visits
@@ -111,8 +111,10 @@ def _outcome(folder: SkillFolder, ledger: Ledger, visit: Visit | None) -> tuple[
     if fate and visit.ending == "proposed":
         return fate.kind, f"A maintainer {fate.kind} the proposal.", ""
     if visit.ending == "proposed" and ledger.accepted:
+        if ledger.rests_on_declined_cases(last := ledger.accepted[-1]):
+            return "closed", "A maintainer declined the cases that it was measured on.", ""
         with suppress(SkillError):
-            if ledger.accepted[-1].stands_in(folder.load()):
+            if not not_in(folder.load(), chain_of(ledger.on(last.setup.inputs))):
                 return "merged", "The skill has the edit.", ""
     return visit.ending, visit.reason, visit.remedy
 

@@ -49,7 +49,9 @@ class Lifecycle:
     def _of_cases(self, sighting: Sighting, stock: Stock) -> Write | None:
         offers = self.state.read(f"offers/{sighting.skill_id}", Offer)
         if not (offered := stock.only([draft for offer in offers for draft in offer.drafts])).additions:
-            return _withdrawal(sighting, "The skill has these cases now, or they no longer fit it.")
+            return _withdrawal(
+                sighting, "The skill has these cases now, or they were declined or no longer fit it."
+            )
         return self._proposal(sighting, cases_plan_for(self.site.repository, self.base.commit, offered))
 
     def _of_edits(self, sighting: Sighting, stock: Stock, ledger: Ledger) -> Write | None:
@@ -62,6 +64,10 @@ class Lifecycle:
             return _withdrawal(sighting, "The skill already has this change.") if is_in else None
         if not accepted and ledger.rests_on_declined_cases(ledger.rounds[-1]):
             return _withdrawal(sighting, "It was measured on drafted cases that a maintainer has declined.")
+        if not accepted and any(
+            each.id in (sighting.open.rounds if sighting.open else ()) for each in ledger.refused
+        ):
+            return _withdrawal(sighting, "A maintainer has declined it.")
         if not accepted:
             return _withdrawal(sighting, f"It no longer passes the gate. {ledger.rounds[-1].reason}")
         return self._proposal(sighting, self.base.vetted_plan(stock, accepted))

@@ -8,8 +8,8 @@ from skillkeeper.publish.listening import kept_text, record_feedback
 from skillkeeper.records import digest
 from skillkeeper.skills.discovery import SkillFolder
 from skillkeeper.state.feedback import Feedback
-from skillkeeper.state.ledger import Ledger
-from skillkeeper.state.store import State
+from skillkeeper.state.ledger import Ledger, not_in
+from skillkeeper.state.store import State, now
 
 
 @dataclass(frozen=True)
@@ -23,8 +23,7 @@ class Declined:
 def decline_proposals(state: State, skill_id: str, folder: SkillFolder, why: str) -> Declined:
     """An edit that the skill has taken in is no longer a proposal."""
     ledger, skill = Ledger.of(skill_id, state), folder.load()
-    waiting = (each for shortening in (False, True) for each in ledger.pending(shortening))
-    ids = tuple(each.id for each in waiting if not each.stands_in(skill))
+    ids = tuple(each.id for shortening in (False, True) for each in not_in(skill, ledger.pending(shortening)))
     record_feedback(state, [*_refusal(skill_id, ids, why)])
     return Declined(folder.name, folder.path, edits=len(ids))
 
@@ -37,7 +36,7 @@ def decline_drafts(state: State, skill_id: str, folder: SkillFolder) -> Declined
 
 def _refusal(skill_id: str, ids: tuple[str, ...], why: str) -> Iterator[Feedback]:
     if ids:
-        key = f"declined:{digest(ids)}"
+        key = f"declined:{digest(ids, now())}"
         yield Feedback(skill_id=skill_id, key=key, kind="closed", rounds=ids)
         if why.strip():
             yield Feedback(skill_id=skill_id, key=f"{key}:why", kind="comment", text=kept_text(why))

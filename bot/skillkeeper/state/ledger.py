@@ -158,6 +158,14 @@ def _share_an_edit(one: Round, other: Round) -> bool:
     return one.id in (other.id, *other.replaces) or other.id in one.replaces
 
 
+def not_in(skill: Skill, chain: Sequence[Round]) -> list[Round]:
+    """The rounds of a proposal that the skill lacks. Their text decides only after other changes."""
+    versions = [*(each.skill_digest for each in chain[:1]), *(each.candidate_digest for each in chain)]
+    if skill.digest in versions:
+        return list(chain[versions.index(skill.digest) :])
+    return [each for each in chain if not each.stands_in(skill)]
+
+
 def chain_of(series: Sequence[Round]) -> list[Round]:
     """Two runs at once can each accept an edit to the same version; only the first is followed."""
     chain: list[Round] = []
