@@ -36,9 +36,9 @@ def measure(
     made: Mapping[str, Rollout] | None = None,
 ) -> Measurement:
     """A new `label` gives new pairs for the same two versions. `made` is part of the baseline pass."""
+    of_baseline, cases = baseline_label(cases), _distinct(cases)
     by_id, arms = {case.id: case for case in cases}, {"base": base, "candidate": candidate}
-
-    firsts: dict[str, Rollout] = {}
+    firsts: list[tuple[Job, Rollout]] = []
 
     def run(draws: Sequence[Draw]) -> list[Outcome]:
         # The candidate is in the label of both arms, so that no pair is reused from another comparison.
@@ -46,27 +46,36 @@ def measure(
             Job(arms[d.arm], by_id[d.case], f"{base.digest} {candidate.digest} {label} {d.repeat}")
             for d in draws
         ]
-        rollouts = runner.run(jobs)
-        firsts.update(
-            (d.case, r) for d, r in zip(draws, rollouts, strict=True) if (d.arm, d.repeat) == ("candidate", 1)
+        done = list(zip(jobs, runner.run(jobs), strict=True))
+        firsts.extend(
+            each for d, each in zip(draws, done, strict=True) if (d.arm, d.repeat) == ("candidate", 1)
         )
-        return [_outcome(rollout) for rollout in rollouts]
+        return [_outcome(rollout) for _, rollout in done]
 
-    passed, of_baseline = dict(made or {}), baseline_label(cases)
+    passed = dict(made or {})
     unmade = [case for case in cases if case.id not in passed]
     jobs = [Job(base, case, of_baseline) for case in unmade]
     rest = runner.run(jobs) if passed else runner.first_pass(base, cases, of_baseline)
     passed |= zip((case.id for case in unmade), rest, strict=True)
-    baseline = {case: _outcome(passed[case]) for case in by_id}
-    critical = frozenset(case.id for case in cases if case.critical)
     known = replace(
-        terms, critical=critical, deterministic=runner.is_deterministic(cases), concurrency=runner.concurrency
+        terms,
+        critical=frozenset(case.id for case in cases if case.critical),
+        deterministic=runner.is_deterministic(cases),
+        concurrency=runner.concurrency,
+        expects_gain=terms.expects_gain
+        and all(runner.has_made(Job(base, each, of_baseline)) for each in cases),
     )
-    measured = test(baseline, run, known)
+    measured = test({case: _outcome(passed[case]) for case in by_id}, run, known)
     if measured.finding == "gain":  # the next round starts from the candidate
-        for case, rollout in firsts.items():
-            runner.adopt(Job(candidate, by_id[case], of_baseline), rollout)
+        for job, rollout in firsts:
+            runner.adopt(replace(job, repeat=of_baseline), job, rollout)
     return measured
+
+
+def _distinct(cases: Sequence[Case]) -> list[Case]:
+    """Copies of a case share their rollouts, so they are one piece of evidence."""
+    kept = {case.digest: case.id for case in sorted(cases, key=lambda case: case.critical)}
+    return [case for case in cases if kept[case.digest] == case.id]
 
 
 def _outcome(rollout: Rollout) -> Outcome:

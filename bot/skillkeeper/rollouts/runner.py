@@ -40,6 +40,7 @@ class Runner:
         self.is_outside = config.agent.command is not None
         self.rollouts = 0
         self._counting = threading.Lock()
+        self._made: set[str] = set()
         self.concurrency = config.models.concurrency
         self.toolbox = Toolbox(config.agent, root)
         self._student = self._student_in(root)
@@ -83,12 +84,19 @@ class Runner:
             self._models.budget.note_replay()
             return Rollout.model_validate_json(stored)
         rollout = self._roll_out(agent, job)
+        self._made.add(job.sample)
         self._keep(job, agent_key, rollout)
         return rollout
 
-    def adopt(self, job: Job, rollout: Rollout) -> None:
+    def has_made(self, job: Job) -> bool:
+        """In this run. One from the cache may date from before a model or a tool changed under its name."""
+        return job.sample in self._made
+
+    def adopt(self, job: Job, paid_for: Job, rollout: Rollout) -> None:
         """Lets a rollout that a measurement paid for serve for another job."""
         self._keep(job, self._key_of(self._player_for(job.case)), rollout)
+        if self.has_made(paid_for) and self._key_of(self._player_for(job.case)):
+            self._made.add(job.sample)
 
     def _keep(self, job: Job, agent_key: object, rollout: Rollout) -> None:
         # Running out of time tells more about the moment than about the skill.
