@@ -1,7 +1,7 @@
 import json
 
 from support.server import text_of
-from support.world import HARM, PLACEBO, RULE, asked, config_for, edit, parcel_files
+from support.world import BODY, HARM, PLACEBO, RULE, asked, config_for, edit, parcel_files
 
 
 def prompts(server, side):
@@ -151,3 +151,32 @@ def test_training_cases_that_the_writer_never_saw_can_amend_the_edit(repo, cli, 
     assert (skill["ending"], "Only for these" in skill["diff"]) == ("proposed", False)
     [told] = asked(server, "amend")
     assert (told.count("Task: What does parcel train"), "held-out-" in told) == (6, False)
+
+
+def test_a_baseline_from_before_the_model_improved_is_no_evidence(repo, cli, server, world):
+    repo.commit({**parcel_files(training=3, held_out=12), "skillkeeper.toml": config_for(server)})
+    repo.write(parcel_files(training=3, held_out=12, body=BODY + HARM))
+    cli("eval", "--held-out", "--against", "HEAD")
+    repo.git("checkout", ".")
+    cli("eval")
+    agent, world.edits, world.words_vary = world.agent, [PLACEBO], True
+
+    def improved(request, text):
+        first, *rest = request["messages"]
+        return agent({**request, "messages": [{**first, "content": first["content"] + RULE}, *rest]}, text)
+
+    world.agent = improved
+    [played] = cli("evolve", "--json").skill["rounds"]
+
+    assert (played["rehearsal"]["improved"], played["ending"]) == (2, "no_gain")
+
+
+def test_copies_of_a_case_count_once(repo, cli, server):
+    files = parcel_files(training=3, held_out=2)
+    evals = json.loads(files[path := "skills/parcels/evals/evals.json"])
+    evals["evals"] += [evals["evals"][-1] | {"id": f"copy-{number}"} for number in range(7)]
+    repo.commit(files | {path: json.dumps(evals), "skillkeeper.toml": config_for(server)})
+
+    [played] = cli("evolve", "--json").skill["rounds"]
+
+    assert (played["ending"], played["measurement"]["cases"]) == ("too_few_cases", 2)

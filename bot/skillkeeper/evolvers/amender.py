@@ -14,7 +14,7 @@ from skillkeeper.skills.cases import Case
 from skillkeeper.skills.edits import MAX_EDITS, Edit, apply_edits
 from skillkeeper.state.proposal import Proposal, SourcedEdit
 
-RUNS_SHOWN = 6
+RUNS_SHOWN = 8
 
 
 class AmendedEdit(Edit):

@@ -11,7 +11,7 @@ from skillkeeper.gate.paired.compare import expected_rollouts
 from skillkeeper.models.budget import Usage
 from skillkeeper.models.cli_endpoint import expected_run
 from skillkeeper.models.prices import at_list_price
-from skillkeeper.rounds.rehearsal import FAILED_CASES, PASSED_CASES
+from skillkeeper.rounds.rehearsal import expected_rehearsal
 from skillkeeper.skills.cases import Case, Side, on_side, uses
 from skillkeeper.skills.skill import CHARACTERS_PER_TOKEN, Skill
 
@@ -49,7 +49,7 @@ class Forecast:
             len(on_side(self.cases, side)) + self.lacking.get(side, 0) for side in ("train", "held-out")
         )
         gate = held_out + expected_rollouts(held_out)
-        rehearsal = min(training, FAILED_CASES + PASSED_CASES) * self.config.stages.rehearsal
+        rehearsal = expected_rehearsal(training) * self.config.stages.rehearsal
         size = len(self.skill.document.text) // CHARACTERS_PER_TOKEN
         return _total(
             (

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from statistics import fmean
 
 from skillkeeper.evolvers.amender import amend
 from skillkeeper.evolvers.evolver import Evidence
@@ -9,15 +10,16 @@ from skillkeeper.gate.candidate import Candidate
 from skillkeeper.gate.static import Limits, static_faults
 from skillkeeper.models.client import UnusableReplyError
 from skillkeeper.records import digest
+from skillkeeper.rollouts.job import Job
 from skillkeeper.rollouts.trajectory import Rollout
 from skillkeeper.rounds.run import Run
 from skillkeeper.skills.cases import Case, on_side
 from skillkeeper.state.proposal import Proposal
 from skillkeeper.state.rounds import Rehearsal
 
-FAILED_CASES, PASSED_CASES = 5, 3
-UNSEEN_CASES = 12
+FAILED_CASES, PASSED_CASES, UNSEEN_CASES = 5, 3, 8
 WORTH_AMENDING = 1 / 3
+MOST_AMENDMENTS = 3
 
 Runs = Sequence[tuple[Case, Rollout]]
 
@@ -28,80 +30,88 @@ class Take:
     faults: Sequence[str] = ()
     """From the static checks. With any, nothing was run."""
     result: Rehearsal | None = None
-    failures: Runs = ()
+    runs: Runs = ()
+
+    @property
+    def failures(self) -> Runs:
+        return [(case, rollout) for case, rollout in self.runs if rollout.grade.failed]
 
     @property
     def merit(self) -> float:
         """One that was not run gives way only to a gain: the gate, which sees all cases, may allow it."""
-        return self.result.gain if self.result else 0
+        if not self.result or self.result.gain <= 0:
+            return self.result.gain if self.result else 0
+        return fmean(rollout.grade.score or 0 for _, rollout in self.runs)
 
     @property
-    def is_good(self) -> bool:
-        return self.result is not None and self.result.is_good
+    def falls_short(self) -> bool:
+        is_good = self.result is not None and self.result.is_good
+        has_gaps = len(self.failures) >= WORTH_AMENDING * len(self.runs)
+        return bool(self.faults) or (bool(self.failures) and (has_gaps or not is_good))
+
+
+def expected_rehearsal(training: int) -> int:
+    """The rollouts to budget for, given that many training cases: one take."""
+    return min(training, FAILED_CASES + PASSED_CASES + UNSEEN_CASES)
 
 
 def rehearse(run: Run, evidence: Evidence, proposal: Proposal, limits: Limits) -> Take:
-    """On the cases that it was written from, then on others. Each time it may be amended once."""
+    """Amends it while that helps. A take costs a fraction of the gate, and a writer may learn from it."""
     # What is found here goes back to a writer, so held-out cases have no part in it.
     limits = replace(limits, cases=on_side(limits.cases, "train"))
-    take = _take(run, evidence, proposal, limits, evidence.rollouts)
-    if proposal.action != "improve_skill":
-        return take
-    if not take.is_good and (take.faults or take.failures):
+    best = _take(run, evidence, proposal, limits)
+    for _ in range(MOST_AMENDMENTS if proposal.action == "improve_skill" else 0):
+        # The gate's share of the budget is not for polishing.
+        if not best.falls_short or not run.budget.covers(run.gate_estimate):
+            break
         run.say("the edit falls short on the training cases; amending it")
-        amended = _amended(run, evidence, take, limits, evidence.rollouts)
-        take = amended if amended.merit > take.merit else take
-    return _widened(run, evidence, take, limits) if take.merit > 0 else take
+        try:
+            amended = amend(run.models, evidence, best.proposal, best.faults, best.failures)
+        except UnusableReplyError:
+            break
+        if (take := _take(run, evidence, amended, limits)).merit <= best.merit:
+            break
+        best = take
+    return best
 
 
-def _widened(run: Run, evidence: Evidence, take: Take, limits: Limits) -> Take:
-    """An edit suits the cases behind it. Others show what it lacks, at a fraction of the gate's cost."""
-    seen = {case.id for case, _ in evidence.rollouts}
-    unseen = (case for case in limits.cases if not case.is_query and case.id not in seen)
-    if len(cases := sorted(unseen, key=lambda case: digest(case.id))[:UNSEEN_CASES]) < FAILED_CASES:
-        return take
-    rollouts = run.runner.first_pass(Candidate(evidence.skill, take.proposal).skill, cases)
-    runs = list(zip(cases, rollouts, strict=True))
-    failures = [(case, rollout) for case, rollout in runs if rollout.grade.failed]
-    if len(failures) < WORTH_AMENDING * len(cases):
-        return take
-    run.say(f"with the edit, {len(failures)} of {len(cases)} further training cases fail; amending it")
-    amended = _amended(run, evidence, replace(take, failures=failures), limits, runs)
-    return amended if amended.merit > 0 else take
-
-
-def _amended(run: Run, evidence: Evidence, take: Take, limits: Limits, against: Runs) -> Take:
-    try:
-        proposal = amend(run.models, evidence, take.proposal, take.faults, take.failures)
-    except UnusableReplyError:
-        return take
-    return _take(run, evidence, proposal, limits, against)
-
-
-def _take(run: Run, evidence: Evidence, proposal: Proposal, limits: Limits, against: Runs) -> Take:
+def _take(run: Run, evidence: Evidence, proposal: Proposal, limits: Limits) -> Take:
     candidate = Candidate(evidence.skill, proposal)
     if faults := static_faults(candidate, limits):
         return Take(proposal, faults)
-    if not (sample := _sample(against, on_queries=proposal.action == "optimize_description")):
+    on_queries = proposal.action == "optimize_description"
+    if not (sample := _sample(evidence.rollouts, on_queries)):
         return Take(proposal)
-    rollouts = run.runner.first_pass(candidate.skill, [case for case, _ in sample])
+    cases = [case for case, _ in sample]
+    rollouts = run.runner.first_pass(candidate.skill, cases)
+    if (result := _compared(sample, rollouts)) is None:
+        return Take(proposal)
+    # An edit suits the cases behind it. Others show what it lacks.
+    unseen = _unseen(evidence, limits.cases) if result.gain > 0 and not on_queries else []
+    further = run.runner.run([Job(candidate.skill, case) for case in unseen])
+    return Take(proposal, (), result, list(zip([*unseen, *cases], [*further, *rollouts], strict=True)))
+
+
+def _compared(sample: Runs, rollouts: Sequence[Rollout]) -> Rehearsal | None:
     changes = [
         (before.grade.failed, after.grade.score - before.grade.score)
         for (_, before), after in zip(sample, rollouts, strict=True)
         if before.grade.score is not None and after.grade.score is not None
     ]
     if not any(had_failed for had_failed, _ in changes):
-        return Take(proposal)
-    result = Rehearsal(
+        return None
+    return Rehearsal(
         failed=sum(had_failed for had_failed, _ in changes),
         improved=sum(change > 0 for _, change in changes),
         worsened=sum(change < 0 for _, change in changes),
         gain=round(sum(change for _, change in changes) / len(changes), 6),
     )
-    failures = [
-        (case, after) for (case, _), after in zip(sample, rollouts, strict=True) if after.grade.failed
-    ]
-    return Take(proposal, (), result, failures)
+
+
+def _unseen(evidence: Evidence, training: Sequence[Case]) -> list[Case]:
+    seen = {case.id for case, _ in evidence.rollouts}
+    unseen = (case for case in training if not case.is_query and case.id not in seen)
+    return sorted(unseen, key=lambda case: digest(case.id))[:UNSEEN_CASES]
 
 
 def _sample(made: Runs, on_queries: bool) -> list[tuple[Case, Rollout]]:

@@ -6,6 +6,7 @@ from skillkeeper.evolvers.amender import amend
 from skillkeeper.evolvers.evolver import Evidence
 from skillkeeper.gate.candidate import Candidate
 from skillkeeper.records import digest
+from skillkeeper.rollouts.job import Job
 from skillkeeper.rounds.run import Run
 from skillkeeper.skills.cases import Case
 from skillkeeper.skills.skill import Skill
@@ -34,7 +35,7 @@ def repair(run: Run, evidence: Evidence, proposal: Proposal, training: Sequence[
     rollouts = run.runner.first_pass(Candidate(evidence.skill, proposal).skill, searched)
     if not (failures := [each for each in zip(searched, rollouts, strict=True) if each[1].grade.failed]):
         return None
-    before = run.runner.first_pass(evidence.skill, [case for case, _ in failures])
+    before = run.runner.run([Job(evidence.skill, case) for case, _ in failures])
     broken = [failure for failure, base in zip(failures, before, strict=True) if base.grade.passed]
     others = [failure for failure in failures if failure not in broken]
     return amend(run.models, evidence, proposal, (), [*broken, *others], broken=len(broken))

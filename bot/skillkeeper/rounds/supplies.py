@@ -15,6 +15,7 @@ from skillkeeper.models.budget import Usage
 from skillkeeper.models.client import UnusableReplyError
 from skillkeeper.records import digest
 from skillkeeper.rollouts.trajectory import Rollout
+from skillkeeper.rounds.rehearsal import expected_rehearsal
 from skillkeeper.rounds.run import Run
 from skillkeeper.rounds.subject import Subject
 from skillkeeper.skills.cases import Case, on_side
@@ -41,6 +42,7 @@ def roll_out_training(run: Run, subject: Subject, skill: Skill, ledger: Ledger) 
         run.say(f"{failed} of {len(cases)} failed")
         held_out = len(on_side(subject.tasks or subject.queries, "held-out"))
         needed = (held_out + expected_rollouts(held_out)) * (1 + len(run.others))
+        needed += expected_rehearsal(len(subject.training)) * run.config.stages.rehearsal
         estimate = (
             Usage().plus(run.spent_since(start), times=needed / len(cases)).model_copy(update={"replays": 0})
         )
