@@ -153,3 +153,14 @@ def test_help_imports_nothing_heavy():
 def test_a_top_level_key_under_a_table_is_told_where_it_goes(parcels, cli):
     parcels.write({"skillkeeper.toml": '[models]\nevolver = "skillopt"'})
     assert "`evolver` is under [models]. Move it above the first table." in cli("check").err
+
+
+@pytest.mark.few_cases
+def test_an_unreadable_skill_stops_neither_eval_nor_review(parcels, cli):
+    parcels.commit({"skills/broken/SKILL.md": "No front matter."})
+
+    scored = cli("eval", "--json").json["skills"]
+    reviewed = cli("review", "HEAD~1", "--keyless", "--json")
+
+    assert [(each["name"], each["rollouts"]) for each in scored] == [("broken", 0), ("parcels", 10)]
+    assert (reviewed.status, reviewed.skill["path"], reviewed.skill["errors"]) == (1, "skills/broken", 1)

@@ -10,7 +10,7 @@ from skillkeeper.git.repository import Repository
 from skillkeeper.rounds.evaluation import Evaluation
 from skillkeeper.skills.checks import SkillReport
 from skillkeeper.skills.discovery import SkillFolder
-from skillkeeper.skills.evals.loading import Evals
+from skillkeeper.skills.evals.outside import sources_outside
 from skillkeeper.skills.layout import prefix_of
 from skillkeeper.state.assessment import SkillAssessment
 
@@ -33,8 +33,9 @@ def changed_since(repository: Repository, base: str, folders: Sequence[SkillFold
     changed = listing.split("\0")[:-1]
 
     def is_touched(folder: SkillFolder) -> bool:
-        homes = (folder.path, *(source.path for source in Evals(folder).sources))
-        return any(f"{path}/".startswith(tuple(map(prefix_of, homes))) for path in changed)
+        outside = sources_outside(folder.snapshot).get(folder.path, ())
+        homes = (prefix_of(folder.path), *(prefix_of(source.path) for source in outside))
+        return any(f"{path}/".startswith(homes) for path in changed)
 
     return list(filter(is_touched, folders))
 

@@ -65,8 +65,9 @@ class Evaluator:
 
     def evaluate(self, folder: SkillFolder) -> Evaluation:
         """Worse for any student is worse. As at the gate, an edit that breaks cases for one is no gain."""
-        if left_out := omissions(folder):
-            self.run.say(left_out)
+        with suppress(SkillError):  # its result will name the fault
+            if left_out := omissions(folder):
+                self.run.say(left_out)
         result = self._with_its_student(folder)
         further = self.run.others if result.rollouts else ()
         others = tuple(replace(self, run=other)._with_its_student(folder) for other in further)
