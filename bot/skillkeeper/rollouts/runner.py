@@ -94,8 +94,9 @@ class Runner:
 
     def adopt(self, job: Job, paid_for: Job, rollout: Rollout) -> None:
         """Lets a rollout that a measurement paid for serve for another job."""
-        self._keep(job, self._key_of(self._player_for(job.case)), rollout)
-        if self.has_made(paid_for) and self._key_of(self._player_for(job.case)):
+        agent_key = self._key_of(self._player_for(job.case))
+        self._keep(job, agent_key, rollout)
+        if agent_key and self.has_made(paid_for):
             self._made.add(job.sample)
 
     def _keep(self, job: Job, agent_key: object, rollout: Rollout) -> None:

@@ -87,7 +87,8 @@ def _take(run: Run, evidence: Evidence, proposal: Proposal, limits: Limits) -> T
     if (result := _compared(sample, rollouts)) is None:
         return Take(proposal)
     # An edit suits the cases behind it. Others show what it lacks.
-    unseen = _unseen(evidence, limits.cases) if result.gain > 0 and not on_queries else []
+    is_promising = result.gain > 0 and not on_queries
+    unseen = tasks_beyond(evidence.rollouts, limits.cases, UNSEEN_CASES) if is_promising else []
     further = run.runner.run([Job(candidate.skill, case) for case in unseen])
     return Take(proposal, (), result, list(zip([*unseen, *cases], [*further, *rollouts], strict=True)))
 
@@ -108,10 +109,11 @@ def _compared(sample: Runs, rollouts: Sequence[Rollout]) -> Rehearsal | None:
     )
 
 
-def _unseen(evidence: Evidence, training: Sequence[Case]) -> list[Case]:
-    seen = {case.id for case, _ in evidence.rollouts}
-    unseen = (case for case in training if not case.is_query and case.id not in seen)
-    return sorted(unseen, key=lambda case: digest(case.id))[:UNSEEN_CASES]
+def tasks_beyond(runs: Runs, training: Sequence[Case], most: int) -> list[Case]:
+    """Training tasks that are not among these runs, in an order that is the same each time."""
+    taken = {case.id for case, _ in runs}
+    others = (case for case in training if not case.is_query and case.id not in taken)
+    return sorted(others, key=lambda case: digest(case.id))[:most]
 
 
 def _sample(made: Runs, on_queries: bool) -> list[tuple[Case, Rollout]]:

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from skillkeeper.evolvers.amender import amend
 from skillkeeper.evolvers.evolver import Evidence
 from skillkeeper.gate.candidate import Candidate
-from skillkeeper.records import digest
 from skillkeeper.rollouts.job import Job
+from skillkeeper.rounds.rehearsal import tasks_beyond
 from skillkeeper.rounds.run import Run
 from skillkeeper.skills.cases import Case
 from skillkeeper.skills.skill import Skill
@@ -27,9 +27,7 @@ def worth_repairing(played: Sequence[Round], skill: Skill) -> Round | None:
 
 def repair(run: Run, evidence: Evidence, proposal: Proposal, training: Sequence[Case]) -> Proposal | None:
     """None when the edit fails no training case that it might have broken."""
-    failing = {case.id for case, _ in evidence.failures}
-    breakable = (case for case in training if not case.is_query and case.id not in failing)
-    if not (searched := sorted(breakable, key=lambda case: digest(case.id))[:CASES_SEARCHED]):
+    if not (searched := tasks_beyond(evidence.failures, training, CASES_SEARCHED)):
         return None
     run.say(f"looking for what the last edit breaks, in {len(searched)} training cases")
     rollouts = run.runner.first_pass(Candidate(evidence.skill, proposal).skill, searched)
