@@ -4,10 +4,11 @@ import re
 from bisect import bisect
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
 from itertools import islice
 from typing import Literal
 from urllib.parse import unquote
+
+from skillkeeper.skills.snippets import fenced_blocks
 
 MOST_MENTIONS = 2000
 """Links in a page, and paths likewise."""
@@ -30,7 +31,6 @@ _PATH_START = re.compile(
     r"|(?<![^\s`\"'(*@=])(?:\./)?(?=\w))"
     rf"(?P<folder>{'|'.join(OWN_FOLDERS)}|)\Z"
 )
-_FENCE = re.compile(r"^[ \t>]*+(?:[-*] |\d{1,3}\. )?(`{3,}+|~{3,}+)([^`\n]*+)$", re.MULTILINE)
 _QUOTED = re.compile(r"(?<!`)(`{1,3}+)(?!`)[^\n]{1,500}?(?<!`)\1(?!`)")
 _REACH = 200
 
@@ -62,8 +62,11 @@ class Page:
 
     def fence_at(self, offset: int) -> str | None:
         """The language of the code block that holds it, if one does."""
-        starts, languages = self._fences
-        return languages[bisect(starts, offset) - 1]
+        blocks = fenced_blocks(self.text)
+        if not (passed := bisect(blocks, offset, key=lambda each: each.opening.start)):
+            return None
+        block = blocks[passed - 1]
+        return None if block.closing and block.closing.start <= offset else block.opening.language
 
     def is_code(self, offset: int) -> bool:
         if self.fence_at(offset) is not None:
@@ -95,18 +98,3 @@ class Page:
                 yield Mention(path, rest.end() - len(path), "plugin" if start["plugin"] else "skill")
             elif not self.text.endswith(("](", "]: "), 0, start.start()):
                 yield Mention(path, rest.end() - len(path), "bare")
-
-    @cached_property
-    def _fences(self) -> tuple[list[int], list[str | None]]:
-        """Where each block and each stretch of prose starts. A block of Markdown may hold others."""
-        starts, opened = [0], list[tuple[str, str]]()
-        languages: list[str | None] = [None]
-        for fence in _FENCE.finditer(self.text):
-            marks, language = fence[1], fence[2].strip().lower()
-            if opened and not language and marks.startswith(opened[-1][0]):
-                opened.pop()
-            elif not opened or (language and opened[0][1] in ("markdown", "md")):
-                opened.append((marks, language))
-            starts.append(fence.start())
-            languages.append(opened[0][1] if opened else None)
-        return starts, languages
