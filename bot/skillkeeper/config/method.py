@@ -28,6 +28,8 @@ class TeacherConfig(Section):
 
 
 class StagesConfig(Section):
+    audit: bool = True
+    """Have `evolve` [find, prove and fix faults](audit.md) before it runs any case."""
     locator: bool = True
     """Ask a model for the first wrong step. When off, the first failed call is taken."""
     reflector: bool = True

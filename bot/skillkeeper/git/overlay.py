@@ -1,17 +1,20 @@
 """A snapshot with files laid over it, which are in no commit yet."""
 
 import stat
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 
 from skillkeeper.git.snapshots import Snapshot
 
 
 class Overlay(Snapshot):
-    def __init__(self, below: Snapshot, files: Mapping[str, bytes]) -> None:
-        self._below, self._files = below, files
+    def __init__(
+        self, below: Snapshot, files: Mapping[str, bytes], executables: Collection[str] = ()
+    ) -> None:
+        self._below, self._files, self._executables = below, files, executables
 
     def _list(self) -> Iterator[tuple[str, int]]:
-        yield from (self._below.modes | dict.fromkeys(self._files, stat.S_IFREG | 0o644)).items()
+        modes = {path: stat.S_IFREG | (0o755 if path in self._executables else 0o644) for path in self._files}
+        yield from (self._below.modes | modes).items()
 
     def _link(self, path: str) -> str:
         return self._below._link(path)

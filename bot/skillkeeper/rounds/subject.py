@@ -20,7 +20,6 @@ from skillkeeper.skills.evals.loading import load_cases, query_file
 from skillkeeper.skills.evals.sources import EVAL_FILE
 from skillkeeper.skills.layout import is_eval_file, is_named, prefix_of
 from skillkeeper.skills.skill import Skill
-from skillkeeper.state.feedback import REQUESTS
 from skillkeeper.state.ledger import Ledger
 from skillkeeper.state.rounds import Setup
 
@@ -85,7 +84,7 @@ def subject_of(
         shortening,
         # A refusal or a command asks for a new answer.
         ledger.refusals,
-        [each.key for each in ledger.feedback if each.kind in REQUESTS and each.shortening == shortening],
+        [each.key for each in ledger.commands if each.shortening == shortening],
         *_choices(config),
     )
     outside = {"agent command": " ".join(config.agent.command)} if config.agent.command else {}

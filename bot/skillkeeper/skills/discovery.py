@@ -11,6 +11,7 @@ from functools import cached_property
 
 from skillkeeper.config import CONFIG_FILE, Config
 from skillkeeper.errors import SkillError, UsageError
+from skillkeeper.git.overlay import Overlay
 from skillkeeper.git.snapshots import Snapshot
 from skillkeeper.skills.document import MAX_DOCUMENT_BYTES, Document, parse_document
 from skillkeeper.skills.layout import SKILL_FILE, is_eval_file, is_named, own_files, prefix_of, skill_folders
@@ -72,6 +73,12 @@ class SkillFolder:
             frozenset(path.removeprefix(prefix_of(self.path)) for path in self.paths_below) - files.keys()
         )
         return Skill(self.name, self.path, files, executables, links, others)
+
+    def holding(self, skill: Skill) -> "SkillFolder":
+        """This folder as it would be with an edited version of its skill committed."""
+        files = {self._from_root(file): skill.files[file] for file in skill.files.keys() - skill.links}
+        overlay = Overlay(self.snapshot, files, {self._from_root(file) for file in skill.executables})
+        return SkillFolder(overlay, self.path, sorted({*self.paths_below, *files}))
 
     def _leads_to_evals(self, file: str) -> bool:
         """A link must not carry the graders to the agent either."""

@@ -1,8 +1,9 @@
 """The editor: it applies edits by exact anchors, and leaves every other byte as it was."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
+from difflib import SequenceMatcher
 from typing import Literal
 
 from unidiff.patch import PatchSet
@@ -104,6 +105,39 @@ def _span(content: str, edit: Edit) -> tuple[int, int]:
     if len(spans) != 1:
         raise EditError(f"the anchor {edit.anchor[:80]!r} occurs {len(spans)} times in {edit.file}, not once")
     return spans[0]
+
+
+def edits_between(before: Skill, after: Skill) -> tuple[Edit, ...]:
+    """Edits that turn one into the other, each on as few whole lines as make a unique anchor."""
+    changed = (file for file in sorted(after.files) if before.files.get(file) != after.files[file])
+    try:
+        return tuple(
+            edit
+            for file in changed
+            for edit in _edits_of(file, before.files.get(file, b"").decode(), after.files[file].decode())
+        )
+    except UnicodeError as error:
+        raise EditError("a file to be changed is not UTF-8 text") from error
+
+
+def _edits_of(file: str, old: str, new: str) -> Iterator[Edit]:
+    if not old:
+        yield Edit(file=file, operation="append", anchor="", text=new)
+        return
+    lines, wanted = (re.findall(r"[^\n]*\n|[^\n]+", text) for text in (old, new))
+    # From the bottom up, so that the lines above keep their numbers.
+    for tag, start, end, first, last in reversed(SequenceMatcher(None, lines, wanted).get_opcodes()):
+        if tag != "equal":
+            whole, reach = "".join(lines).replace("\r\n", "\n"), 0
+            while True:
+                above, below = lines[max(start - reach, 0) : start], lines[end : end + reach]
+                anchor = "".join((*above, *lines[start:end], *below))
+                if anchor and whole.find(plain := anchor.replace("\r\n", "\n")) == whole.rfind(plain):
+                    break
+                reach = 2 * reach or 1
+            text = "".join((*above, *wanted[first:last], *below))
+            yield Edit(file=file, operation="replace", anchor=anchor, text=text)
+            lines[start:end] = wanted[first:last]
 
 
 @dataclass(frozen=True)

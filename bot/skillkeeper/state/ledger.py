@@ -1,4 +1,4 @@
-"""A skill's ledger: its rounds and its maintainers' answers, and what follows from them."""
+"""A skill's ledger: its audits, its rounds and its maintainers' answers, and what follows from them."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -10,7 +10,9 @@ from typing import Self
 from skillkeeper.skills.edits import EditError, apply_edits
 from skillkeeper.skills.skill import Skill
 from skillkeeper.state.attention import START, moved
+from skillkeeper.state.audits import Audit
 from skillkeeper.state.feedback import REQUESTS, Feedback
+from skillkeeper.state.fixes import Fixes
 from skillkeeper.state.rounds import REJECTIONS, Round
 from skillkeeper.state.store import State
 
@@ -21,12 +23,18 @@ REMARKS_SHOWN = 5
 class Ledger:
     rounds: tuple[Round, ...]
     feedback: tuple[Feedback, ...] = ()
+    audits: tuple[Audit, ...] = ()
 
     @classmethod
     def of(cls, skill_id: str, state: State) -> Self:
         # Two runs can each have recorded the same event.
         events = {each.key: each for each in state.read(f"feedback/{skill_id}", Feedback)}
-        return cls(tuple(state.read(f"ledger/{skill_id}", Round)), tuple(events.values()))
+        rounds, audits = state.read(f"ledger/{skill_id}", Round), state.read(f"audits/{skill_id}", Audit)
+        return cls(tuple(rounds), tuple(events.values()), tuple(audits))
+
+    @cached_property
+    def fixes(self) -> Fixes:
+        return Fixes(self.audits, self.feedback)
 
     @cached_property
     def fates(self) -> dict[str, Feedback]:
@@ -96,12 +104,18 @@ class Ledger:
         """The latest comments and changes by maintainers."""
         return [each for each in self.feedback if each.text][-REMARKS_SHOWN:]
 
+    @property
+    def commands(self) -> list[Feedback]:
+        """Those that are for a round to answer."""
+        final = {answer.key for audit in self.audits for answer in audit.answers if answer.is_final}
+        return [each for each in self.feedback if each.kind in REQUESTS and each.key not in final]
+
     def requests(self, answered_on: str | None = None) -> list[Feedback]:
         """Commands that no round has answered, other than those on the inputs `answered_on`."""
         answered = {
             key for each in self.rounds if each.setup.inputs != answered_on for key in each.setup.requests
         }
-        return [each for each in self.feedback if each.kind in REQUESTS and each.key not in answered]
+        return [each for each in self.commands if each.key not in answered]
 
     def sound_for(self, skill: Skill) -> Self:
         """Without accepted rounds that start from this skill, but whose edits do not give their result."""
@@ -149,9 +163,20 @@ class Ledger:
 
     def _attention_feedback(self) -> list[float]:
         """An edit moves the weights once, however often it is measured. A refusal makes f_V -1."""
-        refused = {each.id for each in self.refused}
+        refused = {*(each.id for each in self.refused), *self.fixes.refused}
         fused = {each.id: each for each in self.rounds if each.attention.f_v and not each.replaces}.values()
-        return [-each.attention.f_s if each.id in refused else each.attention.feedback for each in fused]
+        steps = [
+            *((each.at, each.attention, each.id in refused) for each in fused),
+            *(
+                (each.at, each.attention, not refused.isdisjoint(each.fused))
+                for each in self.audits
+                if each.fused
+            ),
+        ]
+        return [
+            -attention.f_s if was_refused else attention.feedback
+            for _, attention, was_refused in sorted(steps, key=lambda step: step[0])
+        ]
 
 
 def _share_an_edit(one: Round, other: Round) -> bool:

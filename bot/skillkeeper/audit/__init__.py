@@ -1,0 +1,1 @@
+"""Finding the faults of a skill, proving them, and fixing them."""

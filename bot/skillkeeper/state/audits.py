@@ -1,0 +1,73 @@
+"""The record of one audit, and the leads that are left for the next. An untrusted job can write these."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from skillkeeper.models.budget import Usage
+from skillkeeper.records import Record, digest
+from skillkeeper.state.attention import Attention
+from skillkeeper.state.findings import Finding
+from skillkeeper.state.rounds import Word
+from skillkeeper.state.store import Hex, SkillId, Stored
+
+
+class Answer(Record):
+    """What an audit did about a maintainer's command."""
+
+    key: str
+    text: str
+    is_final: bool
+    """The pull request holds no measured edit, so no round need answer the command too."""
+
+
+class Audit(Stored):
+    """All that is known to be wrong with one version of a skill. A later audit replaces it."""
+
+    skill_id: SkillId
+    skill_digest: str
+    commit: Hex
+    findings: tuple[Finding, ...] = ()
+    """The most important first."""
+    guards: tuple[Finding, ...] = ()
+    """Faults whose fixes the skill has taken in. Their probes are still run, to notice a relapse."""
+    packages: dict[str, str] = Field(default_factory=dict)
+    """The version of each that was installed."""
+    unchecked: tuple[str, ...] = ()
+    """A sentence for each package or program that could not be had."""
+    read: tuple[Hex, ...] = ()
+    """Names the content of each part of a file that a model has read, in this audit or an earlier one."""
+    unread: tuple[str, ...] = ()
+    """The files that no model has read to their end."""
+    leads: tuple[Hex, ...] = ()
+    """The leads that have been followed."""
+    withdrawn: tuple[Hex, ...] = ()
+    """The fixes that a maintainer asked to have left out."""
+    answers: tuple[Answer, ...] = ()
+    models: dict[Word, str] = Field(default_factory=dict)
+    entries_selected: int = 0
+    fused: tuple[Hex, ...] = ()
+    """The fixes that were written in this audit with bank entries at hand, and so moved the weights."""
+    attention: Attention = Attention()
+    usage: Usage = Usage()
+
+    @property
+    def folder(self) -> str:
+        return f"audits/{self.skill_id}"
+
+
+class Lead(Stored):
+    """A doubt that came up while cases were drafted or run."""
+
+    skill_id: SkillId
+    finder: Literal["drafter", "rollout"]
+    quotation: str
+    doubt: str
+
+    @property
+    def id(self) -> str:
+        return digest(self.finder, self.quotation.split())[:12]
+
+    @property
+    def folder(self) -> str:
+        return f"leads/{self.skill_id}"

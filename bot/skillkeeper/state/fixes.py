@@ -1,0 +1,83 @@
+"""Which of a skill's fixes stand, given its audits and what maintainers have said."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from skillkeeper.skills.skill import Skill
+from skillkeeper.state.audits import Answer, Audit
+from skillkeeper.state.feedback import REQUESTS, Feedback
+from skillkeeper.state.findings import Finding, with_fixes
+
+DECLINED = "A maintainer has declined its fix."
+
+
+@dataclass(frozen=True)
+class Fixed:
+    """One version of a skill, with the fixes that await a maintainer."""
+
+    skill: Skill
+    """With those fixes in it. Rounds start from here."""
+    findings: tuple[Finding, ...] = ()
+    """Each has a fix. They apply in this order."""
+    unfixed: tuple[Finding, ...] = ()
+    audit: Audit | None = None
+    """None while this version has not been audited."""
+
+
+@dataclass(frozen=True)
+class Fixes:
+    audits: Sequence[Audit]
+    feedback: Sequence[Feedback]
+
+    @cached_property
+    def ever_proposed(self) -> dict[str, Finding]:
+        """By the id of the fix, which stands beside the ids of rounds in a pull request and in feedback."""
+        found = (each for audit in self.audits for each in audit.findings if not each.withheld)
+        return {each.fix.id: each for each in found if each.fix}
+
+    @cached_property
+    def fates(self) -> dict[str, Feedback]:
+        """For each fix that was merged, closed or reverted, the event that stands."""
+        # History has the last word: a merge can be heard of after its revert.
+        events = sorted(self.feedback, key=lambda event: event.kind in ("reverted", "restored"))
+        fates = {name: event for event in events for name in event.rounds if name in self.ever_proposed}
+        return {name: event for name, event in fates.items() if event.kind != "reopened"}
+
+    @cached_property
+    def refused(self) -> dict[str, Finding]:
+        names = {name for name, event in self.fates.items() if event.kind in ("closed", "reverted")}
+        names |= {name for audit in self.audits for name in audit.withdrawn}
+        return {name: finding for name, finding in self.ever_proposed.items() if name in names}
+
+    @property
+    def answers(self) -> dict[str, Answer]:
+        return {answer.key: answer for audit in self.audits for answer in audit.answers}
+
+    @property
+    def requests(self) -> list[Feedback]:
+        """The commands that no audit has answered, since the first fix was proposed."""
+        first = next((audit for audit in self.audits if any(each.fix for each in audit.findings)), None)
+        asked = (each for each in self.feedback if each.kind in REQUESTS and not each.shortening)
+        return [each for each in asked if first and each.at >= first.at and each.key not in self.answers]
+
+    def is_refused(self, finding: Finding) -> bool:
+        """A model words a fix differently each time, so the place counts and not the words."""
+        return any(
+            finding.id == other.id or (finding.fix and other.fix and finding.fix.overlaps(other.fix))
+            for other in self.refused.values()
+        )
+
+    def origin_of(self, finding: Finding) -> Audit:
+        """The audit that wrote its fix, and so has the cost, the models and the move of the weights."""
+        assert finding.fix is not None
+        name = finding.fix.id
+        return next(each for each in self.audits if any(f.fix and f.fix.id == name for f in each.findings))
+
+    def on(self, skill: Skill) -> Fixed:
+        audit = next((each for each in reversed(self.audits) if each.skill_digest == skill.digest), None)
+        if audit is None:
+            return Fixed(skill)
+        findings = [each.withholding(DECLINED) if self.is_refused(each) else each for each in audit.findings]
+        fixed, proposed = with_fixes(skill, findings)
+        return Fixed(fixed, tuple(proposed), tuple(each for each in findings if each not in proposed), audit)
