@@ -112,7 +112,7 @@ def test_an_encoded_link_is_not_dead(repo, cli):
 
 @pytest.mark.parametrize("tools", ["Read Grep", "Read, Grep", "[Read, Grep]", "\n  - Read"])
 def test_the_fields_of_clients_are_not_problems(repo, cli, tools):
-    fields = f"allowed-tools: {tools}\nargument-hint: [query]\nversion: 1\nhooks:\n  Stop: []\nname:"
+    fields = f"allowed-tools: {tools}\nargument-hint: '[query]'\nversion: 1\nhooks:\n  Stop: []\nname:"
     repo.write({"a/SKILL.md": skill_md("a", description="读" * 342).replace("name:", fields)})
     assert cli("check", "--json").skill["problems"] == []
 

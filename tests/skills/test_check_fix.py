@@ -4,13 +4,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from skillkeeper.skills.checks.fixes import fixed
-from skillkeeper.skills.checks.references import Surroundings
+from skillkeeper.git.snapshots import Snapshot
+from skillkeeper.skills.checks import check_skill
+from skillkeeper.skills.checks.fixes import repairs
+from skillkeeper.skills.discovery import discover
 from skillkeeper.skills.document import parse_document
 from support.repos import skill_md
 
-FILES = ["SKILL.md", "references/Guide.md"]
-AROUND = Surroundings("my-pdf", FILES, lambda path: path.removeprefix("my-pdf/") not in FILES)
 # As it was saved, and as it should be.
 FAULTS = [
     [("name: my-pdf\n",) * 2, ("name: My PDF  # ours\n", "name: my-pdf  # ours\n"), ("", "name: my-pdf\n")],
@@ -25,21 +25,52 @@ FAULTS = [
 ]
 
 
+class InMemory(Snapshot):
+    def __init__(self, files):
+        self.files = {f"my-pdf/{file}": text.encode() for file, text in files.items()}
+
+    def _list(self):
+        return ((path, 0o100644) for path in self.files)
+
+    def _link(self, path):
+        raise AssertionError("There are no links.")
+
+    def _size(self, path):
+        return len(self.files[path])
+
+    def _bytes(self, path):
+        return self.files[path]
+
+
+def repairs_of(files):
+    [folder] = discover(InMemory(files))
+    return list(repairs(folder, check_skill(folder).problems))
+
+
+def fixed(text):
+    """After one repair at a time, as commits make them, until none is left."""
+    for _ in range(10):
+        if not (found := repairs_of({"SKILL.md": text, "references/Guide.md": ""})):
+            return text
+        text = found[-1].files["SKILL.md"].decode()
+    raise AssertionError("The repairs never end.")
+
+
 @given(
     st.tuples(*map(st.sampled_from, FAULTS)), st.sampled_from(["", "\ufeff"]), st.sampled_from(["\n", "\r\n"])
 )
 def test_only_the_intended_bytes_change(parts, bom, newline):
     before, after = (f"{bom}---\n{''.join(side)}".replace("\n", newline) for side in zip(*parts, strict=True))
-    assert fixed(before, "SKILL.md", AROUND)[0] == after
+    assert fixed(before) == after
 
 
 @given(st.text(":[]{}&*|>'\"#\\ \n\tab\u200b\u00a0", max_size=20))
 def test_a_fix_keeps_the_meaning_and_leaves_nothing_for_a_second(value):
     text = f"---\nname: my-pdf\ndescription: a{value}\nother: {value}\n---\nBody\n"
-    once, _ = fixed(text, "SKILL.md", AROUND)
-
-    assert fixed(once, "SKILL.md", AROUND) == (once, ())
-    assert parse_document(once.encode()).fields == parse_document(text.replace("\u200b", "").encode()).fields
+    assert (
+        parse_document(fixed(text).encode()).fields
+        == parse_document(text.replace("\u200b", "").encode()).fields
+    )
 
 
 def test_fix_keeps_modes_links_and_converted_line_endings(repo, cli):

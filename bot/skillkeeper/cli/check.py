@@ -1,5 +1,6 @@
 import sys
 from collections.abc import Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
@@ -11,6 +12,9 @@ if TYPE_CHECKING:
     from skillkeeper.skills.checks import SkillReport
     from skillkeeper.skills.checks.fixes import Fix
     from skillkeeper.skills.discovery import SkillFolder
+
+FIX_PASSES = 3
+"""A repair may overlap another, or bring a further problem to light."""
 
 
 @click.command()
@@ -38,13 +42,17 @@ def check(skills: tuple[str, ...], fix: bool, everything: bool, as_json: bool) -
         tell(plain_line(problem_line(stray, ".")))
     chosen = choose(found, called.skills(skills, repository.root), config)
     reports = check_skills(chosen, included(found, config))
-    fixes = _fixes(snapshot, chosen, reports)
-    if fix and fixes:
-        for each in fixes:
-            snapshot.replace(each.path, each.after)
-            tell(plain_line(f"Fixed {each.path} ({', '.join(each.rules)})."))
-        paths, found = {each.path for each in chosen}, discover(snapshot)
-        reports = check_skills([each for each in found if each.path in paths], included(found, config))
+    fixes, paths = _fixes(snapshot, chosen, reports), {each.path for each in chosen}
+    if fix:
+        pending, fixes = fixes, []
+        for _ in range(FIX_PASSES):
+            if not pending:
+                break
+            fixes += [_applied(each, snapshot, repository.root) for each in pending]
+            found = discover(snapshot := WorkingSnapshot(repository))
+            chosen = [each for each in found if each.path in paths]
+            reports = check_skills(chosen, included(found, config))
+            pending = _fixes(snapshot, chosen, reports)
     findings = Findings(reports, strays, fixes, applied=fix)
     print_findings(findings, called.json, everything)
     sys.exit(int(findings.errors > 0))
@@ -59,9 +67,21 @@ def _fixes(
 
     by_target: dict[str, Fix] = {}
     for folder, report in zip(chosen, reports, strict=True):
-        for fix in planned_fixes(snapshot, folder, report):
+        for fix in planned_fixes(snapshot, folder, report.problems):
             target = snapshot.target(fix.path) or fix.path
             is_built = template_of(target, snapshot.modes) or says_generated(fix.before)
             if not is_built and (target == fix.path or target not in by_target):
                 by_target[target] = fix
     return list(by_target.values())
+
+
+def _applied(fix: "Fix", snapshot: "WorkingSnapshot", root: Path) -> "Fix":
+    from skillkeeper.cli.annotations import plain_line
+
+    if fix.after != fix.before:
+        snapshot.replace(fix.path, fix.after)
+    if fix.is_made_executable and (target := snapshot.target(fix.path)):
+        mode = (root / target).stat().st_mode
+        (root / target).chmod(mode | (mode & 0o444) >> 2)  # for whoever may read it
+    tell(plain_line(f"Fixed {fix.path} ({', '.join(fix.rules)})."))
+    return fix

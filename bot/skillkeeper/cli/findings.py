@@ -14,6 +14,15 @@ from skillkeeper.skills.layout import ROOT
 
 WARNINGS_SHOWN = 10
 """Of each rule."""
+_SAME_IN_ANY_FILE = (
+    "dead-link",
+    "dead-path",
+    "missing-script",
+    "missing-skill",
+    "not-executable",
+    "unknown-option",
+    "unset-variable",
+)
 
 
 @dataclass(frozen=True)
@@ -37,9 +46,10 @@ class Findings:
 
 def print_findings(findings: Findings, as_json: bool, everything: bool) -> None:
     if as_json:
-        skills, strays = map(asdict, findings.reports), map(asdict, findings.strays)
+        skills = [asdict(each, dict_factory=_without_cures) for each in findings.reports]
+        strays = [asdict(each, dict_factory=_without_cures) for each in findings.strays]
         fixed = [{"path": each.path, "rules": each.rules} for each in findings.fixes if findings.applied]
-        show(plain_json(json.dumps({"skills": [*skills], "problems": [*strays], "fixed": fixed})))
+        show(plain_json(json.dumps({"skills": skills, "problems": strays, "fixed": fixed})))
     else:
         show("\n".join(map(plain_line, _lines(findings, everything))))
     if os.environ.get("GITHUB_ACTIONS") == "true":
@@ -50,6 +60,10 @@ def print_findings(findings: Findings, as_json: bool, everything: bool) -> None:
 def problem_line(problem: Problem, folder: str) -> str:
     place = problem.path_in(folder) + (f":{problem.line}" if problem.line else "")
     return f"  {place}: {problem.severity}: {problem.message} [{problem.rule}]"
+
+
+def _without_cures(fields: Sequence[tuple[str, object]]) -> dict[str, object]:
+    return {name: value for name, value in fields if name != "cure"}
 
 
 def _lines(findings: Findings, everything: bool) -> Iterator[str]:
@@ -83,7 +97,7 @@ def _gist(problem: Problem, folder: str) -> tuple[object, ...]:
     """What makes two problems of one skill, or of its copies, the same thing to put right."""
     if problem.rule in ("length", "drifted-copy"):
         return (problem.rule,)
-    if problem.rule in ("dead-link", "dead-path", "missing-script"):
+    if problem.rule in _SAME_IN_ANY_FILE:
         return problem.severity, problem.message
     return (
         problem.message,

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from itertools import islice
 
 from skillkeeper.errors import SkillError
-from skillkeeper.skills.checks.problems import Problem
+from skillkeeper.skills.checks.problems import Problem, gathered
 from skillkeeper.skills.checks.references import Surroundings, reference_problems
 from skillkeeper.skills.checks.secrets import secret_problems
 from skillkeeper.skills.checks.syntax import Fault, Script, faults_of, script_of
@@ -51,8 +51,8 @@ class ContentChecker:
             if key not in self._found:
                 self._judge(key, content)
             if is_guidance(file) and len(content) <= MAX_DOCUMENT_BYTES:
-                text = folder.document.text if file == SKILL_FILE else content.decode(errors="replace")
-                yield from reference_problems(text, file, around)
+                text = folder.document.text if file == SKILL_FILE else content.decode("utf-8-sig", "replace")
+                yield from gathered(reference_problems(text, file, around))
 
     def problems_of(self, folder: SkillFolder) -> list[Problem]:
         self._parse()

@@ -1,9 +1,12 @@
 """What a check finds, and how much it matters."""
 
 import posixpath
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+from itertools import islice
 from typing import Literal, get_args
 
+from skillkeeper.skills.document import line_at
 from skillkeeper.skills.layout import SKILL_FILE
 
 Severity = Literal["error", "warning"]
@@ -16,11 +19,24 @@ Rule = Literal[
     "name",
     "description",
     "yaml",
+    "load-time-syntax",
+    "conflict-marker",
     "script-syntax",
+    "undefined-name",
     "missing-script",
+    "unknown-option",
+    "not-executable",
+    "unset-variable",
+    "home-path",
     "dead-link",
     "dead-path",
+    "unclosed-fence",
+    "snippet-syntax",
+    "missing-skill",
     "script-line-ends",
+    "field-type",
+    "at-reference",
+    "undeclared-tool",
     "hidden-character",
     "evals",
     "description-cut",
@@ -30,13 +46,54 @@ Rule = Literal[
     "evals-skipped",
     "name-folder",
     "compatibility",
-    "field-type",
+    "nested-fence",
     "length",
 ]
 _IMPORTANCE = {rule: place for place, rule in enumerate(get_args(Rule))}
 
+ADVISORY: frozenset[Rule] = frozenset(
+    {
+        "limit",
+        "evals",
+        "description-collision",
+        "drifted-copy",
+        "evals-misplaced",
+        "evals-skipped",
+        "name-folder",
+        "compatibility",
+        "nested-fence",
+        "length",
+    }
+)
+"""Housekeeping, as opposed to faults in what the skill tells an agent."""
+
 MOST_IN_A_FILE = 20
 """Of one kind. More would tell nobody anything, and each costs a count of lines."""
+_MOST_PLACES = 500
+
+
+@dataclass(frozen=True)
+class Replacement:
+    """Placed by line and column, which are the same whatever the file's BOM and line endings."""
+
+    line: int
+    column: int
+    old: str
+    new: str
+
+    @classmethod
+    def at(cls, text: str, offset: int, old: str, new: str) -> "Replacement":
+        return cls(line_at(text, offset), offset - text.rfind("\n", 0, offset) - 1, old, new)
+
+
+@dataclass(frozen=True)
+class Cure:
+    """What is sure to put a problem right. Problems whose cures have one title are repaired together."""
+
+    title: str
+    replacements: tuple[Replacement, ...] = ()
+    """In the problem's file."""
+    executable: str | None = None
 
 
 @dataclass(frozen=True)
@@ -47,6 +104,7 @@ class Problem:
     line: int | None = None
     file: str = SKILL_FILE
     """From the skill's folder."""
+    cure: Cure | None = field(default=None, compare=False, repr=False)
 
     @property
     def rank(self) -> tuple[bool, int]:
@@ -64,3 +122,15 @@ class SkillReport:
     cases: int
     problems: tuple[Problem, ...]
     queries: int = 0
+
+
+def gathered(problems: Iterable[Problem]) -> list[Problem]:
+    """Of one file's problems, each once, at its first line, with a cure for every place that repeats it."""
+    first: dict[str, Problem] = {}
+    for problem in islice(problems, _MOST_PLACES):
+        kept = first.setdefault(problem.message, problem)
+        cure = kept.cure or problem.cure
+        if kept is not problem and kept.cure and problem.cure:
+            cure = replace(kept.cure, replacements=kept.cure.replacements + problem.cure.replacements)
+        first[problem.message] = replace(min(kept, problem, key=lambda each: each.rank), cure=cure)
+    return list(first.values())[:MOST_IN_A_FILE]

@@ -5,10 +5,9 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import islice
 
 from skillkeeper.skills.checks.mentions import OWN_FOLDERS, Mention, Page
-from skillkeeper.skills.checks.problems import MOST_IN_A_FILE, Problem, Rule, Severity
+from skillkeeper.skills.checks.problems import Cure, Problem, Replacement, Rule, Severity
 from skillkeeper.skills.document import line_at
 from skillkeeper.skills.layout import SKILL_FILE, component_of
 
@@ -26,6 +25,8 @@ _STAND_IN = re.compile(
     r"|(?:^|/)(?:x|name|file|filename|script|path|\d\d-\d\d)[/.]",
     re.IGNORECASE,
 )
+_ELSEWHERE = re.compile(r"^\.\./[^/]+/|(?:^|/)skills/")
+_COMMON_NAME = re.compile(r"(?:^|/)(?:skill|readme|index|main|__init__|package)\.\w+$", re.IGNORECASE)
 _SHELLS = ("", "bash", "sh", "shell", "zsh", "console", "powershell", "pwsh")
 
 
@@ -43,8 +44,12 @@ class Surroundings:
         return {file.partition("/")[0] for file in self.files if "/" in file}
 
     @cached_property
-    def by_name(self) -> dict[str, str]:
-        return {posixpath.basename(file).lower(): file for file in self.files}
+    def by_name(self) -> dict[str, list[str]]:
+        """The files by the last part of their path, in lower case."""
+        named: dict[str, list[str]] = {}
+        for file in self.files:
+            named.setdefault(file.rpartition("/")[2].lower(), []).append(file)
+        return named
 
     def is_dead(self, mention: Mention, file: str) -> bool:
         """Authors count from the file, the skill, its plugin or the repository, and agents try them all."""
@@ -56,14 +61,20 @@ class Surroundings:
 
 
 def reference_problems(text: str, file: str, around: Surroundings) -> Iterator[Problem]:
-    seen: set[str] = set()
-    for mention, rule, severity in islice(dead_mentions(text, file, around), 10 * MOST_IN_A_FILE):
-        if (path := posixpath.normpath(mention.path)) not in seen and len(seen) < MOST_IN_A_FILE:
-            seen.add(path)
-            yield Problem(rule, severity, _message(mention, around), line_at(text, mention.start), file)
+    for mention, rule, severity in _dead_mentions(text, file, around):
+        verb = "links to" if mention.kind == "link" else "names"
+        place = "repository" if mention.path.startswith("../") else "skill"
+        message = f"It {verb} {posixpath.normpath(mention.path)}, which is not in the {place}."
+        cure = None
+        if meant := _meant(mention, file, around):
+            message += f" Did you mean {meant}?"
+            if (written := _as_written(meant, mention, file, around)) and " " not in written:
+                replacement = Replacement.at(text, mention.start, mention.path, written)
+                cure = Cure(f"Correct the path to {meant}", (replacement,))
+        yield Problem(rule, severity, message, line_at(text, mention.start), file, cure)
 
 
-def dead_mentions(text: str, file: str, around: Surroundings) -> Iterator[tuple[Mention, Rule, Severity]]:
+def _dead_mentions(text: str, file: str, around: Surroundings) -> Iterator[tuple[Mention, Rule, Severity]]:
     page = Page(text, posixpath.basename(around.path))
     dead: dict[tuple[str, str], bool] = {}
     for mention in page.mentions():
@@ -108,12 +119,27 @@ def _judge_path(mention: Mention, page: Page, around: Surroundings) -> tuple[Rul
     return (rule, "warning") if folder in around.folders or folder.startswith("reference") else None
 
 
-def _message(mention: Mention, around: Surroundings) -> str:
-    verb = "links to" if mention.kind == "link" else "names"
-    place = "repository" if mention.path.startswith("../") else "skill"
-    namesake = around.by_name.get(posixpath.basename(mention.path).lower())
-    hint = f" Did you mean {namesake}?" if namesake not in (None, SKILL_FILE) else ""
-    return f"It {verb} {mention.path}, which is not in the {place}.{hint}"
+def _meant(mention: Mention, file: str, around: Surroundings) -> str | None:
+    """The one file of that name. A path into another skill, or a name that any folder has, suggests none."""
+    namesakes = around.by_name.get(posixpath.basename(mention.path).lower(), [])
+    from_root = posixpath.normpath(posixpath.join(posixpath.dirname(file), mention.path))
+    if miscased := [each for each in namesakes if each.lower() in (from_root.lower(), mention.path.lower())]:
+        namesakes = miscased
+    elif _ELSEWHERE.search(from_root) or _COMMON_NAME.search(mention.path):
+        return None
+    return namesakes[0] if len(namesakes) == 1 and namesakes[0] != file else None
+
+
+def _as_written(meant: str, mention: Mention, file: str, around: Surroundings) -> str | None:
+    """The path that takes the mention's place, counted from where that kind of mention starts."""
+    if mention.kind == "plugin":
+        in_plugin = re.search(r"(?:^|/)(skills/[^/]+)$", around.path)
+        return f"{in_plugin[1]}/{meant}" if in_plugin else None
+    if mention.kind != "link" or meant.lower() == mention.path.lower():
+        return meant
+    return "./" * mention.path.startswith("./") + posixpath.relpath(
+        f"/{meant}", f"/{posixpath.dirname(file)}"
+    )
 
 
 def _upwards(folder: str) -> Iterator[str]:

@@ -9,7 +9,7 @@ from skillkeeper.skills.checks.collisions import collisions
 from skillkeeper.skills.checks.contents import ContentChecker
 from skillkeeper.skills.checks.copies import drifted_copies
 from skillkeeper.skills.checks.evals import check_evals
-from skillkeeper.skills.checks.problems import Problem, SkillReport
+from skillkeeper.skills.checks.problems import Problem, SkillReport, gathered
 from skillkeeper.skills.checks.references import Surroundings, reference_problems
 from skillkeeper.skills.checks.secrets import masked
 from skillkeeper.skills.checks.spec import spec_problems
@@ -41,7 +41,7 @@ def document_problems(document: Document, path: str, files: Sequence[str]) -> It
     present = {ROOT, *files, *(file[:at] for file in files for at, each in enumerate(file) if each == "/")}
     around = Surroundings(ROOT, files, lambda file: file not in present and not file.startswith(".."))
     yield from spec_problems(document, path)
-    yield from reference_problems(document.text, SKILL_FILE, around)
+    yield from gathered(reference_problems(document.text, SKILL_FILE, around))
 
 
 def _alone(folder: SkillFolder, contents: ContentChecker) -> SkillReport:

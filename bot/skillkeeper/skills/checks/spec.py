@@ -1,11 +1,12 @@
-"""The Agent Skills specification's rules for SKILL.md. Fields that it does not know are the clients' own."""
+"""The Agent Skills specification's rules for SKILL.md. Of the clients' own fields, only types are checked."""
 
+import json
 import posixpath
 import re
 import unicodedata
 from collections.abc import Iterator
 
-from skillkeeper.skills.checks.problems import Problem
+from skillkeeper.skills.checks.problems import Cure, Problem, Replacement
 from skillkeeper.skills.document import Document, line_at, written_fields
 from skillkeeper.skills.layout import ROOT
 from skillkeeper.skills.skill import CHARACTERS_PER_TOKEN
@@ -15,6 +16,10 @@ MAX_DESCRIPTION = 1024
 MAX_COMPATIBILITY = 500
 ADVISED_LINES = 500
 ADVISED_TOKENS = 5000
+
+_TEXT_FIELDS = ("compatibility", "license", "argument-hint", "model", "agent", "context", "when_to_use")
+_SWITCHES = ("disable-model-invocation", "user-invocable")
+_BOOLEANS = ("true", "false", "yes", "no", "on", "off", "1", "0")
 
 
 def spec_problems(document: Document, path: str) -> Iterator[Problem]:
@@ -80,9 +85,32 @@ def _optional_fields(document: Document) -> Iterator[Problem]:
     if isinstance(compatibility, str) and (size := len(compatibility.strip())) > MAX_COMPATIBILITY:
         message = f"`compatibility` has {size:,} characters; give it at most {MAX_COMPATIBILITY}."
         yield Problem("compatibility", "warning", message, document.line_of("compatibility"))
-    for field, kind, shape in (("compatibility", str, "text"), ("metadata", dict, "keys with values")):
-        if (value := document.fields.get(field)) and not isinstance(value, kind) and not document.yaml_fault:
-            yield Problem("field-type", "warning", f"`{field}` must be {shape}.", document.line_of(field))
+    for field, value in document.fields.items():
+        if field in _TEXT_FIELDS and not isinstance(value, str):
+            message = f"YAML reads `{field}` as a list or a table, and some clients then reject the skill."
+            line, cure = document.line_of(field), _quoting(document, field)
+            yield Problem("field-type", "warning", f"{message} Write it as quoted text.", line, cure=cure)
+        elif field in _SWITCHES and value and str(value).lower() not in _BOOLEANS:
+            yield Problem(
+                "field-type", "warning", f"`{field}` must be true or false.", document.line_of(field)
+            )
+        elif field == "metadata" and value and not isinstance(value, dict) and not document.yaml_fault:
+            message = "`metadata` must be keys with values."
+            yield Problem("field-type", "warning", message, document.line_of(field))
+
+
+def _quoting(document: Document, field: str) -> Cure | None:
+    """For a hint such as `[file]`, whose brackets were meant as text."""
+    written = next((each for each in written_fields(document.text) if each[1] == field), None)
+    if (
+        field != "argument-hint"
+        or not written
+        or not (hint := re.fullmatch(r" +(\[[^\n\"'#]*])\s*", written[2]))
+    ):
+        return None
+    quoted = json.dumps(hint[1], ensure_ascii=False)
+    replacement = Replacement.at(document.text, written.start(2) + hint.start(1), hint[1], quoted)
+    return Cure(f"Quote `{field}`", (replacement,))
 
 
 def _length(document: Document) -> Iterator[Problem]:
