@@ -9,9 +9,14 @@ from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
 from skillkeeper.cases.stock import Stock
-from skillkeeper.publish.body import body_of, commit_message
+from skillkeeper.publish.body import Links, body_of
+from skillkeeper.publish.changes import ChangeSet
 from skillkeeper.publish.inert import code, inert, plain, preformatted
 from skillkeeper.publish.markers import marked
+from skillkeeper.publish.messages import round_message
+from skillkeeper.skills.skill import Skill
+from skillkeeper.state.fixes import Fixed
+from skillkeeper.state.ledger import Ledger
 from skillkeeper.state.rounds import Round
 from skillkeeper.templates import fenced
 from support.world import add_history
@@ -116,9 +121,11 @@ def test_no_free_text_in_a_record_is_live_in_its_body_or_commit(action):
 
     poison_all(fields)
     forged = Round.model_validate(fields)
-    body = body_of([forged], Stock(None, None, ()), "branch", "0" * 40, None)
+    skill = Skill(forged.setup.skill, forged.setup.path, {})
+    changes = ChangeSet("a", skill, Fixed(skill), Stock(None, None, ()), [forged], True, False, Ledger(()))
+    body = body_of(changes, (), Links(changes, "branch", "0" * 40, None))
 
     assert "img" not in Rendered(body).tags
     assert not LIVE.search(Rendered(body).prose)
-    assert not re.search(r"@\w|#\d", commit_message(forged))
+    assert not re.search(r"@\w|#\d", round_message(forged))
     assert marked(body, "withdrawn") is None

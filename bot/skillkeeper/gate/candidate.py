@@ -1,21 +1,27 @@
-"""A skill before and after a proposal."""
+"""A skill before and after a proposal or a fix."""
 
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from skillkeeper.skills.edits import FileChange, apply_edits, changes_between
+from skillkeeper.skills.edits import Edit, FileChange, apply_edits, changes_between
 from skillkeeper.skills.skill import Skill
+from skillkeeper.state.findings import Fix
 from skillkeeper.state.proposal import Proposal
 
 
 @dataclass(frozen=True)
-class Candidate:
+class EditedSkill(ABC):
     base: Skill
-    proposal: Proposal
+
+    @property
+    @abstractmethod
+    def edits(self) -> Sequence[Edit]: ...
 
     @cached_property
     def skill(self) -> Skill:
-        return apply_edits(self.base, (sourced.edit for sourced in self.proposal.edits))
+        return apply_edits(self.base, self.edits)
 
     @cached_property
     def changes(self) -> list[FileChange]:
@@ -32,3 +38,25 @@ class Candidate:
     @property
     def tokens_added(self) -> int:
         return self.skill.tokens - self.base.tokens
+
+
+@dataclass(frozen=True)
+class Candidate(EditedSkill):
+    proposal: Proposal
+
+    @property
+    def edits(self) -> Sequence[Edit]:
+        return [sourced.edit for sourced in self.proposal.edits]
+
+
+@dataclass(frozen=True)
+class FixCandidate(EditedSkill):
+    fix: Fix
+
+    @property
+    def edits(self) -> Sequence[Edit]:
+        return self.fix.edits
+
+    @cached_property
+    def skill(self) -> Skill:
+        return self.fix.applied_to(self.base)

@@ -1,7 +1,7 @@
 """Building commits from trees, and moving branches. The user's files, index and HEAD are never involved."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence, Set
 from datetime import datetime
 from pathlib import Path
 from typing import NamedTuple
@@ -17,16 +17,28 @@ BOT_EMAIL = "bot@skillkeeper.invalid"
 
 
 def commit_files(
-    repository: Repository, parents: Sequence[str], files: Mapping[str, bytes], message: str, at: datetime
+    repository: Repository,
+    parents: Sequence[str],
+    files: Mapping[str, bytes],
+    message: str,
+    at: datetime,
+    executables: Set[str] = frozenset(),
 ) -> str:
     """The first parent's tree with `files` written over it. The same arguments give the same commit."""
     objects = repository.objects
     base = objects[parents[0]].peel(pygit2.Tree) if parents else None
     bot = pygit2.Signature(BOT_NAME, BOT_EMAIL, int(at.timestamp()), 0)
-    return str(objects.create_commit(None, bot, bot, message, tree_with(objects, base, files), list(parents)))
+    tree = tree_with(objects, base, files, executables)
+    return str(objects.create_commit(None, bot, bot, message, tree, list(parents)))
 
 
-def tree_with(objects: pygit2.Repository, base: pygit2.Tree | None, files: Mapping[str, bytes]) -> pygit2.Oid:
+def tree_with(
+    objects: pygit2.Repository,
+    base: pygit2.Tree | None,
+    files: Mapping[str, bytes],
+    executables: Set[str] = frozenset(),
+) -> pygit2.Oid:
+    """A file keeps its mode, unless it is among `executables`."""
     builder = objects.TreeBuilder() if base is None else objects.TreeBuilder(base)
     folders: dict[str, dict[str, bytes]] = defaultdict(dict)
     for path, content in files.items():
@@ -35,12 +47,15 @@ def tree_with(objects: pygit2.Repository, base: pygit2.Tree | None, files: Mappi
             folders[name][rest] = content
         else:
             old = builder.get(name)
-            builder.insert(name, objects.create_blob(content), FileMode.BLOB if old is None else old.filemode)
+            mode = FileMode.BLOB if old is None else old.filemode
+            builder.insert(
+                name, objects.create_blob(content), FileMode.BLOB_EXECUTABLE if name in executables else mode
+            )
     for name, inner in folders.items():
         old = builder.get(name)
-        builder.insert(
-            name, tree_with(objects, None if old is None else old.peel(pygit2.Tree), inner), FileMode.TREE
-        )
+        within = {path.partition("/")[2] for path in executables if path.startswith(f"{name}/")}
+        tree = tree_with(objects, None if old is None else old.peel(pygit2.Tree), inner, within)
+        builder.insert(name, tree, FileMode.TREE)
     return builder.write()
 
 
@@ -82,7 +97,7 @@ def has_human_commits(repository: Repository, tip: str, since: str) -> bool:
 def _is_ours(commit: pygit2.Commit) -> bool:
     """Amending or rebasing changes the committer. GitHub is the committer of what it signs for an app."""
     is_signed = commit.committer.email == "noreply@github.com" or commit.committer.name.startswith("GitHub")
-    has_trailer = any(f"\nSkillkeeper-{key}: " in commit.message for key in ("Round", "Draft"))
+    has_trailer = any(f"\nSkillkeeper-{key}: " in commit.message for key in ("Round", "Draft", "Fix"))
     by_app = is_signed and commit.author.name.endswith("[bot]") and has_trailer
     return commit.committer.email == BOT_EMAIL or by_app
 

@@ -1,96 +1,85 @@
-"""The words of a proposal: its title, its commit messages and the pull request's body."""
+"""The body of a pull request."""
 
 import re
-import textwrap
 from collections.abc import Sequence
+from dataclasses import dataclass
 from urllib.parse import quote
 
 from skillkeeper.cases.stock import Stock
-from skillkeeper.publish.inert import code, inert, plain
+from skillkeeper.publish.changes import ChangeSet
+from skillkeeper.publish.excerpts import excerpt_of
+from skillkeeper.publish.inert import code, inert
 from skillkeeper.publish.markdown import MAX_BODY, markdown
 from skillkeeper.skills.evals.sources import EVAL_FILE
 from skillkeeper.state.bank import Origin
-from skillkeeper.state.rounds import Round
+from skillkeeper.state.findings import Passage
+from skillkeeper.state.fixes import is_mechanical
 
-MAX_TITLE = 100
-
-
-def title_of(rounds: Sequence[Round]) -> str:
-    changes = "; ".join(each.proposal.title.rstrip(".") for each in rounds if each.proposal)
-    title = plain(f"skillkeeper({rounds[0].setup.skill}): {changes}")
-    return textwrap.shorten(title, MAX_TITLE, placeholder=" ...")
+# The level of detail, and how many fixes and other faults are told in full. The first that fits is used.
+_SIZES = ((2, 30), (2, 10), (1, 10), (1, 3), (0, 3), (0, 1))
 
 
-def commit_message(accepted: Round) -> str:
-    proposal, measured = accepted.proposal, accepted.measurement
-    assert proposal is not None
-    assert measured is not None
-    origins = (
-        origin
-        for name, entry in accepted.experience.items()
-        if name in proposal.sources
-        for origin in entry.origins
-    )
-    trailers = [
-        ("Round", accepted.id),
-        ("Skill", accepted.setup.skill_id),
-        ("Held-Out", f"{measured.before:.0%} -> {measured.after:.0%} on {measured.cases} cases"),
-        *(
-            ("Edit", f"{s.edit.operation} {plain(s.edit.file)} from {', '.join(s.sources)}")
-            for s in proposal.edits
-        ),
-        *(("Experience", commit) for commit in dict.fromkeys(o.link() or o.commit for o in origins)),
-    ]
-    why = textwrap.fill(plain(f"Problem: {proposal.problem} Change: {proposal.change}"), 72)
-    return f"{title_of([accepted])}\n\n{why}\n\n" + "".join(
-        f"Skillkeeper-{key}: {value}\n" for key, value in trailers
-    )
+@dataclass(frozen=True)
+class Links:
+    changes: ChangeSet
+    branch: str
+    base: str
+    web: str | None
+    """The repository's address, when it has one to link to."""
 
+    def commit(self, origin: Origin) -> str:
+        if link := origin.link(self.web):
+            return f"[{inert(origin.label)}]({link})"
+        return inert(f"{origin.label} in {origin.source}" if origin.source else origin.label)
 
-def cases_title(stock: Stock) -> str:
-    title = plain(f"skillkeeper({stock.skill.name}): Add model-written eval cases")
-    return textwrap.shorten(title, MAX_TITLE, placeholder=" ...")
+    def case(self, case: str, is_query: bool) -> str:
+        setup, is_drafted = self.changes.rounds[0].setup, case in {c.id for c in self.changes.stock.cases}
+        usual = f"{self.changes.skill.path}/{setup.query_file if is_query else EVAL_FILE}".removeprefix("./")
+        # A signed commit gets another id, so a drafted case is linked by its branch.
+        return self._blob(
+            code(case), self.branch if is_drafted else self.base, setup.case_files.get(case, usual)
+        )
 
+    def passage(self, passage: Passage) -> str:
+        skill, line = self.changes.skill, passage.line
+        label = code(passage.file[:200] + (f":{line}" if line else ""))
+        if passage.file not in skill.files:
+            return label
+        # GitHub and Gitea each need telling to show Markdown as lines.
+        anchor = f"?plain=1&display=source#L{line}" if line else ""
+        return self._blob(label, self.base, skill.path_from_root(passage.file), anchor)
 
-def cases_message(stock: Stock) -> str:
-    trailers = "".join(f"Skillkeeper-Draft: {each.id}\n" for each in stock.pending)
-    return f"{cases_title(stock)}\n\n{trailers}"
+    def _blob(self, label: str, ref: str, path: str, anchor: str = "") -> str:
+        if not self.web:
+            return label
+        return f"[{label}]({quote(self.web, safe=':/')}/blob/{quote(f'{ref}/{path}')}{anchor})"
 
 
 def cases_section(stock: Stock, with_edits: bool) -> str:
     return markdown("cases", stock=stock, with_edits=with_edits) if stock.additions else ""
 
 
-def body_of(rounds: Sequence[Round], stock: Stock, branch: str, base: str, web: str | None) -> str:
-    """`web` is the repository's address, when it has one to link to."""
-    drafted = {case.id for case in stock.cases}
-
-    def commit_link(origin: Origin) -> str:
-        if link := origin.link(web):
-            return f"[{inert(origin.label)}]({link})"
-        return inert(f"{origin.label} in {origin.source}" if origin.source else origin.label)
-
-    def case_link(case: str, is_query: bool) -> str:
-        setup = rounds[0].setup
-        usual = f"{setup.path}/{setup.query_file if is_query else EVAL_FILE}".removeprefix("./")
-        # A signed commit gets another id, so a drafted case is linked by its branch.
-        place = quote(f"{branch if case in drafted else base}/{setup.case_files.get(case, usual)}")
-        return f"[{code(case)}]({quote(web, safe=':/')}/blob/{place})" if web else code(case)
-
+def body_of(changes: ChangeSet, copies: Sequence[str], links: Links, room: int = MAX_BODY) -> str:
+    written = [step for step in changes.fixes if not is_mechanical(step.finding)]
     values = {
-        "rounds": rounds,
-        "drafted": cases_section(stock, with_edits=True),
-        "branch": branch,
-        "base": base,
-        "commit_link": commit_link,
-        "case_link": case_link,
+        "changes": changes,
+        "copies": copies,
+        "links": links,
+        "drafted": cases_section(changes.stock, with_edits=True),
+        "excerpts": [excerpt_of(step.candidate) for step in changes.fixes],
+        "written": written,
+        "origins": [each for each in changes.audits if any(step.origin is each for step in written)],
+        "used_a_model": bool(changes.rounds or written or changes.usage.calls or changes.usage.replays),
     }
-    for detail in (2, 1, 0):
-        if len(body := markdown("body", detail=detail, **values)) <= MAX_BODY:
+    for detail, shown in _SIZES:
+        if len(body := markdown("body", detail=detail, shown=shown, **values)) <= room:
             break
-    return body[:MAX_BODY]
+    return body[:room]
 
 
 def unfolded_part(body: str) -> str:
     """For a terminal: without the folded HTML, or the closing words on what a forge's buttons do."""
-    return re.sub(r"(?ms)^<details>.*?^</details>\n+", "", body.rsplit("**Merge** to adopt", 1)[0]).rstrip()
+    fenced = r"^(`{3,})[^\n]*\n.*?^\1$"
+    folded = r"^<details>(?:^(`{3,})[^\n]*\n.*?^\2$|.)*?^</details>\n+"
+    shown = body.rsplit("**Merge** to adopt", 1)[0]
+    return re.sub(rf"(?ms){fenced}|{folded}", lambda found: found[0] if found[1] else "", shown).rstrip()

@@ -1,18 +1,20 @@
 """What each skill's pull request should be, given the ledger and what stands on the forge."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from skillkeeper.cases.stock import Stock
 from skillkeeper.config import ForgeConfig
+from skillkeeper.publish.changes import ChangeSet
 from skillkeeper.publish.markdown import markdown
 from skillkeeper.publish.markers import marked, marker
-from skillkeeper.publish.plan import Plan, cases_plan_for
+from skillkeeper.publish.plan import Plan, cases_plan_for, stamp_of
 from skillkeeper.publish.sightings import Sighting, Thread
 from skillkeeper.publish.site import Site
 from skillkeeper.publish.vetting import Base
 from skillkeeper.publish.writes import Propose, Say, Withdraw, Write
 from skillkeeper.state.drafts import Offer
+from skillkeeper.state.fixes import has_fix
 from skillkeeper.state.ledger import Ledger
 from skillkeeper.state.store import State
 
@@ -41,10 +43,10 @@ class Lifecycle:
             return _withdrawal(sighting, "A maintainer asked for this skill to be ignored.")
         if folder is None:
             return _withdrawal(sighting, "The skill is gone, or the config leaves it out.")
-        stock = Stock.of(sighting.skill_id, folder, folder.load(), self.state)
-        return (
-            self._of_cases(sighting, stock) if sighting.of_cases else self._of_edits(sighting, stock, ledger)
-        )
+        if sighting.of_cases:
+            return self._of_cases(sighting, Stock.of(sighting.skill_id, folder, folder.load(), self.state))
+        changes = ChangeSet.of(sighting.skill_id, folder, ledger, self.state, sighting.shortening)
+        return self._of_changes(sighting, changes)
 
     def _of_cases(self, sighting: Sighting, stock: Stock) -> Write | None:
         offers = self.state.read(f"offers/{sighting.skill_id}", Offer)
@@ -54,23 +56,15 @@ class Lifecycle:
             )
         return self._proposal(sighting, cases_plan_for(self.site.repository, self.base.commit, offered))
 
-    def _of_edits(self, sighting: Sighting, stock: Stock, ledger: Ledger) -> Write | None:
-        skill = stock.skill
-        ledger = ledger.sound_for(skill)
-        accepted = ledger.standing(skill.digest, sighting.shortening)
-        if accepted is None:
-            pending = ledger.pending(sighting.shortening)
-            is_in = bool(pending) and pending[-1].candidate_digest == skill.digest
-            return _withdrawal(sighting, "The skill already has this change.") if is_in else None
-        if not accepted and ledger.rests_on_declined_cases(ledger.rounds[-1]):
-            return _withdrawal(sighting, "It was measured on drafted cases that a maintainer has declined.")
-        if not accepted and any(
-            each.id in (sighting.open.rounds if sighting.open else ()) for each in ledger.refused
-        ):
-            return _withdrawal(sighting, "A maintainer has declined it.")
-        if not accepted:
-            return _withdrawal(sighting, f"It no longer passes the gate. {ledger.rounds[-1].reason}")
-        return self._proposal(sighting, self.base.vetted_plan(stock, accepted))
+    def _of_changes(self, sighting: Sighting, changes: ChangeSet) -> Write | None:
+        thread = sighting.open
+        if thread and _is_awaited(changes, thread.rounds):
+            return None
+        if not changes.ids:
+            return _withdrawal(sighting, _why_nothing_stands(changes, thread.rounds)) if thread else None
+        if thread and marked(thread.pull.body, "rounds") == stamp_of(changes, self.base.copies_of(changes)):
+            return None
+        return self._proposal(sighting, self.base.vetted_plan(changes))
 
     def _proposal(self, sighting: Sighting, plan: Plan) -> Propose | None:
         thread = sighting.open
@@ -91,6 +85,50 @@ class Lifecycle:
         )
         for key in sorted(due.keys() - {marked(post.body, "reply") for post in ours}):
             yield Say(thread.pull.number, f"{due[key]}\n\n{marker('reply', key)}")
+
+
+def _is_awaited(changes: ChangeSet, proposed: Sequence[str]) -> bool:
+    """Whether an open pull request holds something that has not yet been tried on the skill as it now is."""
+    ledger, fixes = changes.ledger, changes.ledger.fixes
+    undecided = [
+        finding.fix
+        for name, finding in fixes.ever_proposed.items()
+        if name in proposed and name not in fixes.refused and finding.fix
+    ]
+    pending = ledger.pending(changes.shortening)
+    is_in = bool(pending) and pending[-1].candidate_digest in (
+        changes.skill.digest,
+        changes.fixed.skill.digest,
+    )
+    if (
+        undecided
+        and not changes.fixed.audit
+        and not is_in
+        and not all(has_fix(changes.skill, fix) for fix in undecided)
+    ):
+        return True
+    edits = {each.id for each in ledger.accepted if each.id in proposed} - {
+        each.id for each in ledger.refused
+    }
+    # A body that has lost its marker may hold any edit.
+    return bool(edits or (pending and not proposed)) and not changes.is_measured and not is_in
+
+
+def _why_nothing_stands(changes: ChangeSet, proposed: Sequence[str]) -> str:
+    ledger, fixes = changes.ledger, changes.ledger.fixes
+    had = [finding for name, finding in fixes.ever_proposed.items() if name in proposed]
+    has_edit = not had or any(each.id in proposed for each in ledger.rounds)
+    if has_edit and changes.is_measured and ledger.rests_on_declined_cases(ledger.rounds[-1]):
+        return "It was measured on drafted cases that a maintainer has declined."
+    if not {*fixes.refused, *(each.id for each in ledger.refused)}.isdisjoint(proposed):
+        return "A maintainer has declined it."
+    if has_edit and changes.is_measured:
+        return f"It no longer passes the gate. {ledger.rounds[-1].reason}"
+    if has_edit or all(each.fix and has_fix(changes.skill, each.fix) for each in had):
+        return "The skill already has this change."
+    if left := [each for each in changes.fixed.unfixed if each.id in {one.id for one in had}]:
+        return f"The fault is still there, but this fix no longer stands. {left[0].why_unfixed}"
+    return "The latest audit no longer finds what this fixed."
 
 
 def _withdrawal(sighting: Sighting, reason: str) -> Withdraw | None:

@@ -13,7 +13,7 @@ from skillkeeper.publish.markers import is_marked
 from skillkeeper.publish.sightings import Sighting, Thread
 from skillkeeper.publish.site import Site
 from skillkeeper.redaction import redacted
-from skillkeeper.skills.discovery import discover
+from skillkeeper.skills.discovery import SkillFolder, discover
 from skillkeeper.skills.edits import changes_between
 from skillkeeper.skills.layout import is_eval_file
 from skillkeeper.state.feedback import Feedback
@@ -33,7 +33,10 @@ def record_feedback(state: State, events: Sequence[Feedback]) -> None:
     state.add("Record feedback", *(event for event in events if (event.skill_id, event.key) not in known))
 
 
-def heard_on_forge(site: Site, sighting: Sighting, ledger: Ledger) -> Iterator[Feedback]:
+def heard_on_forge(
+    site: Site, sighting: Sighting, ledger: Ledger, folder: SkillFolder | None
+) -> Iterator[Feedback]:
+    """`folder` is the skill on the base, if it is still there."""
     for thread in sighting.threads:
         yield from _fate(sighting, thread, ledger)
     yield from _comments(site, sighting)
@@ -43,7 +46,7 @@ def heard_on_forge(site: Site, sighting: Sighting, ledger: Ledger) -> Iterator[F
         and not sighting.of_cases
         and (key := f"pushed:{sighting.tip}") not in {e.key for e in ledger.feedback}
     ):
-        text = _their_version(site, sighting.tip, ledger.accepted[-1].setup.path)
+        text = _their_version(site, sighting.tip, folder.path) if folder else ""
         yield Feedback(skill_id=sighting.skill_id, key=key, kind="pushed", text=kept_text(text))
 
 
@@ -51,13 +54,14 @@ def seen_in_history(
     repository: Repository, history: History, skill_id: str, ledger: Ledger
 ) -> Iterator[Feedback]:
     """Reverts of our changes, and maintainers' own changes since we first proposed one."""
-    if not ledger.accepted:
+    audits = (each for each in ledger.audits if any(found.fix for found in each.findings))
+    if not (times := [*(each.at for each in ledger.accepted), *(each.at for each in audits)]):
         return
     known = {event.key: event for event in ledger.feedback}
     updates = [update for update in history.updates if update.skill_id == skill_id]
     after_ours = False
     for update in (each for each in updates if each.kind in ("substantive", "duplicate", "sweep")):
-        is_later = after_ours or update.time > ledger.accepted[0].at.timestamp()
+        is_later = after_ours or update.time > min(times).timestamp()
         if update.by_bot and update.reverted and (key := f"reverted:{update.commit}") not in known:
             landed = set(diff_for_distilling(repository, update).text.splitlines())
             rounds = tuple(each.id for each in ledger.accepted if _changed_lines(each.diff) & landed)

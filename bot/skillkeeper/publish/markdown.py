@@ -2,13 +2,15 @@
 
 import shlex
 
-from skillkeeper.publish.inert import code, inert, preformatted
+from skillkeeper.publish.inert import code, inert, preformatted, verbatim
 from skillkeeper.templates import ENVIRONMENT, render
 
 # GitHub's limit is 65,536 characters, and it has refused bodies of 60,000.
 MAX_BODY = 58_000
 
-ENVIRONMENT.filters.update(inert=inert, code=code, preformatted=preformatted, shell_word=shlex.quote)
+ENVIRONMENT.filters.update(
+    inert=inert, code=code, preformatted=preformatted, verbatim=verbatim, shell_word=shlex.quote
+)
 
 
 def markdown(template: str, /, **values: object) -> str:

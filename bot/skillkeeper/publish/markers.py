@@ -16,3 +16,8 @@ def marked(body: str, kind: str) -> str | None:
 
 def is_marked(body: str) -> bool:
     return _MARKER.search(body) is not None
+
+
+def without_markers(text: str) -> str:
+    """For a code block, in which nothing can be escaped."""
+    return text.replace("<!-- skillkeeper-", "<!--  skillkeeper-")

@@ -1,25 +1,26 @@
-"""A skill's accepted rounds as commits and a pull request: decided here, applied elsewhere."""
+"""A skill's fixes and accepted rounds as commits and a pull request: decided here, applied elsewhere."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from datetime import datetime
 
 from skillkeeper.cases.stock import Stock
 from skillkeeper.errors import SkillError
 from skillkeeper.git.commits import commit_files, contains, has_human_commits, move_branch
+from skillkeeper.git.remote import address_of
 from skillkeeper.git.repository import Repository
-from skillkeeper.publish.body import (
-    body_of,
-    cases_message,
-    cases_section,
-    cases_title,
-    commit_message,
-    title_of,
-)
+from skillkeeper.publish.body import Links, body_of, cases_section
+from skillkeeper.publish.changes import ChangeSet, has_had_a_proposal
+from skillkeeper.publish.markdown import MAX_BODY
 from skillkeeper.publish.markers import marker
+from skillkeeper.publish.messages import cases_message, cases_title, fix_message, round_message, title_of
 from skillkeeper.records import digest
+from skillkeeper.skills.discovery import SkillFolder
 from skillkeeper.skills.edits import apply_edits, changes_between
 from skillkeeper.skills.layout import prefix_of
-from skillkeeper.state.rounds import Round
+from skillkeeper.skills.skill import Skill
+from skillkeeper.state.ledger import Ledger
+from skillkeeper.state.store import State
 
 
 @dataclass(frozen=True)
@@ -29,7 +30,7 @@ class Plan:
     title: str
     body: str
     stamp: str
-    """Names the rounds and the folders. While it is the same, so is the pull request."""
+    """Names the fixes, the rounds and the folders. While it is the same, so is the pull request."""
     diff: str
 
     @property
@@ -57,56 +58,79 @@ def _cases_commit(repository: Repository, base: str, stock: Stock) -> str:
     return commit_files(repository, [base], stock.additions, cases_message(stock), stock.pending[-1].at)
 
 
-def plan_for(
+def local_plan(
     repository: Repository,
-    base: str,
-    stock: Stock,
+    skill_id: str,
+    folder: SkillFolder,
     copies: Sequence[str],
-    accepted: Sequence[Round],
-    web: str | None,
+    state: State,
+    remote_name: str,
+    shortening: bool,
+) -> Plan | None:
+    """All that stands for the skill at HEAD. `folder` and `copies` are as `repository` has them."""
+    ledger = Ledger.of(skill_id, state)
+    if not has_had_a_proposal(ledger):
+        return None
+    if not (changes := ChangeSet.of(skill_id, folder, ledger, state, shortening)).ids:
+        return None
+    address, base = address_of(repository, remote_name), _local_base(repository, changes, copies)
+    return plan_for(repository, base, changes, copies, address.url if address else None)
+
+
+def plan_for(
+    repository: Repository, base: str, changes: ChangeSet, copies: Sequence[str], web: str | None
 ) -> Plan:
     """The same arguments give the same commits on any machine."""
-    skill, stock = stock.skill, stock.only(accepted[0].setup.drafts)
-    folders, current = (skill.path, *copies), skill
-    commits = [base, _cases_commit(repository, base, stock)] if stock.additions else [base]
-    for each in accepted:
+    skill, commits = changes.skill, [base]
+
+    def commit(edited: Skill, files: Iterable[str], message: str, at: datetime) -> None:
+        paths = {prefix_of(folder) + file: file for file in files for folder in (skill.path, *copies)}
+        contents = {path: edited.files[file] for path, file in paths.items()}
+        executables = {path for path, file in paths.items() if file in edited.executables}
+        commits.append(commit_files(repository, commits[-1:], contents, message, at, executables))
+
+    for step in changes.fixes:
+        commit(step.candidate.skill, step.candidate.fix.files, fix_message(step), step.origin.at)
+    if changes.stock.additions:
+        commits.append(_cases_commit(repository, commits[-1], changes.stock))
+    current = changes.fixed.skill
+    for each in changes.rounds:
         current = apply_edits(current, each.edits)
-        files = {
-            prefix_of(folder) + edit.file: current.files[edit.file]
-            for folder in folders
-            for edit in each.edits
-        }
-        commits.append(commit_files(repository, commits[-1:], files, commit_message(each), each.at))
-    setup = accepted[0].setup.model_copy(
-        update={"skill": skill.name, "path": skill.path, "copies": tuple(copies)}
-    )
-    rounds, branch = (
-        [each.noting(setup=setup) for each in accepted],
-        branch_of(setup.skill_id, setup.shortening),
-    )
-    stamp = (
-        f"{' '.join(each.id for each in accepted)}:{digest(sorted(folders), *stock.additions.values())[:8]}"
-    )
-    body = f"{body_of(rounds, stock, branch, base, web)}\n\n{marker('rounds', stamp)}"
-    diff = "".join(change.patch for change in changes_between(skill, current))
-    return Plan(branch, tuple(commits[1:]), title_of(rounds), body, stamp, diff)
+        commit(current, (edit.file for edit in each.edits), round_message(each), each.at)
+    branch, stamp = branch_of(changes.skill_id, changes.shortening), stamp_of(changes, copies)
+    end = f"\n\n{marker('rounds', stamp)}"
+    body = body_of(changes, copies, Links(changes, branch, base, web), MAX_BODY - len(end)) + end
+    return Plan(branch, tuple(commits[1:]), title_of(changes), body, stamp, _diff(skill, current))
 
 
-def local_base(repository: Repository, stock: Stock, copies: Sequence[str], accepted: Sequence[Round]) -> str:
-    """The commit that was measured, while the edit still fits there, so that a rerun moves no branch."""
-    setup, head = accepted[0].setup, repository.head()
-    fits = (setup.path, setup.copies) == (stock.skill.path, tuple(copies)) and repository.commit_of(
-        setup.commit
-    )
-    if not fits or not contains(repository, head, setup.commit):
+def stamp_of(changes: ChangeSet, copies: Sequence[str]) -> str:
+    fixed, audit = changes.fixed, changes.fixed.audit
+    parts: list[object] = [sorted((changes.skill.path, *copies)), *changes.stock.additions.values()]
+    if audit and (audit.findings or audit.unchecked):
+        # A fix keeps its id when the skill changes around it, but its commit and its lines do not last.
+        parts += changes.skill.digest, fixed.findings, fixed.unfixed, audit.unchecked, audit.unread
+    return f"{' '.join(changes.ids)}:{digest(*parts)[:8]}"
+
+
+def _diff(before: Skill, after: Skill) -> str:
+    paths = (after.path_from_root(file) for file in sorted(after.executables - before.executables))
+    modes = (f"diff --git a/{path} b/{path}\nold mode 100644\nnew mode 100755\n" for path in paths)
+    return "".join([*modes, *(change.patch for change in changes_between(before, after))])
+
+
+def _local_base(repository: Repository, changes: ChangeSet, copies: Sequence[str]) -> str:
+    """The commit that was measured or audited, while the changes fit there: a rerun moves no branch."""
+    skill, head = changes.skill, repository.head()
+    audited = (each.commit for each in changes.audits if each.skill_digest == skill.digest)
+    commit = changes.rounds[0].setup.commit if changes.rounds else next(audited)
+    if commit == head or not repository.commit_of(commit) or not contains(repository, head, commit):
         return head
-    # The drafted cases were added to HEAD's eval files.
-    evals = (f":(literal){prefix_of(setup.path)}{name}" for name in ("evals", "eval_queries.json"))
-    return (
-        head
-        if setup.drafts and repository.git("diff-tree", "-r", setup.commit, head, "--", *evals)
-        else setup.commit
-    )
+    names = {file.partition("/")[0] for file in skill.files}
+    paths = [prefix_of(folder) + name for folder in (skill.path, *copies) for name in sorted(names)]
+    if changes.stock.drafts:  # their cases were added to HEAD's eval files
+        paths += (prefix_of(skill.path) + name for name in ("evals", "eval_queries.json"))
+    has_changed = repository.git("diff-tree", "-r", commit, head, "--", *(f":(literal){p}" for p in paths))
+    return head if has_changed else commit
 
 
 def leave_branch(repository: Repository, plan: Plan) -> None:

@@ -39,7 +39,7 @@ def listen(site: Site, base: Base, state: State, skill_ids: list[str]) -> list[S
     sightings, events = list(look(site, state, skill_ids)), list[Feedback]()
     for sighting in sightings:
         ledger = Ledger.of(sighting.skill_id, state)
-        events += heard_on_forge(site, sighting, ledger)
+        events += heard_on_forge(site, sighting, ledger, base.skills.get(sighting.skill_id))
         events += seen_in_history(site.repository, base.history, sighting.skill_id, ledger)
     record_feedback(state, events)
     return sightings

@@ -9,7 +9,9 @@ from pydantic import ValidationError
 from skillkeeper.errors import SkillkeeperError, UsageError
 from skillkeeper.records import describe_invalid
 from skillkeeper.redaction import secrets_in
+from skillkeeper.skills.edits import Edit
 from skillkeeper.state.assessment import Assessment
+from skillkeeper.state.audits import Audit, Lead
 from skillkeeper.state.bank import DistilledUpdate, Summary
 from skillkeeper.state.drafts import Draft, is_publishable
 from skillkeeper.state.rounds import Round
@@ -23,7 +25,8 @@ CLOCK_SLACK = timedelta(hours=1)
 
 # Feedback is not among them: only what this job sees on the forge counts as a maintainer's word.
 _KINDS: dict[str, type[Stored]] = {
-    kind.__name__: kind for kind in (Round, Draft, Visit, Spend, DistilledUpdate, Summary, Assessment)
+    kind.__name__: kind
+    for kind in (Round, Draft, Visit, Spend, DistilledUpdate, Summary, Assessment, Audit, Lead)
 }
 
 
@@ -57,8 +60,17 @@ def _record(file: Path) -> Stored:
     record = kind.model_validate_json(file.read_bytes())
     if record.format != FORMAT or record.at > now() + CLOCK_SLACK:
         raise ValueError("its format or date is wrong")
-    if isinstance(record, Round) and any(secrets_in(e.text) - secrets_in(e.anchor) for e in record.edits):
+    if any(secrets_in(edit.text) - secrets_in(edit.anchor) for edit in _edits_in(record)):
         raise ValueError("its edit holds what looks like a secret")
     if isinstance(record, Draft) and not is_publishable(record):
         raise ValueError("a case holds what looks like a secret, or a hidden character")
+    if isinstance(record, Lead) and secrets_in(record.doubt) - secrets_in(record.quotation):
+        raise ValueError("its doubt holds what looks like a secret")
     return record
+
+
+def _edits_in(record: Stored) -> list[Edit]:
+    if isinstance(record, Audit):
+        fixes = (each.fix for each in (*record.findings, *record.guards) if each.fix)
+        return [edit for fix in fixes for edit in fix.edits]
+    return record.edits if isinstance(record, Round) else []

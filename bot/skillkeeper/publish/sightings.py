@@ -25,6 +25,7 @@ class Thread:
 
     @property
     def rounds(self) -> tuple[str, ...]:
+        """The ids of its fixes and rounds, or of its drafts."""
         return tuple((marked(self.pull.body, "rounds") or "").partition(":")[0].split())
 
     @property
@@ -66,6 +67,8 @@ def look(site: Site, state: State, skill_ids: list[str]) -> Iterator[Sighting]:
     for skill_id in skill_ids:
         ledger = Ledger.of(skill_id, state)
         branches = {branch_of(skill_id, each.setup.shortening) for each in ledger.accepted}
+        if ledger.fixes.ever_proposed:
+            branches.add(branch_of(skill_id, False))
         for branch in sorted(branches) + [cases_branch_of(skill_id)] * (skill_id in offered):
             shortening = branch == branch_of(skill_id, True)
             pulls = [pull for pull in site.forge.pulls_from(branch) if site.forge.could_be_ours(pull.author)]
@@ -86,7 +89,8 @@ def look(site: Site, state: State, skill_ids: list[str]) -> Iterator[Sighting]:
 def _thread(site: Site, pull: PullRequest, ledger: Ledger) -> Thread:
     thread = Thread(pull)
     is_settled = thread.was_withdrawn or any(
-        each in ledger.fates or each in ledger.decided_drafts for each in thread.rounds
+        each in ledger.fates or each in ledger.fixes.fates or each in ledger.decided_drafts
+        for each in thread.rounds
     )
     if pull.state != "open" and is_settled and now() - pull.updated > WATCHED_AFTER_CLOSING:
         return thread

@@ -1,20 +1,20 @@
 """From the ledger to a plan that is safe to push. What can be checked again is."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator
 from functools import cached_property
 
-from skillkeeper.cases.stock import Stock
 from skillkeeper.config import Config
 from skillkeeper.errors import SkillError
 from skillkeeper.gate.candidate import Candidate
-from skillkeeper.gate.static import Limits, static_faults
+from skillkeeper.gate.static import Limits, fix_faults, static_faults
 from skillkeeper.git.snapshots import CommitSnapshot
 from skillkeeper.history.updates import History, read_history
+from skillkeeper.publish.changes import ChangeSet
 from skillkeeper.publish.plan import Plan, plan_for
 from skillkeeper.publish.site import Site
 from skillkeeper.skills.discovery import SkillFolder, discover, included
 from skillkeeper.skills.evals.loading import load_cases
-from skillkeeper.state.rounds import Round
+from skillkeeper.state.fixes import is_mechanical
 
 
 class Base:
@@ -35,21 +35,34 @@ class Base:
         ours = included(found, self._config, self._site.mount)
         return {self.history.ids[each.path]: each for each in ours if each.path in self.history.ids}
 
-    def vetted_plan(self, stock: Stock, accepted: Sequence[Round]) -> Plan:
-        folder, skill = stock.folder, stock.skill
-        cases, current = load_cases(stock.only(accepted[0].setup.drafts).stocked), skill
-        for number, each in enumerate(accepted):
+    def copies_of(self, changes: ChangeSet) -> list[str]:
+        skill = changes.skill
+        namesakes = (
+            each for each in self.skills.values() if each.name == skill.name and each.path != skill.path
+        )
+        return [each.path for each in namesakes if skill.is_copied_by(each.load())]
+
+    def vetted_plan(self, changes: ChangeSet) -> Plan:
+        for what, faults, remedy in self._checked(changes):
+            if faults:
+                raise SkillError(
+                    f"{what} of {changes.skill.name} was not published. {' '.join(faults)}", remedy
+                )
+        web = self._site.remote.address.url
+        return plan_for(self._site.repository, self.commit, changes, self.copies_of(changes), web)
+
+    def _checked(self, changes: ChangeSet) -> Iterator[tuple[str, list[str], str]]:
+        scripts = self._config.may_edit_scripts
+        for finding, fixing, _ in changes.fixes:
+            faults = fix_faults(
+                fixing.base, fixing.fix, mechanical=is_mechanical(finding), may_edit_scripts=scripts
+            )
+            faults += ["Its fault has no proof."] * (finding.proof == "suspected")
+            yield f"Fix {fixing.fix.id}", faults, "Turn it down with `skillkeeper decline`."
+        cases, current = load_cases(changes.stock.stocked) if changes.rounds else (), changes.fixed.skill
+        for number, each in enumerate(changes.rounds):
             assert each.proposal is not None
             candidate = Candidate(current, each.proposal)
-            limits = Limits(cases, (), accepted[:number], may_edit_scripts=self._config.may_edit_scripts)
-            if faults := static_faults(candidate, limits):
-                said = " ".join(faults)
-                raise SkillError(
-                    f"Round {each.id} of {skill.name} was not published. {said}", "Ask for another round."
-                )
+            limits = Limits(cases, (), changes.rounds[:number], may_edit_scripts=scripts)
+            yield f"Round {each.id}", static_faults(candidate, limits), "Ask for another round."
             current = candidate.skill
-        namesakes = (each for each in self.skills.values() if each.name == skill.name and each is not folder)
-        copies = [each.path for each in namesakes if skill.is_copied_by(each.load())]
-        return plan_for(
-            self._site.repository, self.commit, stock, copies, accepted, self._site.remote.address.url
-        )

@@ -7,6 +7,7 @@ from functools import cached_property
 from skillkeeper.config import Config
 from skillkeeper.errors import OutsideError, SkillkeeperError, UsageError
 from skillkeeper.git.repository import Repository
+from skillkeeper.publish.changes import has_had_a_proposal
 from skillkeeper.publish.publisher import Publisher, Report, listen
 from skillkeeper.publish.sightings import Sighting, look
 from skillkeeper.publish.site import Site
@@ -65,7 +66,8 @@ class Connection:
     def _skills_by_site(self) -> dict[Site, list[str]]:
         """The skills that have had a proposal. One that is gone may have left a pull request here."""
         by_site: dict[Site, list[str]] = {self.home: []}
-        proposed = {each for each in self.state.folders("ledger") if Ledger.of(each, self.state).accepted}
+        known = {*self.state.folders("ledger"), *self.state.folders("audits")}
+        proposed = {each for each in known if has_had_a_proposal(Ledger.of(each, self.state))}
         for skill_id in sorted(proposed.union(self.state.folders("offers"))):
             try:
                 place = self._places.get(skill_id)

@@ -5,8 +5,7 @@ from dataclasses import dataclass, replace
 
 from skillkeeper.cases.stock import Stock
 from skillkeeper.errors import BudgetError, OutsideError, SkillError, UsageError
-from skillkeeper.git.remote import address_of
-from skillkeeper.publish.plan import branch_of, leave_branch, local_base, plan_for
+from skillkeeper.publish.plan import branch_of, leave_branch, local_plan
 from skillkeeper.rounds.drafting import Order
 from skillkeeper.rounds.forecast import Forecast
 from skillkeeper.rounds.obstacles import built_from_elsewhere, too_few_cases, worn_cases
@@ -123,17 +122,24 @@ class Turn:
         return replace(outcome, unchanged=played == earlier).ending_in(ending, last.reason, len(played) + 1)
 
     def _proposed(self, place: Place, series: Series, outcome: Outcome) -> Outcome:
-        """Rounds that were accepted stand, however the turn ended."""
-        repository, subject = place.repository, series.subject
+        """Fixes, and rounds that were accepted, stand however the turn ended."""
+        run, repository, subject = self.run, place.repository, series.subject
         outcome = replace(outcome, rounds=tuple(series.played))
-        accepted = series.ledger.standing(subject.skill.digest, self.schedule.shorten)
-        if not accepted or self.schedule.dry_run:
-            return outcome
-        address = address_of(repository, self.run.config.forge.remote)
-        base = local_base(repository, subject.stock, subject.copies, accepted)
-        plan = plan_for(
-            repository, base, subject.stock, subject.copies, accepted, address.url if address else None
+        plan = (
+            None
+            if self.schedule.dry_run
+            else local_plan(
+                repository,
+                subject.setup.skill_id,
+                subject.stock.folder,
+                subject.copies,
+                run.state,
+                run.config.forge.remote,
+                self.schedule.shorten,
+            )
         )
+        if not plan:
+            return outcome
         outcome = replace(outcome, plan=plan)
         try:
             leave_branch(repository, plan)

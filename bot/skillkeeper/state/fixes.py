@@ -4,12 +4,32 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
+from skillkeeper.skills.edits import Edit
 from skillkeeper.skills.skill import Skill
 from skillkeeper.state.audits import Answer, Audit
 from skillkeeper.state.feedback import REQUESTS, Feedback
-from skillkeeper.state.findings import Finding, with_fixes
+from skillkeeper.state.findings import Finding, Fix, with_fixes
 
 DECLINED = "A maintainer has declined its fix."
+
+
+def is_mechanical(finding: Finding) -> bool:
+    """Whether it was found, and any fix made, without a model."""
+    return finding.finder in ("check", "packages")
+
+
+def has_fix(skill: Skill, fix: Fix) -> bool:
+    """Whether the skill has the text that the fix writes, and has lost the text that it replaces."""
+
+    def is_made(edit: Edit) -> bool:
+        content = skill.texts.get(edit.file, "")
+        old, new = (text.lstrip("\ufeff").replace("\r\n", "\n") for text in (edit.anchor, edit.text))
+        if edit.operation in ("append", "prepend"):
+            return new.strip() in content
+        new = "" if edit.operation == "delete" else new
+        return new in content and old not in (content.replace(new, "\0") if old in new else content)
+
+    return skill.executables.issuperset(fix.executables) and all(map(is_made, fix.edits))
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,87 @@
+"""All that one pull request holds for a skill: its fixes, then drafted cases, then measured edits."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property, reduce
+from typing import NamedTuple, Self
+
+from skillkeeper.cases.stock import Stock
+from skillkeeper.gate.candidate import FixCandidate
+from skillkeeper.models.budget import Usage
+from skillkeeper.skills.discovery import SkillFolder
+from skillkeeper.skills.skill import Skill
+from skillkeeper.state.audits import Audit
+from skillkeeper.state.findings import Finding
+from skillkeeper.state.fixes import Fixed
+from skillkeeper.state.ledger import Ledger
+from skillkeeper.state.rounds import Round
+from skillkeeper.state.store import State
+
+
+def has_had_a_proposal(ledger: Ledger) -> bool:
+    return bool(ledger.accepted or ledger.fixes.ever_proposed)
+
+
+class FixStep(NamedTuple):
+    finding: Finding
+    candidate: FixCandidate
+    origin: Audit
+    """The audit that wrote the fix."""
+
+
+@dataclass(frozen=True)
+class ChangeSet:
+    skill_id: str
+    skill: Skill
+    """As it is on the base."""
+    fixed: Fixed
+    stock: Stock
+    """The drafts that the rounds were measured on."""
+    rounds: Sequence[Round]
+    is_measured: bool
+    """Whether any round has been played on the fixed skill."""
+    shortening: bool
+    ledger: Ledger
+
+    @classmethod
+    def of(cls, skill_id: str, folder: SkillFolder, ledger: Ledger, state: State, shortening: bool) -> Self:
+        skill = folder.load()
+        fixed = Fixed(skill) if shortening else ledger.fixes.on(skill)
+        ledger = ledger.sound_for(fixed.skill)
+        rounds = ledger.standing(fixed.skill.digest, shortening)
+        stock = (
+            Stock.of(skill_id, folder, fixed.skill, state).only(rounds[0].setup.drafts)
+            if rounds
+            else Stock(folder, fixed.skill, ())
+        )
+        return cls(skill_id, skill, fixed, stock, rounds or (), rounds is not None, shortening, ledger)
+
+    @cached_property
+    def fixes(self) -> list[FixStep]:
+        def steps(skill: Skill) -> Iterator[FixStep]:
+            for finding in self.fixed.findings:
+                assert finding.fix is not None
+                candidate = FixCandidate(skill, finding.fix)
+                yield FixStep(finding, candidate, self.ledger.fixes.origin_of(finding))
+                skill = candidate.skill
+
+        return list(steps(self.skill))
+
+    @property
+    def ids(self) -> list[str]:
+        """Empty when there is nothing to propose."""
+        return [*(step.candidate.fix.id for step in self.fixes), *(each.id for each in self.rounds)]
+
+    @cached_property
+    def audits(self) -> list[Audit]:
+        """Those of this version of the skill, and those that wrote its fixes. Oldest first."""
+        origins = {step.origin.at for step in self.fixes}
+        every = self.ledger.audits if self.fixed.audit else ()
+        return [each for each in every if each.skill_digest == self.skill.digest or each.at in origins]
+
+    @property
+    def usage(self) -> Usage:
+        """The audits, the drafting, and the rejected rounds as well as the accepted ones."""
+        played = self.ledger.on(self.rounds[0].setup.inputs) if self.rounds else []
+        paid: list[Usage] = [each.usage for part in (self.audits, self.stock.drafts, played) for each in part]
+        return reduce(Usage.plus, paid, Usage())
