@@ -7,6 +7,7 @@ from typing import Any, Self
 from pydantic import PositiveInt, ValidationError
 
 from skillkeeper.config.agent import AgentConfig
+from skillkeeper.config.environment import EnvironmentConfig
 from skillkeeper.config.method import DraftConfig, ExperienceConfig, StagesConfig, TeacherConfig
 from skillkeeper.config.models import BudgetConfig, ModelsConfig, ModelSpec, Role
 from skillkeeper.config.section import CONFIG_FILE, Section
@@ -48,6 +49,7 @@ class Config(Section):
     models: ModelsConfig = ModelsConfig()
     budget: BudgetConfig = BudgetConfig()
     agent: AgentConfig = AgentConfig()
+    environment: EnvironmentConfig = EnvironmentConfig()
     draft: DraftConfig = DraftConfig()
     teacher: TeacherConfig = TeacherConfig()
     stages: StagesConfig = StagesConfig()

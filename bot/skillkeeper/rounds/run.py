@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Protocol
 
 from skillkeeper.config import Config
+from skillkeeper.environments.provider import Environments
 from skillkeeper.gate.decision import Gate
 from skillkeeper.git.repository import Repository
 from skillkeeper.git.snapshots import CommitSnapshot
@@ -49,6 +50,7 @@ class Run:
         self.models = Models(config.models, self.budget)
         self.runner = self._runner_for(config, self.models)
         self.say: Callable[[str], None] = lambda text: progress.stage(text, self.budget.total)
+        self.environments = Environments(config, self.say)
         self.updates_distilled = 0
         self.gate_estimate = Usage()
         self._recorded = Usage()

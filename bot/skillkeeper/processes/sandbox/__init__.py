@@ -2,16 +2,24 @@
 
 import os
 import sys
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Protocol
 
 from skillkeeper.errors import UsageError
 from skillkeeper.processes.child import Finished
 from skillkeeper.processes.sandbox import bubblewrap, srt
-from skillkeeper.processes.sandbox.terms import MAX_OUTPUT_BYTES, SKILL_DIR, TIMEOUT_S, WORKSPACE, Order
+from skillkeeper.processes.sandbox.terms import (
+    MAX_OUTPUT_BYTES,
+    REPOSITORY,
+    SKILL_DIR,
+    TIMEOUT_S,
+    WORKSPACE,
+    Mounts,
+    Order,
+)
 
-__all__ = ["SKILL_DIR", "TIMEOUT_S", "WORKSPACE", "Sandbox", "probe_sandbox"]
+__all__ = ["REPOSITORY", "SKILL_DIR", "TIMEOUT_S", "WORKSPACE", "Mounts", "Sandbox", "probe_sandbox"]
 
 CHOICE = "SKILLKEEPER_SANDBOX"
 
@@ -29,11 +37,13 @@ _BACKENDS: dict[str, Backend] = {"bubblewrap": bubblewrap, "srt": srt}
 class Sandbox:
     workspace: Path
     skill: Path
+    mounts: Mounts = field(default_factory=Mounts)
 
     def run(
         self, *command: str, stdin: str = "", timeout_s: float = TIMEOUT_S, max_bytes: int = MAX_OUTPUT_BYTES
     ) -> Finished:
-        return _backend().run(Order(self.workspace, self.skill, command, stdin, timeout_s, max_bytes))
+        order = Order(self.workspace, self.skill, command, stdin, timeout_s, max_bytes, self.mounts)
+        return _backend().run(order)
 
 
 def probe_sandbox() -> None:

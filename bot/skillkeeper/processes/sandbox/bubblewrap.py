@@ -3,6 +3,7 @@
 import shutil
 import sys
 import tempfile
+from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
 
@@ -27,14 +28,14 @@ def run(order: Order) -> Finished:
         *("--hostname", "sandbox", "--proc", "/proc", "--remount-ro", "/proc", "--dev", "/dev"),
         *("--size", str(MAX_FILE_BYTES), "--tmpfs", "/dev/shm", "--remount-ro", "/dev"),
         *("--size", str(MAX_FILE_BYTES), "--tmpfs", "/tmp", *_programs()),
-        *("--ro-bind", str(order.skill), SKILL_DIR, "--bind", str(order.workspace), WORKSPACE),
+        *(*_mounted(order), "--bind", str(order.workspace), WORKSPACE),
         *("--remount-ro", "/", "--chdir", WORKSPACE),
     ]
     limits = [f"--data={MAX_MEMORY_BYTES}", f"--fsize={MAX_FILE_BYTES}", f"--nproc={MAX_PROCESSES}"]
     # bwrap itself gets the clean environment: with --clearenv, ours would stay in /proc/1/environ.
     return run_child(
         [*jail, "prlimit", *limits, "--core=0", "--", *order.command],
-        env=ENV,
+        env=ENV | order.mounts.env(ENV["PATH"]),
         stdin=order.stdin,
         timeout_s=order.timeout_s,
         max_bytes=order.max_bytes,
@@ -50,6 +51,18 @@ def probe() -> None:
             "It needs bubblewrap 0.8 or later and user namespaces; on Ubuntu 24.04, run "
             "`sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0`.",
         )
+
+
+def _mounted(order: Order) -> Iterator[str]:
+    mounts = order.mounts
+    folders = {str(path): path for path in mounts.in_place} | dict(mounts.folders)
+    folders[mounts.skill_at] = order.skill
+    if SKILL_DIR not in mounts.links:
+        folders[SKILL_DIR] = order.skill
+    for inside, outside in folders.items():
+        yield from ("--ro-bind", str(outside), inside)
+    for link, target in mounts.links.items():
+        yield from ("--symlink", target, link)
 
 
 def _bubblewrap() -> str:

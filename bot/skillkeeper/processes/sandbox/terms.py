@@ -1,10 +1,12 @@
 """What a command gets from every kind of sandbox: its folders, environment and limits."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
 
 WORKSPACE = "/workspace"
 SKILL_DIR = "/skill"
+REPOSITORY = "/repository"
 LENT_PROGRAMS = "/opt/bin"
 TIMEOUT_S = 60
 MAX_OUTPUT_BYTES = 16_000
@@ -28,6 +30,34 @@ ENV = {
 
 
 @dataclass(frozen=True)
+class Mounts:
+    """What a command may read besides the system and the skill. Strings are paths as it sees them."""
+
+    folders: Mapping[str, Path] = field(default_factory=dict)
+    skill_at: str = SKILL_DIR
+    """The skill's place among `folders`, where it covers what was there."""
+    links: Mapping[str, str] = field(default_factory=dict)
+    in_place: tuple[Path, ...] = ()
+    """Programs that work only from where they were installed."""
+    path: tuple[str, ...] = ()
+    """Put at the front of PATH."""
+    path_variables: Mapping[str, str] = field(default_factory=dict)
+    variables: Mapping[str, str] = field(default_factory=dict)
+
+    @property
+    def readable(self) -> list[Path]:
+        return [each.resolve() for each in (*self.folders.values(), *self.in_place)]
+
+    def env(self, further_path: str, root: Path | str = "") -> dict[str, str]:
+        """`root` is where the folders are linked, if they cannot be mounted."""
+        return {
+            **self.variables,
+            **{name: f"{root}{path}" for name, path in self.path_variables.items()},
+            "PATH": ":".join([*(f"{root}{folder}" for folder in self.path), further_path]),
+        }
+
+
+@dataclass(frozen=True)
 class Order:
     """One command to run."""
 
@@ -37,3 +67,4 @@ class Order:
     stdin: str = ""
     timeout_s: float = TIMEOUT_S
     max_bytes: int = MAX_OUTPUT_BYTES
+    mounts: Mounts = field(default_factory=Mounts)

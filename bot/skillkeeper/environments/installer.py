@@ -1,0 +1,123 @@
+"""What uv and npm have in common: the limits that they run under, and how they refuse."""
+
+import os
+import re
+import shutil
+import time
+from collections.abc import Collection, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from datetime import date
+from pathlib import Path
+from typing import Literal, Protocol
+
+from skillkeeper.environments.packages import Need, Package, Registry
+from skillkeeper.processes.child import Finished, run_child
+from skillkeeper.records import Record
+from skillkeeper.redaction import without_credentials
+
+MIN_FREE_BYTES = 1 << 30
+_NETWORK_SETTINGS = r"PATH|HOME|XDG_CONFIG_\w+|NETRC|SSL_CERT_\w+|(HTTPS?|ALL|NO)_PROXY"
+
+
+@dataclass(frozen=True)
+class Limits:
+    before: date
+    """Only what was released before this day began, in UTC."""
+    max_bytes: int
+    timeout_s: float
+    started: float = field(default_factory=time.monotonic)
+
+    @property
+    def cutoff(self) -> str:
+        return f"{self.before.isoformat()}T00:00:00Z"
+
+    @property
+    def seconds_left(self) -> float:
+        return self.started + self.timeout_s - time.monotonic()
+
+
+class Refusal(Exception):
+    def __init__(
+        self, why: str, kind: Literal["lasting", "passing", "outage"] = "lasting", unknown: str = ""
+    ):
+        """`passing` may be over by the next run. So may an `outage`, which is of the whole registry."""
+        super().__init__(why)
+        self.why, self.kind, self.unknown = why, kind, unknown
+
+
+class Lock(Record):
+    packages: tuple[Package, ...]
+    files: dict[str, str]
+    """All that the installer needs in order to install just these."""
+    runtime: str = ""
+    """The interpreter that they were chosen for."""
+
+
+class Installer(Protocol):
+    registry: Registry
+
+    def settings(self) -> object:
+        """What, besides the needs and the limits, decides the lock."""
+
+    def resolve(self, needs: Sequence[Need], limits: Limits) -> Lock: ...
+
+    def install(self, lock: Lock, folder: Path, limits: Limits) -> list[str]:
+        """Returns the commands of the declared packages."""
+
+
+def inherited(pattern: str) -> dict[str, str]:
+    """The user's settings for reaching a registry. Keys and tokens for anything else stay behind."""
+    wanted = re.compile(f"{_NETWORK_SETTINGS}|{pattern}", re.IGNORECASE)
+    return {name: value for name, value in os.environ.items() if wanted.fullmatch(name)}
+
+
+def run_limited(
+    command: Sequence[str], env: Mapping[str, str], cwd: Path, limits: Limits, growing: Path | None = None
+) -> Finished:
+    """Stops the command when it is late, or has added too much to the folder `growing`."""
+    earlier = {str(each) for each in growing.glob("*/*")} if growing else set()
+    refusals: list[Refusal] = []
+
+    def must_stop() -> bool:
+        if growing and _bytes_below(str(growing), earlier) > limits.max_bytes:
+            refusals.append(too_large(limits))
+        elif growing and shutil.disk_usage(growing).free < MIN_FREE_BYTES:
+            refusals.append(Refusal("does not fit on the disk", "passing"))
+        return bool(refusals)
+
+    if (left := limits.seconds_left) > 0:
+        done = run_child(
+            command, env=env, stdin="", timeout_s=left, max_bytes=1 << 20, cwd=cwd, stop_when=must_stop
+        )
+        if refusals or must_stop():
+            raise refusals[0]
+        if done.status is not None:
+            return done
+    raise Refusal(f"was not ready within {limits.timeout_s:g} seconds", "passing")
+
+
+def too_large(limits: Limits) -> Refusal:
+    return Refusal(f"would take the environment over the limit of {limits.max_bytes / 1e6:g} MB")
+
+
+def unreachable() -> Refusal:
+    return Refusal("could not be fetched, as the registry cannot be reached", "outage")
+
+
+def gist(message: str) -> str:
+    """One line, without the addresses, which may be private."""
+    plain = re.sub(r"\w+://[^\s`)]+", "the registry", without_credentials(message))
+    return " ".join(re.sub(r"[×╰─▶│├`]", " ", plain).split())[:240].rstrip(".")
+
+
+def _bytes_below(folder: str, skipped: Collection[str]) -> int:
+    total = 0
+    # Files come and go while the installer works.
+    with suppress(OSError), os.scandir(folder) as entries:
+        for entry in entries:
+            if entry.path not in skipped:
+                with suppress(OSError):
+                    is_folder = entry.is_dir(follow_symlinks=False)
+                    total += _bytes_below(entry.path, skipped) if is_folder else os.lstat(entry).st_size
+    return total

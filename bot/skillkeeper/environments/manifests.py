@@ -1,0 +1,79 @@
+"""Needs from files made for installers: PEP 723 headers, requirements files, pyproject.toml, package.json."""
+
+import json
+import posixpath
+import re
+import tomllib
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import Any
+
+from skillkeeper.environments.packages import Lack, Need
+from skillkeeper.environments.requirements import ELSEWHERE, need_in
+
+MANIFEST = re.compile(r"(^|/)(requirements[^/]*\.(txt|in)|pyproject\.toml|package\.json)$")
+_HEADER = re.compile(r"(?m)^# /// script[ \t]*\n((?:#(?! ///[ \t]*$).*\n)*+)# ///[ \t]*$")
+
+
+class PythonVersions(str):
+    """Such as `>=3.12`."""
+
+
+Found = Need | Lack | PythonVersions | None
+
+
+def needs_in_manifest(file: str, text: str) -> Iterator[Found]:
+    """A file that does not parse asks for nothing. `check` reports it."""
+    name = posixpath.basename(file)
+    with suppress(ValueError, AttributeError, TypeError, RecursionError):
+        if name == "package.json":
+            yield from _package_json(file, text)
+        elif name == "pyproject.toml":
+            settings = tomllib.loads(text)
+            yield from _project(settings.get("project", {}), settings, file, text)
+        else:
+            yield from needs_in_requirements(file, text)
+
+
+def needs_in_headers(file: str, text: str) -> Iterator[Found]:
+    for header in _HEADER.finditer(text):
+        with suppress(ValueError, AttributeError, TypeError, RecursionError):
+            settings = tomllib.loads(re.sub(r"(?m)^# ?", "", header[1]))
+            yield from _project(settings, settings, file, text, header.start())
+
+
+def needs_in_requirements(file: str, text: str) -> Iterator[Found]:
+    has_own_index = re.search(r"(?m)^\s*(-i|--(extra-)?index-url)\b(?!.*//pypi\.org/)", text)
+    for number, line in enumerate(text.split("\n"), start=1):
+        wanted = re.split(r"(?:^|\s)(?:#|--hash|\\$)", line)[0].strip().removeprefix("-e ")
+        found = need_in(wanted, "python", file, number)
+        yield found.lacking(ELSEWHERE) if has_own_index and isinstance(found, Need) else found
+
+
+def _project(
+    project: dict[str, Any], settings: dict[str, Any], file: str, text: str, start: int = 0
+) -> Iterator[Found]:
+    if versions := project.get("requires-python"):
+        yield PythonVersions(versions)
+    sources = {
+        name.lower().replace("_", "-") for name in settings.get("tool", {}).get("uv", {}).get("sources", ())
+    }
+    listed = project.get("dependencies")
+    for wanted in listed if isinstance(listed, list) else ():
+        found = need_in(wanted, "python", file, _line_of(wanted, text, start))
+        yield found.lacking(ELSEWHERE) if isinstance(found, Need) and found.name in sources else found
+
+
+def _package_json(file: str, text: str) -> Iterator[Found]:
+    manifest = json.loads(text)
+    for name, versions in (manifest.get("devDependencies", {}) | manifest.get("dependencies", {})).items():
+        line = _line_of(name, text, max(text.lower().find('dependencies"'), 0))
+        found = need_in(f"{name}@{versions or '*'}", "node", file, line)
+        if not isinstance(found, Need) and isinstance(named := need_in(name, "node", file, line), Need):
+            found = named.lacking(ELSEWHERE)
+        yield found
+
+
+def _line_of(value: str, text: str, start: int) -> int | None:
+    found = re.compile(f"[\"']{re.escape(value)}[\"']").search(text, start)
+    return text.count("\n", 0, found.start()) + 1 if found else None

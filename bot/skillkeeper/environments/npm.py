@@ -1,0 +1,129 @@
+"""Node packages, through npm. No package's scripts are run."""
+
+import json
+import re
+import shutil
+import tempfile
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+from urllib.parse import unquote
+
+from skillkeeper.environments.installer import (
+    Limits,
+    Lock,
+    Refusal,
+    gist,
+    inherited,
+    run_limited,
+    unreachable,
+)
+from skillkeeper.environments.packages import Need, Package, Registry
+from skillkeeper.environments.store import downloads_folder
+from skillkeeper.skills.skill import write_files
+
+_SETTINGS = (
+    r"npm_config_(registry|@.*:registry|//.*|(user|global)config|ca(file)?|strict.ssl|\w*proxy|offline|fetch.\w+)"
+    r"|NODE_EXTRA_CA_CERTS|NODE_AUTH_TOKEN|NPM_TOKEN"
+)
+# Older versions of npm pass over the `allow` settings; for them `git=false` and the check of the lock remain.
+_OPTIONS = (
+    *("--ignore-scripts", "--git=false", "--allow-git=none", "--allow-remote=none", "--json"),
+    *("--no-audit", "--no-fund", "--no-update-notifier", "--omit-lockfile-registry-resolved", "--logs-max=0"),
+)
+_UNREACHABLE = r"ECONN\w+|ENOTFOUND|EAI_AGAIN|E\w*TIME\w*OUT|E\w+UNREACH|ENOTCACHED|\w*CERT\w*"
+_NOT_FROM_THE_REGISTRY = "depends on a package from outside the registry"
+
+
+@dataclass
+class Npm:
+    registry: Registry = "node"
+
+    def settings(self) -> object:
+        return {name: value for name, value in inherited(_SETTINGS).items() if "registry" in name.lower()}
+
+    def resolve(self, needs: Sequence[Need], limits: Limits) -> Lock:
+        wanted = {need.name: need.versions[1:] or "*" for need in reversed(needs)}
+        manifest = json.dumps({"name": "environment", "dependencies": wanted}, sort_keys=True)
+        with tempfile.TemporaryDirectory() as scratch:
+            (folder := Path(scratch)).joinpath("package.json").write_text(manifest)
+            _npm(["install", "--package-lock-only", f"--before={limits.cutoff}"], folder, limits)
+            lock = (folder / "package-lock.json").read_text(encoding="utf-8")
+        entries = {path: entry for path, entry in json.loads(lock)["packages"].items() if path}
+        if any("resolved" in entry for entry in entries.values()):
+            raise Refusal(_NOT_FROM_THE_REGISTRY)
+        packages = (
+            Package(
+                "node",
+                path.rpartition("node_modules/")[2],
+                entry.get("version", ""),
+                _name_at(path) in wanted,
+            )
+            for path, entry in entries.items()
+        )
+        return Lock(
+            packages=tuple(dict.fromkeys(packages)),
+            files={"package.json": manifest, "package-lock.json": lock},
+        )
+
+    def install(self, lock: Lock, folder: Path, limits: Limits) -> list[str]:
+        write_files(folder, {name: text.encode() for name, text in lock.files.items()})
+        _npm(["ci"], folder, limits, growing=folder)
+        (commands := folder / "node_modules/.bin").mkdir(parents=True, exist_ok=True)
+        # Bun's install script would do this.
+        for bun in folder.glob("node_modules/@oven/bun-*/bin/bun"):
+            (commands / "bun").unlink(missing_ok=True)
+            (commands / "bun").symlink_to(Path("..", bun.relative_to(commands.parent)))
+        declared = {each.name for each in lock.packages if each.is_declared}
+        entries = json.loads(lock.files["package-lock.json"])["packages"]
+        named = (
+            name
+            for path, entry in entries.items()
+            if _name_at(path) in declared
+            for name in entry.get("bin", ())
+        )
+        return [name for name in dict.fromkeys((*named, "bun")) if (commands / name).exists()]
+
+
+def _name_at(path: str) -> str:
+    return path.removeprefix("node_modules/")
+
+
+def _npm(arguments: Sequence[str], folder: Path, limits: Limits, growing: Path | None = None) -> None:
+    if not (npm := shutil.which("npm")):
+        raise Refusal("needs Node.js and npm, which are not installed", "outage")
+    patience = {"retries": "1", "retry_mintimeout": "1000", "timeout": "60000"}
+    env = {f"npm_config_fetch_{name}": value for name, value in patience.items()} | inherited(_SETTINGS)
+    command = [
+        npm,
+        *arguments,
+        *_OPTIONS,
+        f"--prefix={folder.resolve()}",
+        f"--cache={downloads_folder() / 'npm'}",
+    ]
+    if (done := run_limited(command, env, folder, limits, growing)).status:
+        try:
+            error = json.loads(done.output)["error"]
+        except (ValueError, LookupError):
+            error = {"summary": done.errors}
+        raise _refusal(error, is_resolving=growing is None)
+
+
+def _refusal(error: dict[str, Any], is_resolving: bool) -> Refusal:
+    code, summary = str(error.get("code")), str(error.get("summary"))
+    if re.fullmatch(_UNREACHABLE, code):
+        return unreachable()
+    if code == "E404" and is_resolving and (found := re.search(r"GET \S+/([^/\s]+)", summary)):
+        return Refusal(
+            f"depends on `{unquote(found[1])}`, which is not in the registry", unknown=unquote(found[1])
+        )
+    if code in ("ETARGET", "ENOVERSIONS"):
+        return Refusal("has no suitable release that is old enough")
+    if code == "ERESOLVE":
+        return Refusal("does not resolve together with the skill's other packages")
+    if code == "EBADPLATFORM":
+        return Refusal("is not made for this machine")
+    if code.startswith("EALLOW") or code == "EUNSUPPORTEDPROTOCOL" or "git error" in summary:
+        return Refusal(_NOT_FROM_THE_REGISTRY)
+    return Refusal(f"could not be fetched ({gist(summary)})", "passing")

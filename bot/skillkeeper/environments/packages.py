@@ -1,0 +1,52 @@
+"""What a skill asks for, what it gets, and what it has to do without."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+Registry = Literal["python", "node"]
+
+
+@dataclass(frozen=True)
+class Package:
+    registry: Registry
+    name: str
+    version: str
+    is_declared: bool
+    """The skill asks for it. It is not only a dependency's dependency."""
+
+
+@dataclass(frozen=True)
+class Lack:
+    name: str
+    why: str
+    """Reads on from the name: "has no wheel"."""
+    is_unknown: bool = False
+    """The registry says that there is no such name."""
+    file: str = ""
+    line: int | None = None
+    registry: Registry | None = None
+    """None for a program."""
+
+    def __str__(self) -> str:
+        return f"`{self.name}` {self.why}"
+
+
+@dataclass(frozen=True)
+class Need:
+    registry: Registry
+    name: str
+    versions: str = ""
+    """What follows the name for the installer: `[cli]>=2` or `@^2`."""
+    file: str = ""
+    line: int | None = None
+    is_from_text: bool = False
+    """Text may show several versions of a package, as a guide to upgrading does."""
+    is_command: bool = False
+    """Named by `npx` or `uvx`, which fetch a package only if no other has that command."""
+
+    @property
+    def spec(self) -> str:
+        return self.name + self.versions
+
+    def lacking(self, why: str, is_unknown: bool = False) -> Lack:
+        return Lack(self.name, why, is_unknown, self.file, self.line, self.registry)

@@ -1,0 +1,44 @@
+"""The programs that a sandbox is lent: the user's own, and stand-ins for installers."""
+
+import shutil
+from collections.abc import Mapping
+from contextlib import suppress
+from importlib.resources import files
+from pathlib import Path
+from tempfile import mkdtemp
+
+from skillkeeper.environments.store import root_folder
+from skillkeeper.processes.sandbox.terms import SYSTEM
+from skillkeeper.records import digest
+
+STAND_INS = ("uv", "uvx", "pip", "pip3", "pipx", "npm", "npx", "pnpm", "pnpx", "yarn", "bunx")
+
+
+def located(name: str) -> Path | None:
+    return Path(found).resolve() if (found := shutil.which(name)) else None
+
+
+def programs_folder(lent: Mapping[str, Path]) -> Path:
+    """A folder for PATH."""
+    script = files("skillkeeper.environments").joinpath("stand_in.sh").read_bytes()
+    folder = root_folder() / "programs" / digest(script, lent)
+    if not folder.exists():
+        folder.parent.mkdir(parents=True, exist_ok=True)
+        partial = Path(mkdtemp(dir=folder.parent))
+        (partial / ".stand-in").write_bytes(script)
+        (partial / ".stand-in").chmod(0o755)
+        for name, target in (dict.fromkeys(STAND_INS, Path(".stand-in")) | dict(lent)).items():
+            (partial / name).symlink_to(target)
+        with suppress(OSError):  # another thread was first
+            partial.rename(folder)
+        shutil.rmtree(partial, ignore_errors=True)
+    return folder
+
+
+def installation_of(program: Path) -> list[Path]:
+    """What must be readable for it to run: itself, and the libraries installed beside it."""
+    if any(program.is_relative_to(folder) for folder in SYSTEM):
+        return []
+    libraries = program.parent.parent / "lib"
+    is_installed = program.parent.name == "bin" and libraries.is_dir() and libraries.parent != Path.home()
+    return [program, libraries] if is_installed else [program]

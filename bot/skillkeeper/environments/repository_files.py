@@ -1,0 +1,133 @@
+"""A repository's files as an agent may see them, written out once for all of its skills."""
+
+import os
+import posixpath
+import re
+import shutil
+import stat
+import tempfile
+import threading
+import weakref
+from collections.abc import Callable, Collection, Iterator
+from contextlib import suppress
+from functools import cached_property
+from pathlib import Path
+
+from skillkeeper.config import CONFIG_FILE, Config
+from skillkeeper.environments.reach import ancestors
+from skillkeeper.errors import SkillError
+from skillkeeper.git.snapshots import Snapshot
+from skillkeeper.skills.evals.outside import outside_eval_globs
+from skillkeeper.skills.layout import ROOT, TEMPLATE_SUFFIXES, is_eval_file, prefix_of, skill_folders
+from skillkeeper.skills.skill import stays_inside
+
+MAX_FILE_BYTES = 16 << 20
+MAX_BYTES = 1 << 30
+
+_MARKDOWN = re.compile(rf"(?i)\.(md|mdx|mdc|markdown)({'|'.join(map(re.escape, TEMPLATE_SUFFIXES))})?$")
+_FURTHER_EVALS = re.compile(r"(^|/)evals-[^/]+/")
+# They may be in the working tree without being ignored yet.
+_CREDENTIALS = re.compile(
+    r"(^|/)(\.env(rc|\.(?!example|sample|template)[^/]*)?|\.(npm|net|pypi)rc|id_\w+|[^/]*\.(pem|key))$"
+)
+
+
+def is_markdown(path: str) -> bool:
+    return _MARKDOWN.search(path) is not None
+
+
+class RepositoryFiles:
+    def __init__(self, snapshot: Snapshot, config: Config) -> None:
+        self._snapshot = snapshot
+        listed = (posixpath.normpath(path) for paths in config.teacher.references.values() for path in paths)
+        self._withheld = {CONFIG_FILE, *(snapshot.target(path) or path for path in listed)}
+        self._folders: dict[bool, Path] = {}
+        self._writing = threading.Lock()
+
+    @cached_property
+    def paths(self) -> list[str]:
+        modes = self._snapshot.modes
+        skills, globs = set(skill_folders(modes)), outside_eval_globs(self._snapshot)
+        withheld, homes = (
+            {*self._withheld, *globs},
+            tuple(each.removesuffix("**") for each in globs if each.endswith("/**")),
+        )
+
+        def is_for_evals(path: str) -> bool:
+            # From the skill's folder, since a skill or its plugin may be called `evals`.
+            skill = (
+                next((each for each in ancestors(path) if each in skills), ROOT)
+                if "eval" in path.lower()
+                else ROOT
+            )
+            inner = path.removeprefix(prefix_of(skill))
+            return is_eval_file(inner) or (
+                skill == ROOT and bool(path.startswith(homes) or _FURTHER_EVALS.search(path))
+            )
+
+        return [
+            path
+            for path in modes
+            if path not in withheld
+            and stays_inside(path)
+            and not is_for_evals(path)
+            and not _CREDENTIALS.search(path)
+        ]
+
+    def folder(self, markdown: bool) -> Path:
+        with self._writing:
+            if markdown not in self._folders:
+                folder = Path(tempfile.mkdtemp(prefix="skillkeeper-repository-")).resolve()
+                weakref.finalize(self, shutil.rmtree, folder, ignore_errors=True)
+                self._write(folder, [path for path in self.paths if markdown or not is_markdown(path)])
+                self._folders[markdown] = folder
+            return self._folders[markdown]
+
+    def link_into(self, skill: Path, path: str, others: Collection[str], markdown: bool) -> None:
+        """Adds what lies in the skill's folder and is not its own: nested skills, or a whole repository."""
+        source = self.folder(markdown) / path
+        for file in _with_folders_made(skill, sorted(others), lambda file: os.path.lexists(source / file)):
+            with suppress(OSError):
+                os.link(source / file, skill / file, follow_symlinks=False)
+
+    def _write(self, folder: Path, paths: list[str]) -> None:
+        room, other = MAX_BYTES, next(iter(self._folders.values()), None)
+        modes, links = self._snapshot.modes, []
+        for path in _with_folders_made(folder, paths):
+            target = f"{folder}/{path}"
+            with suppress(SkillError, OSError):
+                if stat.S_ISLNK(modes[path]):
+                    links.append(path)
+                elif other and os.path.lexists(f"{other}/{path}"):
+                    os.link(f"{other}/{path}", target)
+                elif stat.S_ISREG(modes[path]):
+                    content = self._snapshot.read(path, min(MAX_FILE_BYTES, room))
+                    mode = 0o755 if modes[path] & stat.S_IXUSR else 0o644
+                    with os.fdopen(os.open(target, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode), "wb") as file:
+                        file.write(content)
+                    room -= len(content)
+        # Last, so that nothing is written through one.
+        for path in links:
+            if (leads_to := self._snapshot._followed(path)).partition("/")[0] not in (
+                "",
+                "..",
+            ) and leads_to != path:
+                with suppress(OSError):
+                    (folder / path).symlink_to(
+                        posixpath.relpath(f"/{leads_to}", posixpath.dirname(f"/{path}"))
+                    )
+        for skill in skill_folders(modes):
+            with suppress(OSError):
+                (folder / skill).mkdir(parents=True, exist_ok=True)
+
+
+def _with_folders_made(
+    root: Path, paths: list[str], is_wanted: Callable[[str], bool] = bool
+) -> Iterator[str]:
+    made = set()
+    for path in filter(is_wanted, paths):
+        if (folder := posixpath.dirname(path)) not in made:
+            made.add(folder)
+            with suppress(OSError):
+                (root / folder).mkdir(parents=True, exist_ok=True)
+        yield path
