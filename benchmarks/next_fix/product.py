@@ -1,0 +1,60 @@
+"""Running Skillkeeper as its users do."""
+
+import json
+import os
+import subprocess
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from skillkeeper.errors import OutsideError
+from skillkeeper.experience.library import STARTER_BANK, Export
+from skillkeeper.state.bank import Origin
+
+from .clones import NO_GIT_SETTINGS
+
+# No key is among these. They find programs, certificates and the Hugging Face cache.
+PASSED_ON = (
+    *("PATH", "HOME", "LANG", "TMPDIR", "XDG_CACHE_HOME"),
+    *("SSL_CERT_FILE", "SSL_CERT_DIR", "REQUESTS_CA_BUNDLE", "NODE_EXTRA_CA_CERTS"),
+    *("UV_NATIVE_TLS", "UV_SYSTEM_CERTS", "HF_HOME", "HF_HUB_CACHE", "HF_HUB_OFFLINE", "HF_HUB_DISABLE_XET"),
+)
+
+
+def skillkeeper(
+    root: Path, arguments: Sequence[str], cache: Path, log: Path, bank: Path | None = None
+) -> dict[str, Any]:
+    """Its JSON. What it says on the way is added to `log`."""
+    program = [str(Path(__file__).with_name("launch.py")), str(bank)] if bank else ["-m", "skillkeeper"]
+    command = [sys.executable, "-P", *program, "-C", str(root), *arguments, "--json"]
+    env = {name: os.environ[name] for name in PASSED_ON if name in os.environ}
+    env |= NO_GIT_SETTINGS | {"SKILLKEEPER_CACHE": str(cache.resolve())}
+    log.parent.mkdir(parents=True, exist_ok=True)
+    with log.open("ab") as said:
+        done = subprocess.run(command, env=env, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=said)
+    # Status 1 is for faults found, but also for a crash, which prints no JSON.
+    if done.returncode not in (0, 1) or not done.stdout.startswith(b"{"):
+        raise OutsideError(
+            f"`skillkeeper {arguments[0]}` ended with status {done.returncode}.", f"See {log}."
+        )
+    return dict(json.loads(done.stdout))
+
+
+def bank_without(repo: str) -> Export:
+    """The starter bank, less all that was drawn from the repository `owner/name`."""
+
+    def is_there(origin: Origin) -> bool:
+        return f"/{origin.source}".lower().rstrip("/").removesuffix(".git").endswith(f"/{repo.lower()}")
+
+    bank = Export.model_validate_json(STARTER_BANK.read_bytes())
+    summaries = (
+        summary.model_copy(
+            update={"entries": tuple(e for e in summary.entries if not any(map(is_there, e.origins)))}
+        )
+        for summary in bank.summaries
+    )
+    return Export(
+        summaries=tuple(each for each in summaries if each.entries),
+        updates=tuple(each for each in bank.updates if not is_there(each.origin)),
+    )
