@@ -4,12 +4,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from skillkeeper.git.snapshots import Snapshot
 from skillkeeper.skills.checks import check_skill
 from skillkeeper.skills.checks.fixes import repairs
 from skillkeeper.skills.discovery import discover
 from skillkeeper.skills.document import parse_document
 from support.repos import skill_md
+from support.snapshots import InMemory
 
 # As it was saved, and as it should be.
 FAULTS = [
@@ -25,25 +25,8 @@ FAULTS = [
 ]
 
 
-class InMemory(Snapshot):
-    def __init__(self, files):
-        self.files = {f"my-pdf/{file}": text.encode() for file, text in files.items()}
-
-    def _list(self):
-        return ((path, 0o100644) for path in self.files)
-
-    def _link(self, path):
-        raise AssertionError("There are no links.")
-
-    def _size(self, path):
-        return len(self.files[path])
-
-    def _bytes(self, path):
-        return self.files[path]
-
-
 def repairs_of(files):
-    [folder] = discover(InMemory(files))
+    [folder] = discover(InMemory({f"my-pdf/{file}": text for file, text in files.items()}))
     return list(repairs(folder, check_skill(folder).problems))
 
 

@@ -33,9 +33,10 @@ def test_a_skill_past_a_limit_is_refused_and_the_others_are_checked(repo, cli, m
 
 def test_repetitive_text_is_checked_to_its_end(repo, cli):
     pieces = ["\n", " ", "`", "[", "](", "<!--", "scripts/", "```a\n", "sk-", "[a](references/a.md)"]
+    pieces += ["$(", "@a", "a:b-", "/Users/", "${SKILL_DIR}", "\n- `a.md`", "`sh a.sh -x`", "<" * 7 + " \n"]
     pages = {f"a/references/{n}.md": piece * (100_000 // len(piece)) for n, piece in enumerate(pieces)}
     repo.write({file: f"[a](references/a.md){text}\u200b" for file, text in pages.items()})
-    repo.write({"a/SKILL.md": skill_md("a")})
+    repo.write({"a/SKILL.md": skill_md("a"), "a/a.sh": ""})
     assert rules(cli("check", "--json")).count("hidden-character") == len(pieces)
 
 

@@ -117,7 +117,7 @@ def test_sound_scripts_pass_and_none_is_run(found, tmp_path, monkeypatch):
     mark = tmp_path / "ran"
     scripts = {
         "a.py": f"open('{mark}', 'w')\npattern = '\\d'\n",
-        "newer.py": 'print(f"{row["name"]}")\n',
+        "newer.py": 'print(f"{vars()["name"]}")\n',
         "a.sh": f"touch {mark}\necho $(touch {mark})\nshopt -s extglob\nls !(a)\n",
         "zsh.sh": "#!/bin/zsh\nfor a (1 2) echo $a\n",
         "a.js": f"#!/usr/bin/env node\nrequire('fs').writeFileSync('{mark}', '');\nreturn;\n",

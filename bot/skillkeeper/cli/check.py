@@ -1,3 +1,4 @@
+import os
 import sys
 from collections.abc import Sequence
 from pathlib import Path
@@ -13,6 +14,8 @@ if TYPE_CHECKING:
     from skillkeeper.skills.checks.fixes import Fix
     from skillkeeper.skills.discovery import SkillFolder
 
+MOST_PROCESSES = 2
+"""Each takes memory of its own."""
 FIX_PASSES = 3
 """A repair may overlap another, or bring a further problem to light."""
 
@@ -41,7 +44,9 @@ def check(skills: tuple[str, ...], fix: bool, everything: bool, as_json: bool) -
     for stray in () if found else strays:
         tell(plain_line(problem_line(stray, ".")))
     chosen = choose(found, called.skills(skills, repository.root), config)
-    reports = check_skills(chosen, included(found, config))
+    # Forking is safe only on Linux.
+    processes = min(len(os.sched_getaffinity(0)), MOST_PROCESSES) if sys.platform == "linux" else 1
+    reports = check_skills(chosen, included(found, config), processes)
     fixes, paths = _fixes(snapshot, chosen, reports), {each.path for each in chosen}
     if fix:
         pending, fixes = fixes, []
@@ -51,7 +56,7 @@ def check(skills: tuple[str, ...], fix: bool, everything: bool, as_json: bool) -
             fixes += [_applied(each, snapshot, repository.root) for each in pending]
             found = discover(snapshot := WorkingSnapshot(repository))
             chosen = [each for each in found if each.path in paths]
-            reports = check_skills(chosen, included(found, config))
+            reports = check_skills(chosen, included(found, config), processes)
             pending = _fixes(snapshot, chosen, reports)
     findings = Findings(reports, strays, fixes, applied=fix)
     print_findings(findings, called.json, everything)

@@ -4,10 +4,10 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import lru_cache
+from typing import NamedTuple
 
 MARKDOWN = ("markdown", "md", "mdx")
 
-_MARKS = re.compile(r"```|~~~")
 _FENCE = re.compile(r"(\ufeff?[ \t>]*+(?:[-*+] |\d{1,3}[.)] )?)(`{3,}+|~{3,}+)([^`\n]*+)$", re.MULTILINE)
 _LANGUAGE = re.compile(r"[\s{.]*([^\s,{}:]*)")
 _SPAN = re.compile(r"`(?<![`\\]`)(`{0,2}+)(?!`)([^\n]{1,500}?)(?<!`)`\1(?!`)")
@@ -26,8 +26,7 @@ class Snippet:
     is_fenced: bool
 
 
-@dataclass(frozen=True)
-class Fence:
+class Fence(NamedTuple):
     """A line that opens or closes a block, or looks as if it did."""
 
     marks: str
@@ -42,8 +41,7 @@ class Fence:
         return self.marks.startswith(opening.marks) and self.indent < opening.indent + 4
 
 
-@dataclass(frozen=True)
-class Block:
+class Block(NamedTuple):
     opening: Fence
     inner: tuple[Fence, ...]
     closing: Fence | None
@@ -99,7 +97,9 @@ def snippet_of(block: Block, page: str) -> Snippet:
 
 def _fences(page: str) -> Iterator[Fence]:
     at, line, counted = 0, 1, 0
-    while marks := _MARKS.search(page, at):
+    # A search for one literal is several times quicker, and few pages have tildes.
+    search = re.compile("```|~~~" if "~~~" in page else "```").search
+    while marks := search(page, at):
         start = page.rfind("\n", 0, marks.start()) + 1
         at = page.find("\n", marks.end()) + 1 or len(page)
         if fence := _FENCE.match(page, start):

@@ -5,13 +5,20 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from itertools import islice
+from itertools import chain, islice
 
 from skillkeeper.errors import SkillError
+from skillkeeper.skills.checks.clients import at_reference_problems, load_time_problems, tool_problems
+from skillkeeper.skills.checks.examples import snippet_problems
+from skillkeeper.skills.checks.listings import Names, listing_problems
+from skillkeeper.skills.checks.markup import conflict_problems, fence_problems
+from skillkeeper.skills.checks.names import analysed, name_problems
+from skillkeeper.skills.checks.portability import home_problems, may_name_a_home, variable_problems
 from skillkeeper.skills.checks.problems import Problem, gathered
 from skillkeeper.skills.checks.references import Surroundings, reference_problems
 from skillkeeper.skills.checks.secrets import secret_problems
 from skillkeeper.skills.checks.syntax import Fault, Script, faults_of, script_of
+from skillkeeper.skills.checks.usage import usage_problems
 from skillkeeper.skills.discovery import MAX_SKILL_BYTES, SkillFolder
 from skillkeeper.skills.document import MAX_DOCUMENT_BYTES, line_at
 from skillkeeper.skills.hidden import hidden_offsets, may_hide, name_of
@@ -30,6 +37,7 @@ _Key = tuple[str, bytes]
 
 @dataclass
 class ContentChecker:
+    names: Names
     _found: dict[_Key, list[Problem]] = field(default_factory=dict)
     _unparsed: dict[_Key, Script] = field(default_factory=dict)
     _unparsed_bytes: int = 0
@@ -48,40 +56,67 @@ class ContentChecker:
             if file != SKILL_FILE and content.find(b"\0", 0, 8000) >= 0:
                 continue  # binary, by git's test
             self._keys[folder.path].append(key := (file, hashlib.sha256(content).digest()))
-            if key not in self._found:
+            if is_new := key not in self._found:
                 self._judge(key, content)
             if is_guidance(file) and len(content) <= MAX_DOCUMENT_BYTES:
-                text = folder.document.text if file == SKILL_FILE else content.decode("utf-8-sig", "replace")
-                yield from gathered(reference_problems(text, file, around))
+                text = folder.document.text if file == SKILL_FILE else _text_of(content)
+                if is_new:
+                    self._found[key] += chain(fence_problems(text, file), snippet_problems(text, file))
+                yield from self._in_page(text, file, folder, around)
+            elif _is_program(file) and component_of(file) == "scripts" and may_name_a_home(content):
+                yield from gathered(home_problems(_text_of(content), file, around))
 
     def problems_of(self, folder: SkillFolder) -> list[Problem]:
         self._parse()
         return [problem for key in self._keys[folder.path] for problem in self._found[key]]
+
+    def _in_page(self, text: str, file: str, folder: SkillFolder, around: Surroundings) -> Iterator[Problem]:
+        rules = [
+            reference_problems(text, file, around),
+            listing_problems(text, file, around, self.names),
+            usage_problems(text, file, folder, around),
+            home_problems(text, file, around),
+            variable_problems(text, file, around, folder.document.text),
+            at_reference_problems(text, file, around),
+        ]
+        if file == SKILL_FILE:
+            rules += load_time_problems(folder.document), tool_problems(folder.document, around)
+        return chain.from_iterable(map(gathered, rules))
 
     def _judge(self, key: _Key, content: bytes) -> None:
         file = key[0]
         is_test_data = _is_test_data(file)
         self._found[key] = list(secret_problems(content, file, "warning" if is_test_data else "error"))
         self._found[key] += _hidden(content, file)
-        if not is_test_data and not _is_material(file) and (script := script_of(file, content)):
+        self._found[key] += () if is_test_data else conflict_problems(content, file)
+        if _is_program(file) and (script := script_of(file, content)):
             self._unparsed[key] = script
             self._unparsed_bytes += len(content)
             if self._unparsed_bytes > _BATCH_BYTES:
                 self._parse()
 
     def _parse(self) -> None:
-        faults = faults_of(list(self._unparsed.values())) if self._unparsed else {}
+        if not self._unparsed:
+            return
+        python = [each for each in self._unparsed.values() if each.language == "python"]
+        analyses = dict(zip(python, analysed([each.source for each in python]), strict=True))
+        faults = faults_of(
+            [each for each in self._unparsed.values() if each not in analyses or analyses[each].may_not_parse]
+        )
         for key, script in self._unparsed.items():
             if script in faults:
                 self._found[key].append(_unparseable(key[0], faults[script]))
-            elif re.match(rb"#![^\n]*\r\n", script.source):
+                continue
+            if script in analyses:
+                self._found[key] += gathered(name_problems(script.source, analyses[script].undefined, key[0]))
+            if re.match(rb"#![^\n]*\r\n", script.source):
                 message = "Its `#!` line ends in CRLF, so it cannot be run directly. Save it with LF."
                 self._found[key].append(Problem("script-line-ends", "warning", message, 1, key[0]))
         self._unparsed, self._unparsed_bytes = {}, 0
 
 
 def surroundings_of(folder: SkillFolder) -> Surroundings:
-    return Surroundings(folder.path, folder.files, folder.snapshot.lacks)
+    return Surroundings(folder.path, folder.files, folder.snapshot.lacks, folder.snapshot.target)
 
 
 def is_guidance(file: str) -> bool:
@@ -89,6 +124,14 @@ def is_guidance(file: str) -> bool:
     return file.endswith(".md") and not (
         _is_test_data(file) or _is_material(file) or _NOT_FOR_AGENTS.search(file)
     )
+
+
+def _text_of(content: bytes) -> str:
+    return content.decode("utf-8-sig", errors="replace").replace("\r\n", "\n")
+
+
+def _is_program(file: str) -> bool:
+    return not _is_test_data(file) and not _is_material(file)
 
 
 def _is_test_data(file: str) -> bool:

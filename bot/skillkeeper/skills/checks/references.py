@@ -9,7 +9,7 @@ from functools import cached_property
 from skillkeeper.skills.checks.mentions import OWN_FOLDERS, Mention, Page
 from skillkeeper.skills.checks.problems import Cure, Problem, Replacement, Rule, Severity
 from skillkeeper.skills.document import line_at
-from skillkeeper.skills.layout import SKILL_FILE, component_of
+from skillkeeper.skills.layout import SKILL_FILE, component_of, prefix_of
 
 _RUNNER = re.compile(
     r"\b(?:python[\d.]*|bash|sh|node|bun|run|execute|tsx|pwsh|ruby|source) [\"'`]?(?:\./)?$", re.I
@@ -17,7 +17,7 @@ _RUNNER = re.compile(
 _ILLUSTRATION = re.compile(
     r"\b(?:e\.g|examples?|such as|like|creates?|generates?|writes?|saves?|add|outputs?|would|existing"
     r"|if (?:it exists|present)|your|never|bad|good|skill's|its)\b[^.;]{0,60}$"
-    r"|[❌✅]|do not edit|\be\.g\.,? \S*$|\|\| |\[ -[efx] ",
+    r"|[❌✅]|\bexamples\W{0,2}:|do not edit|\be\.g\.,? \S*$|\|\| |\[ -[efx] ",
     re.IGNORECASE,
 )
 _STAND_IN = re.compile(
@@ -27,6 +27,7 @@ _STAND_IN = re.compile(
 )
 _ELSEWHERE = re.compile(r"^\.\./[^/]+/|(?:^|/)skills/")
 _COMMON_NAME = re.compile(r"(?:^|/)(?:skill|readme|index|main|__init__|package)\.\w+$", re.IGNORECASE)
+_MAY_BE_ABSENT = re.compile(r"`? (?:exists|\(?if (?:it exists|present))")
 _SHELLS = ("", "bash", "sh", "shell", "zsh", "console", "powershell", "pwsh")
 
 
@@ -38,6 +39,12 @@ class Surroundings:
     files: Sequence[str]
     lacks: Callable[[str], bool]
     """Of a path from the repository's root."""
+    target: Callable[[str], str | None] = lambda path: path
+    """Where a link leads."""
+
+    @property
+    def name(self) -> str:
+        return posixpath.basename(self.path)
 
     @cached_property
     def folders(self) -> set[str]:
@@ -54,9 +61,11 @@ class Surroundings:
     def is_dead(self, mention: Mention, file: str) -> bool:
         """Authors count from the file, the skill, its plugin or the repository, and agents try them all."""
         start = posixpath.normpath(posixpath.join(self.path, posixpath.dirname(file)))
-        starts = [self.path] if mention.kind == "skill" else _upwards(start)
+        starts = [self.path] if mention.kind == "skill" else upwards(start)
         if mention.path.startswith("../"):
             starts = [start, self.path]
+        if (target := self.target(path := prefix_of(self.path) + file)) not in (None, path):
+            starts = [*starts, *upwards(posixpath.dirname(target or ""))]  # it was written for that place
         return all(self.lacks(posixpath.normpath(f"{each}/{mention.path}")) for each in starts)
 
 
@@ -74,8 +83,17 @@ def reference_problems(text: str, file: str, around: Surroundings) -> Iterator[P
         yield Problem(rule, severity, message, line_at(text, mention.start), file, cure)
 
 
+def is_illustration(page: Page, offset: int) -> bool:
+    """Whether the sentence offers what stands there as an example."""
+    return _ILLUSTRATION.search(page.before(offset)) is not None
+
+
+def is_stand_in(path: str) -> bool:
+    return _STAND_IN.search(path) is not None
+
+
 def _dead_mentions(text: str, file: str, around: Surroundings) -> Iterator[tuple[Mention, Rule, Severity]]:
-    page = Page(text, posixpath.basename(around.path))
+    page = Page(text, around.name)
     dead: dict[tuple[str, str], bool] = {}
     for mention in page.mentions():
         if (key := (mention.path, mention.kind)) not in dead:
@@ -98,7 +116,14 @@ def _judge_link(mention: Mention, page: Page, around: Surroundings) -> tuple[Rul
         return "dead-link", "error"
     if "." not in posixpath.basename(mention.path) or _STAND_IN.search(mention.path):
         return None
-    if _ILLUSTRATION.search(page.before(mention.start).rpartition("[")[0]):
+    # No example leads through `../` to a folder that is really there.
+    there = posixpath.normpath(f"{around.path}/{posixpath.dirname(mention.path)}")
+    is_near = (
+        mention.path.startswith("../")
+        and not mention.path.rpartition("/")[0].endswith("..")
+        and not around.lacks(there)
+    )
+    if not is_near and _ILLUSTRATION.search(page.before(mention.start).rpartition("[")[0]):
         return None
     # `docs/design.md` or `diagram.png` may be a sample of what to write in the user's project.
     is_ours = mention.path.startswith("../") or folder.endswith(".md")
@@ -110,6 +135,8 @@ def _judge_path(mention: Mention, page: Page, around: Surroundings) -> tuple[Rul
     before, folder = page.before(mention.start), mention.path.partition("/")[0]
     fence = page.fence_at(mention.start)
     if fence not in (None, *_SHELLS) or _STAND_IN.search(mention.path) or _ILLUSTRATION.search(before):
+        return None
+    if _MAY_BE_ABSENT.match(page.after(mention.start + len(mention.path))):
         return None
     is_script = component_of(mention.path) == "scripts"
     rule: Rule = "missing-script" if is_script else "dead-path"
@@ -142,7 +169,7 @@ def _as_written(meant: str, mention: Mention, file: str, around: Surroundings) -
     )
 
 
-def _upwards(folder: str) -> Iterator[str]:
+def upwards(folder: str) -> Iterator[str]:
     while folder not in ("", "."):
         yield folder
         folder = posixpath.dirname(folder)

@@ -1,14 +1,21 @@
 """Every rule, over some skills."""
 
-from collections.abc import Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import ProcessPoolExecutor
+from contextlib import contextmanager
 from dataclasses import replace
+from functools import partial
 from itertools import chain
+from multiprocessing import get_context
 
 from skillkeeper.errors import SkillError
 from skillkeeper.skills.checks.collisions import collisions
 from skillkeeper.skills.checks.contents import ContentChecker
 from skillkeeper.skills.checks.copies import drifted_copies
 from skillkeeper.skills.checks.evals import check_evals
+from skillkeeper.skills.checks.listings import Names
+from skillkeeper.skills.checks.markup import fence_problems
 from skillkeeper.skills.checks.problems import Problem, SkillReport, gathered
 from skillkeeper.skills.checks.references import Surroundings, reference_problems
 from skillkeeper.skills.checks.secrets import masked
@@ -18,18 +25,27 @@ from skillkeeper.skills.document import Document
 from skillkeeper.skills.layout import ROOT, SKILL_FILE
 
 MAX_MESSAGE = 500
+_LEAST_FOR_A_PROCESS = 50
+
+_inherited: list[list[SkillFolder]] = []
+"""In a forked process, the skills of each."""
 
 
-def check_skills(chosen: Sequence[SkillFolder], others: Sequence[SkillFolder] = ()) -> list[SkillReport]:
-    """`others` are only compared with."""
-    contents = ContentChecker()
-    reports = [_alone(folder, contents) for folder in chosen]
-    later = {folder.path: contents.problems_of(folder) for folder in chosen}
+def check_skills(
+    chosen: Sequence[SkillFolder], others: Sequence[SkillFolder] = (), processes: int = 1
+) -> list[SkillReport]:
+    """`others` are only compared with. More than one process forks, so it is for a caller with no threads."""
+    if not chosen:
+        return []
     everyone = {each.path: each for each in (*others, *chosen)}
-    readable = [each for _, each in sorted(everyone.items()) if not _fault_of(each)]
-    for folder, problem in chain(collisions(readable), drifted_copies(readable)):
-        later.get(folder.path, []).append(problem)
-    return [_finished(report, later[report.path]) for report in reports]
+    names = Names(frozenset(each.name for each in everyone.values()), chosen[0].snapshot.modes)
+    with _reports(chosen, names, min(processes, len(chosen) // _LEAST_FOR_A_PROCESS)) as reports:
+        readable = [each for _, each in sorted(everyone.items()) if not _fault_of(each)]
+        compared = defaultdict(list)
+        for folder, problem in chain(collisions(readable), drifted_copies(readable)):
+            compared[folder.path].append(problem)
+        by_path = {report.path: report for report in reports}
+    return [_finished(by_path[each.path], compared[each.path]) for each in chosen]
 
 
 def check_skill(folder: SkillFolder) -> SkillReport:
@@ -41,7 +57,35 @@ def document_problems(document: Document, path: str, files: Sequence[str]) -> It
     present = {ROOT, *files, *(file[:at] for file in files for at, each in enumerate(file) if each == "/")}
     around = Surroundings(ROOT, files, lambda file: file not in present and not file.startswith(".."))
     yield from spec_problems(document, path)
+    yield from fence_problems(document.text, SKILL_FILE)
     yield from gathered(reference_problems(document.text, SKILL_FILE, around))
+
+
+@contextmanager
+def _reports(chosen: Sequence[SkillFolder], names: Names, processes: int) -> Iterator[Iterable[SkillReport]]:
+    if processes < 2:
+        yield _each_alone(chosen, names)
+        return
+    # Copies of a skill go to one process, which judges their shared files once.
+    places = {name: place % processes for place, name in enumerate(sorted(names.declared))}
+    shares = [[each for each in chosen if places[each.name] == place] for place in range(processes)]
+    # The folders hold an open repository, which a fork inherits and a pipe could not carry.
+    with ProcessPoolExecutor(processes, get_context("fork"), _inherited.extend, (shares,)) as pool:
+        yield chain.from_iterable(pool.map(partial(_check_share, names.declared), range(processes)))
+
+
+def _check_share(declared: frozenset[str], place: int) -> list[SkillReport]:
+    share = _inherited[place]
+    return _each_alone(share, Names(declared, share[0].snapshot.modes)) if share else []
+
+
+def _each_alone(chosen: Sequence[SkillFolder], names: Names) -> list[SkillReport]:
+    contents = ContentChecker(names)
+    reports = [_alone(folder, contents) for folder in chosen]
+    return [
+        replace(report, problems=(*report.problems, *contents.problems_of(folder)))
+        for folder, report in zip(chosen, reports, strict=True)
+    ]
 
 
 def _alone(folder: SkillFolder, contents: ContentChecker) -> SkillReport:

@@ -16,8 +16,9 @@ from pathlib import Path
 from typing import Literal, get_args
 
 from skillkeeper.processes.child import Finished, run_child
+from skillkeeper.skills.checks.typescript import first_error
 
-Language = Literal["python", "shell", "javascript"]
+Language = Literal["python", "shell", "javascript", "typescript", "tsx"]
 
 MAX_SCRIPT_BYTES = 512 << 10
 _TIMEOUT_S = 20
@@ -30,6 +31,10 @@ _BY_SUFFIX: dict[str, Language] = {
     ".js": "javascript",
     ".mjs": "javascript",
     ".cjs": "javascript",
+    ".ts": "typescript",
+    ".mts": "typescript",
+    ".cts": "typescript",
+    ".tsx": "tsx",
 }
 _BY_PROGRAM: dict[bytes, Language] = {
     b"python": "python",
@@ -72,7 +77,7 @@ def script_of(file: str, content: bytes) -> Script | None:
     """None for what no parser here reads."""
     suffix = posixpath.splitext(file)[1]
     language = _BY_SUFFIX.get(suffix)
-    if content.startswith(b"#!") and (language or not suffix):
+    if content.startswith(b"#!") and (language or not suffix) and language not in ("typescript", "tsx"):
         program = _SHEBANG.match(content)
         language = _BY_PROGRAM.get(program[1], language) if program else None
     return Script(language, content) if language and len(content) <= MAX_SCRIPT_BYTES else None
@@ -80,13 +85,14 @@ def script_of(file: str, content: bytes) -> Script | None:
 
 def faults_of(scripts: Sequence[Script]) -> dict[Script, Fault]:
     """Many at once, since Node takes longer to start than to parse. It and bash work while Python does."""
-    python, shell, javascript = (
+    python, shell, javascript, typescript, tsx = (
         [each for each in scripts if each.language == it] for it in get_args(Language)
     )
     with ThreadPoolExecutor(_PARSERS_AT_ONCE) as pool:
         rejected = pool.submit(_rejected_by_node, javascript)
-        of_shell = pool.map(_shell_fault, (each.source for each in shell))
-        faults = {each: _python_fault(each.source) for each in python}
+        of_shell = pool.map(shell_fault, (each.source for each in shell))
+        faults = {each: python_fault(each.source) for each in python}
+        faults |= {each: _typescript_fault(each) for each in (*typescript, *tsx)}
         faults |= zip(shell, of_shell, strict=True)
         of_javascript = pool.map(_javascript_fault, (each.source for each in rejected.result()))
         faults |= zip(rejected.result(), of_javascript, strict=True)
@@ -98,7 +104,7 @@ def parses(file: str, content: bytes) -> bool:
     return script is None or not faults_of([script])
 
 
-def _python_fault(source: bytes) -> Fault | None:
+def python_fault(source: bytes) -> Fault | None:
     try:
         with warnings.catch_warnings(action="ignore"):
             symtable.symtable(source, "script", "exec")  # type: ignore[arg-type]  # half the cost of an AST
@@ -115,7 +121,12 @@ def _python_fault(source: bytes) -> Fault | None:
     return None
 
 
-def _shell_fault(source: bytes) -> Fault | None:
+def _typescript_fault(script: Script) -> Fault | None:
+    error = first_error(script.source, with_jsx=script.language == "tsx")
+    return Fault(*error) if error else None
+
+
+def shell_fault(source: bytes) -> Fault | None:
     done = _parser("bash", ["-O", "extglob", "-n"], source.decode(errors="replace"))
     said = done and done.status and re.search(r"line (\d+): (?!warning)(.*)", done.errors)
     if not said or _is_old_bash():
@@ -143,7 +154,7 @@ def _javascript_fault(source: bytes) -> Fault | None:
     """Only `--check` tells the line."""
     done = _parser("node", ["--input-type=module", "--check"], source.decode("utf-8-sig", errors="replace"))
     said = re.search(r"^SyntaxError: (.*)", done.errors, re.MULTILINE) if done else None
-    if not done or not said or "'<'" in said[1]:  # JSX, which is for a bundler
+    if not done or not said or re.search("'<'|Illegal return", said[1]):  # for a bundler or a runner
         return None
     line = re.search(r"\[stdin\]:(\d+)", done.errors)
     return Fault(said[1], int(line[1]) if line else None)
