@@ -215,6 +215,7 @@ def test_a_repair_changes_only_the_fault(file, before, after, saved):
         ("[a](../d/references/guide.md)", {}),
         ("`python scripts/go.py --max-size 1`", {}),
         ("@one.md", {}),
+        ("A zero-width space: a\u200bb", {}),
         ("", {"a.py": "string.strip()\n"}),
     ],
 )

@@ -77,8 +77,9 @@ def _commands(source: str, line: int, depth: int) -> Iterator[Command]:
         for token in tokens if depth else ():
             for inner in _LITERAL_OR_SUBSTITUTION.finditer(token[0]):
                 if inner[1] and not inner[1].startswith("$(("):
-                    first = line + source.count("\n", counted, token.start() + inner.start())
-                    yield from _commands(inner[1][2:-1], first, depth - 1)
+                    start = token.start() + inner.start()
+                    line, counted = line + source.count("\n", counted, start), start
+                    yield from _commands(inner[1][2:-1], line, depth - 1)
 
 
 def _sentences(source: str) -> Iterator[list[re.Match[str]]]:

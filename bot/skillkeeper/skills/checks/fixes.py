@@ -72,11 +72,12 @@ def repairs(folder: SkillFolder, problems: Sequence[Problem]) -> Iterator[Repair
     read, alike = cache(folder.read), defaultdict(list)
     for step in _steps(folder, problems, read):
         if not folder.snapshot.is_link(prefix_of(folder.path) + step.file):
-            alike[step.problem.rule, step.title].append(step)
-    for (rule, title), steps in alike.items():
+            alike[step.title].append(step)
+    for title, steps in alike.items():
         files = {step.file: _edited(read(step.file), step.file, steps) for step in steps if step.splices}
         executables = frozenset(step.file for step in steps if not step.splices)
-        yield Repair(rule, masked(title), tuple(step.problem for step in steps), files, executables)
+        cured = tuple(step.problem for step in steps)
+        yield Repair(cured[0].rule, masked(title), cured, files, executables)
 
 
 def planned_fixes(

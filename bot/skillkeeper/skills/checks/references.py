@@ -21,7 +21,7 @@ _ILLUSTRATION = re.compile(
     re.IGNORECASE,
 )
 _STAND_IN = re.compile(
-    r"(?:^|[/_-])(?:foo|bar|\d?x{2,}|0x|my|your|(?:some)?thing|NN+|YYYY|skill-name)[/_.-]"
+    r"(?:^|[/_-])(?:foo|bar|\d?x{2,}|0x|my|your|(?:some)?thing|NN+|YYYY|(?:skill|script|file)[-_]name)[/_.-]"
     r"|(?:^|/)(?:x|name|file|filename|script|path|\d\d-\d\d)[/.]",
     re.IGNORECASE,
 )
@@ -79,7 +79,7 @@ def reference_problems(text: str, file: str, around: Surroundings) -> Iterator[P
             message += f" Did you mean {meant}?"
             if (written := _as_written(meant, mention, file, around)) and " " not in written:
                 replacement = Replacement.at(text, mention.start, mention.path, written)
-                cure = Cure(f"Correct the path to {meant}", (replacement,))
+                cure = Cure(_title(mention.path, meant), (replacement,))
         yield Problem(rule, severity, message, line_at(text, mention.start), file, cure)
 
 
@@ -144,6 +144,13 @@ def _judge_path(mention: Mention, page: Page, around: Surroundings) -> tuple[Rul
     if mention.kind != "bare" or is_run:
         return rule, "error"
     return (rule, "warning") if folder in around.folders or folder.startswith("reference") else None
+
+
+def _title(written: str, meant: str) -> str:
+    """Paths that have only their folder wrong share a title, and so a repair."""
+    folder, name = posixpath.split(meant)
+    is_moved = folder and posixpath.basename(written) == name
+    return f"Correct the paths into {folder}/" if is_moved else f"Correct the path to {meant}"
 
 
 def _meant(mention: Mention, file: str, around: Surroundings) -> str | None:

@@ -14,6 +14,8 @@ from skillkeeper.skills.checks.typescript import first_error
 from skillkeeper.skills.document import line_at
 from skillkeeper.skills.shell import PLACEHOLDER
 
+_MOST_HEREDOCS = 20
+"""Each that never ends costs a search of the whole block."""
 _STAND_IN = re.compile(rf"{PLACEHOLDER}|\[[A-Za-z][\w -]+\]|\{{\w+\}}|\$\{{?\w|→")
 _IMPORTS = re.compile(
     r"^(?:import [\w{*]|from [\w.]+ import |export |const .{1,80} = require\()", re.MULTILINE
@@ -132,6 +134,8 @@ def _shell(code: str) -> Slip | None:
     ]:
         complaint = "a space or a comment follows the backslash, so the command ends there"
         return Slip(complaint, line_at(code, broken.start()), True, may_be_a_gap=False)
+    if code.count("<<") > _MOST_HEREDOCS:
+        return None
     bare = _NOT_SHELL_SYNTAX.sub("", code)
     words = Counter(_SHELL_KEYWORD.findall(f"\n{bare}"))
     is_open = any(words[a] != words[b] for a, b in (("if", "fi"), ("do", "done"), ("case", "esac")))

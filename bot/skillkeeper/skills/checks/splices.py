@@ -11,9 +11,11 @@ from skillkeeper.skills.document import FRONT_MATTER, is_yaml, parse_document, w
 from skillkeeper.skills.hidden import hidden_offsets
 
 _REMOVABLE = re.compile(r"[\u200b\u202a-\u202e\u2060\u2066-\u2069\ufeff\U000e0000-\U000e007f]")
-# They have a job in scripts that run right to left or have no spaces, and in escaping backticks.
+# They have a job in scripts that run right to left or have no spaces, in escaping backticks,
+# and in a line that is about them.
 _NEEDS_THEM = re.compile(
     r"[\u0590-\u08ff\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff]|`[\u200b\u2060]|[\u200b\u2060]`"
+    r"|(?i:zero.width|invisible|U\+20[0-6])"
 )
 
 Splice = tuple[int, int, str]
