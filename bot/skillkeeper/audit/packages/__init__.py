@@ -1,0 +1,105 @@
+"""Holding a skill against its packages, the standard library and its own scripts, with no model."""
+
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+
+from skillkeeper.audit.packages.probing import Fault, faults_among, uses_in
+from skillkeeper.audit.packages.registry_names import unknown_packages
+from skillkeeper.audit.packages.rewriting import rewritten, title_of
+from skillkeeper.audit.packages.trials import failure, success
+from skillkeeper.audit.packages.uses import Use
+from skillkeeper.audit.passages import fix_of, passage_at
+from skillkeeper.environments.environment import Environment
+from skillkeeper.redaction import redacted
+from skillkeeper.skills.edits import EditError
+from skillkeeper.skills.skill import Skill
+from skillkeeper.state.findings import Finding, Trial
+
+MOST_FAULTS = 20
+
+
+@dataclass(frozen=True)
+class Checked:
+    findings: tuple[Finding, ...] = ()
+    unchecked: tuple[str, ...] = ()
+    """A sentence for each check that could not be made."""
+
+
+def check_against_packages(skill: Skill, environment: Environment) -> Checked:
+    findings = list(unknown_packages(skill, environment))
+    if not (uses := uses_in(skill, environment)):
+        return Checked(tuple(findings))
+    with environment.sandbox(skill) as sandbox:
+        faults, unchecked = faults_among(uses, sandbox)
+        tried = [(each, failure(each.flaw, sandbox)) for each in list(_distinct(faults))[:MOST_FAULTS]]
+    if len(faults) > MOST_FAULTS:
+        unchecked.append(f"Only the first {MOST_FAULTS} of {len(faults)} likely faults were tried.")
+    for fault, output in tried:
+        if output is not None:
+            finding = _finding(skill, environment, fault, output)
+            findings.append(_with_fix(finding, fault, faults, uses, skill, environment))
+    return Checked(tuple(findings), tuple(map(redacted, unchecked)))
+
+
+def _distinct(faults: Sequence[Fault]) -> Iterator[Fault]:
+    """A crash says less than the wrong name that causes it."""
+    explained = {
+        place
+        for each in faults
+        if not each.flaw.file and each.flaw.rule != "deprecated"
+        for place in each.places
+    }
+    return (each for each in faults if not each.flaw.file or explained.isdisjoint(each.places))
+
+
+def _finding(skill: Skill, environment: Environment, fault: Fault, output: str) -> Finding:
+    flaw = fault.flaw
+    packages = (each.name for each in environment.packages if _plain(each.name) == _plain(flaw.package))
+    return Finding(
+        finder="packages",
+        rule=flaw.rule,
+        passage=passage_at(skill, *fault.places[0]),
+        fault=redacted(flaw.fault),
+        proof="reproduced" if output else "suspected",
+        harm="minor" if flaw.rule == "deprecated" else "breaks",
+        trial=Trial(command=redacted(flaw.command), before=output) if output else None,
+        package=next(packages, ""),
+    )
+
+
+def _with_fix(
+    finding: Finding,
+    fault: Fault,
+    known: Sequence[Fault],
+    uses: Sequence[Use],
+    skill: Skill,
+    environment: Environment,
+) -> Finding:
+    """With the fix, if the probes then find neither this fault nor a new one, and its command passes."""
+    if not finding.trial or not fault.flaw.fixed_command or not (files := rewritten(skill, fault, uses)):
+        return finding
+    fixed = replace(skill, files={**skill.files, **files})
+    asked_before = {each.key for each in uses} - {each.key for each in fault.uses}
+    changed = [
+        each
+        for each in uses_in(fixed, environment)
+        if each.key not in asked_before or each.question.get("file") in files
+    ]
+    with environment.sandbox(fixed) as sandbox:
+        left = {each.flaw.fault for each in faults_among(changed, sandbox)[0]}
+        is_cured = left <= {each.flaw.fault for each in known if each is not fault}
+        after = success(fault.flaw, sandbox) if is_cured else None
+    with suppress(EditError):
+        if after:
+            fix = fix_of(skill, title_of(fault.flaw), files)
+            fix.applied_to(skill)
+            return finding.model_copy(
+                update={"fix": fix, "trial": finding.trial.model_copy(update={"after": after})}
+            )
+    return finding
+
+
+def _plain(name: str) -> str:
+    return re.sub(r"[-_.]+", "-", name).lower()

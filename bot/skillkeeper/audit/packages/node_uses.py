@@ -1,0 +1,71 @@
+"""What a skill's JavaScript and TypeScript import from installed packages."""
+
+import re
+from collections.abc import Collection, Iterator, Sequence
+
+from skillkeeper.audit.packages.sources import Source
+from skillkeeper.audit.packages.uses import Use
+
+_FROM = r"""["'](?P<specifier>[^"'\n]{1,200})["']"""
+_CLAUSE = r"(?P<clause>(?:[\w$]++\s*+,\s*+)?(?:\{[^{}]{0,3000}+\}|\* as [\w$]++|[\w$]++))"
+_STATEMENT = re.compile(
+    rf"^[ \t]*+(?:(?:import|export) (?P<type>type )?(?:{_CLAUSE}\s*+from )?"
+    rf"|(?:const|let|var) (?P<target>\{{[^{{}}]{{0,3000}}+\}}|[\w$]++) = (?:(?P<require>require)|await import)\(){_FROM}(?!\)[.(\[])",
+    re.MULTILINE,
+)
+_NAME = re.compile(r"[{,]\s*+(type )?([\w$]++)(?=\s*+(?:[,}:]|as\b))")
+_COMMENT = re.compile(r"(?<![:\"'])//.*|/\*(?s:.){0,5000}?\*/")
+
+
+def node_uses(sources: Sequence[Source], installed: Collection[str]) -> Iterator[Use]:
+    for source in sources:
+        if installed and source.language in ("javascript", "typescript"):
+            text = _COMMENT.sub(lambda found: re.sub(".", " ", found[0]), source.text)
+            for statement in _STATEMENT.finditer(text):
+                if package_of(statement["specifier"]) in installed and not _is_optional(statement):
+                    yield from _uses(source, statement)
+
+
+def package_of(specifier: str) -> str:
+    return "/".join(specifier.split("/")[: 1 + specifier.startswith("@")])
+
+
+def _is_optional(statement: re.Match[str]) -> bool:
+    return statement.string[max(statement.start() - 40, 0) : statement.start()].rstrip().endswith("try {")
+
+
+def _uses(source: Source, statement: re.Match[str]) -> Iterator[Use]:
+    def line_at(offset: int) -> int:
+        return source.line + statement.string.count("\n", 0, offset)
+
+    specifier = statement["specifier"]
+    for name, offset in (*[("", statement.start("specifier"))] * (not statement["type"]), *_names(statement)):
+        question = {
+            "probe": "node",
+            "specifier": specifier,
+            "name": name,
+            "is_required": bool(statement["require"]),
+            "is_typed": source.language == "typescript",
+        }
+        if (line := line_at(offset)) not in source.warned_against:
+            yield Use(question, source.file, line, {name or specifier: line})
+
+
+def _names(statement: re.Match[str]) -> Iterator[tuple[str, int]]:
+    """Each name that is taken from the module, with its offset."""
+    part = "clause" if statement["clause"] else "target"
+    clause, text = statement[part] or "", statement.string
+    if part == "clause" and re.match(r"[\w$]", clause) and not statement["type"]:
+        yield "default", statement.start(part)
+    if "{" in clause:
+        for name in _NAME.finditer(text, statement.start(part) + clause.index("{"), statement.end(part)):
+            yield name[2], name.start(2)
+    elif clause.startswith("*") or (clause and part == "target"):
+        whole = re.escape(clause.rpartition(" ")[2])
+        if not re.search(
+            rf"[(,] ?{whole}[,)].*(?:=>|\{{$)|\b{whole} ?=>", text, re.MULTILINE
+        ):  # a parameter's name
+            yield from (
+                (each[1], each.start(1))
+                for each in re.finditer(rf"(?<![\w$./'\"-]){whole}\.([\w$]+)\(", text)
+            )

@@ -1,0 +1,1 @@
+"""What runs inside the sandbox, on the skill's own Python. It may import only the standard library."""

@@ -1,0 +1,186 @@
+"""The imports, attributes and calls of a skill's Python."""
+
+import ast
+import posixpath
+import re
+import textwrap
+import threading
+import warnings
+from collections import ChainMap, defaultdict
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+
+from skillkeeper.audit.packages.python_chains import SCOPES, Chain, Scope, imports_in, inner_of
+from skillkeeper.audit.packages.sources import Source
+from skillkeeper.audit.packages.uses import Use
+from skillkeeper.skills.skill import Skill
+
+_DEPENDS_ON_THE_SETTING = re.compile(
+    r"(?i)version|platform|hasattr|os\.name|TYPE_CHECKING|windows|darwin|\b_?(has|have)_|_available"
+)
+_EXPECTED = re.compile(r"ImportError|ModuleNotFoundError|AttributeError|TypeError")
+# Names that a project's own modules often have, as the standard library's do.
+_LIKE_A_USERS = (
+    "types",
+    "secrets",
+    "email",
+    "code",
+    "test",
+    "queue",
+    "profile",
+    "parser",
+    "token",
+    "calendar",
+)
+_PARSING = threading.Lock()  # the filter of warnings is shared by all threads
+
+
+def python_uses(skill: Skill, sources: Sequence[Source]) -> Iterator[Use]:
+    trees = [(each, tree) for each in sources if each.language == "python" and (tree := _parsed(each))]
+    pages = defaultdict(list)
+    for source, tree in trees:
+        if source.kind != "script":
+            pages[source.file].append(tree)
+    # A snippet may go on from any other of its page, and take its imports from another page.
+    everywhere = Scope().inside(tree for each in pages.values() for tree in each).bindings
+    imports = Scope(
+        ChainMap({name: each for name, each in everywhere.items() if all(one.imported for one in each)})
+    )
+    of_page = {file: imports.inside(each) for file, each in pages.items()}
+    patched = {name for _, tree in trees for name in _attributes_set(tree)}
+    for source, tree in trees:
+        outer = Scope() if source.kind == "script" else of_page[source.file]
+        with suppress(RecursionError):
+            for chain, spots in _chains(tree, outer.inside([tree])):
+                lines = {word: source.line + line - 1 for word, line in spots.items()}
+                if patched.isdisjoint(chain.outline[1:]) and source.warned_against.isdisjoint(lines.values()):
+                    if place := _place_of(chain.module, source, skill):
+                        question = {
+                            "probe": "python",
+                            **place,
+                            "steps": chain.steps,
+                            "is_script": source.kind == "script",
+                        }
+                        yield Use(question, source.file, min(lines.values()), lines)
+
+
+def _parsed(source: Source) -> ast.Module | None:
+    """Of a fragment that does not parse, its imports are still worth reading."""
+    text = textwrap.dedent(source.text)
+    if re.search(r"(?m)^>>> ", text):
+        text = "\n".join(line[4:] if line.startswith((">>> ", "... ")) else "" for line in text.split("\n"))
+    imports = (
+        line if re.fullmatch(r"(from [\w.]+ )?import [\w., ]*\w *(#.*)?", line) else ""
+        for line in text.split("\n")
+    )
+    for code in (text, "\n".join(imports)):
+        with (
+            _PARSING,
+            warnings.catch_warnings(action="ignore"),
+            suppress(SyntaxError, ValueError, RecursionError, MemoryError),
+        ):
+            return ast.parse(code)
+    return None
+
+
+def _attributes_set(tree: ast.Module) -> Iterator[str]:
+    """Attributes that the skill itself provides, or looks for before it uses them."""
+    for node in ast.walk(tree):
+        if (
+            isinstance(node, ast.Attribute)
+            and isinstance(node.ctx, ast.Store)
+            and getattr(node.value, "id", "") != "self"
+        ):
+            yield node.attr
+        elif isinstance(node, ast.Call) and getattr(node.func, "id", "") in ("hasattr", "setattr", "getattr"):
+            yield from (
+                each.value
+                for each in node.args[1:2]
+                if isinstance(each, ast.Constant) and isinstance(each.value, str)
+            )
+
+
+def _chains(node: ast.AST, scope: Scope) -> Iterator[tuple[Chain, dict[str, int]]]:
+    """Each longest chain, with the line of every name in it."""
+    if isinstance(node, ast.Import | ast.ImportFrom):
+        for alias, chain in imports_in(node):
+            yield chain, dict.fromkeys(chain.module.split("."), node.lineno) | {alias.name: alias.lineno}
+    elif isinstance(node, ast.expr) and (found := scope.chain_of(node)):
+        links = list(_links(node))
+        yield found, {word: line for link in links for word, line in _words(link)}
+        for argument in (
+            each for link in links if isinstance(link, ast.Call) for each in (*link.args, *link.keywords)
+        ):
+            yield from _chains(argument, scope)
+    else:
+        inner = scope.inside([node]) if isinstance(node, SCOPES) else scope
+        for child in _sure_to_be_meant(node):
+            yield from _chains(child, inner)
+
+
+def _links(node: ast.AST | None) -> Iterator[ast.AST]:
+    while node:
+        yield node
+        node = inner_of(node)
+
+
+def _words(node: ast.AST) -> Iterator[tuple[str, int]]:
+    if isinstance(node, ast.Name):
+        yield node.id, node.lineno
+    elif isinstance(node, ast.Attribute):
+        yield node.attr, node.end_lineno or node.lineno
+    elif isinstance(node, ast.Call):
+        yield from ((each.arg, each.lineno) for each in node.keywords if each.arg)
+
+
+def _sure_to_be_meant(node: ast.AST) -> list[ast.AST]:
+    """The children, without annotations and without what is there for some versions or systems only."""
+    if isinstance(node, ast.If | ast.IfExp) and _DEPENDS_ON_THE_SETTING.search(ast.unparse(node.test)):
+        return []
+    if isinstance(node, ast.Try) and any(_is_a_fallback(each, node) for each in node.handlers):
+        return [*node.orelse, *node.finalbody]
+    if isinstance(node, ast.With) and re.search(r"suppress|raises", ast.unparse(node.items[0])):
+        return []
+    annotation = getattr(node, "annotation", None) or getattr(node, "returns", None)
+    return [each for each in ast.iter_child_nodes(node) if each is not annotation]
+
+
+def _is_a_fallback(handler: ast.ExceptHandler, attempt: ast.Try) -> bool:
+    """One that says "install it" and stops is not."""
+    caught = ast.unparse(handler.type) if handler.type else "Exception"
+    only_imports = isinstance(attempt.body[0], ast.Import | ast.ImportFrom) and "Exception" in caught
+    stops = re.match(r"raise\b|(sys\.)?exit\(", ast.unparse(handler.body[-1]))
+    return bool(_EXPECTED.search(caught) or only_imports) and not stops
+
+
+def _place_of(module: str, source: Source, skill: Skill) -> dict[str, str] | None:
+    """The module's full name, and the folder that it is imported from if it is the skill's own."""
+    here, root = posixpath.dirname(source.file), module.partition(".")[0]
+    if not root:
+        above = here.split("/")[: here.count("/") + 2 - len(module) + len(module.lstrip("."))]
+        name = ".".join([*above, *filter(None, [module.lstrip(".")])])
+        return (
+            {"module": name, "folder": "."}
+            if source.kind == "script" and all(map(str.isidentifier, above or "-"))
+            else None
+        )
+    homes = [
+        posixpath.dirname(file.removesuffix("/__init__.py")) or "."
+        for file in skill.files
+        if f"/{file}".endswith((f"/{root}.py", f"/{root}/__init__.py"))
+    ]
+    if any(f"{module.replace('.', '/')}.py" == file for file in skill.files):
+        homes.append(".")
+    if source.kind == "script":
+        # Further away, a namesake is reached only by changing `sys.path`.
+        near = [each for each in homes if each == (here or ".")] or (
+            homes if "sys.path" in source.text else []
+        )
+    else:
+        is_named = "." in module or re.search(
+            rf"\b{root}\.py\b|sys\.path|PYTHONPATH", skill.texts[source.file]
+        )
+        near = [each for each in homes if is_named and not re.match("assets|templates|examples", each)]
+        if root in _LIKE_A_USERS and f"from {root} import" in source.text:
+            return None
+    return {"module": module, "folder": "".join(near[:1])} if len(set(near)) == 1 or not homes else None

@@ -1,0 +1,116 @@
+"""Making a certain fix in every place of the skill that has the mistake."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+
+from skillkeeper.audit.packages.intent import Intent
+from skillkeeper.audit.packages.probes.answers import Flaw
+from skillkeeper.audit.packages.probing import Fault
+from skillkeeper.audit.packages.uses import Use
+from skillkeeper.skills.skill import Skill
+from skillkeeper.skills.snippets import code_blocks, code_spans
+
+_DISTINCTIVE = re.compile(r"^--|\w_\w|[a-z][A-Z]")
+
+
+def title_of(flaw: Flaw) -> str:
+    if flaw.moved_to:
+        return (
+            f"Import from {flaw.moved_to}"
+            if flaw.rule == "missing-module"
+            else f"Import {flaw.word} from {flaw.moved_to}"
+        )
+    return f"Use {flaw.instead} in place of {flaw.word}"
+
+
+def rewritten(skill: Skill, fault: Fault, uses: Sequence[Use]) -> dict[str, bytes]:
+    """The files that change. `uses` are all of the skill's."""
+    flaw, places = fault.flaw, defaultdict(set)
+    is_only_wrong = not any(flaw.word in each.spots and each not in fault.uses for each in uses)
+    further = _further_places(skill, fault, is_only_wrong) if flaw.instead else ()
+    for file, line in (*fault.places, *further):
+        places[file].add(line)
+    changed = {}
+    for file, numbers in places.items():
+        # Line by line on the file's own bytes, so that its line ends and its byte order mark stay.
+        lines = skill.files[file].decode(errors="surrogateescape").split("\n")
+        for number in numbers:
+            lines[number - 1] = (_moved if flaw.moved_to else _renamed)(lines[number - 1], flaw)
+        changed[file] = "\n".join(lines).encode(errors="surrogateescape")
+    return {file: content for file, content in changed.items() if content != skill.files[file]}
+
+
+def _further_places(skill: Skill, fault: Fault, is_only_wrong: bool) -> Iterator[tuple[str, int]]:
+    """Where an imported name is used, and where the text speaks of a name that means nothing else."""
+    word = fault.flaw.word
+    alone = re.compile(rf"(?<![\w$.-]){re.escape(word)}(?![\w$-])")
+    imported_in = {
+        each.file for each in fault.uses if each.question["probe"] == "node" or _imports(each, word)
+    }
+    for file, text in skill.texts.items():
+        if word not in text or file in skill.links:
+            continue
+        if not file.endswith((".md", ".mdx")):
+            lines = enumerate(text.split("\n"), 1) if file in imported_in and _is_a_name(word) else ()
+            yield from ((file, number) for number, line in lines if alone.search(line))
+            continue
+        intent = Intent(file, text)
+        blocks = code_blocks(text) if file in imported_in and _is_a_name(word) else []
+        spans = code_spans(text) if is_only_wrong and _DISTINCTIVE.search(word) else []
+        for snippet in (*blocks, *spans):
+            warned = intent.warned_against(snippet)
+            for number, line in enumerate(snippet.text.split("\n"), snippet.line):
+                is_mention = re.fullmatch(rf"(?:[\w.]*\.)?{re.escape(word)}(?:\(.*\)|[= ]\S*)?", line)
+                if number not in warned and (alone.search(line) if snippet.is_fenced else is_mention):
+                    yield file, number
+
+
+def _imports(use: Use, word: str) -> bool:
+    return {"kind": "import", "name": word} in use.question.get("steps", ())
+
+
+def _is_a_name(word: str) -> bool:
+    """A plain lower-case word may well mean something else on another line."""
+    return not (word.isalpha() and word.islower())
+
+
+def _renamed(line: str, flaw: Flaw) -> str:
+    word = re.escape(flaw.word)
+    if flaw.rule == "unknown-argument" or "argument `" in flaw.fault:
+        pattern = rf"(?<![\w.]){word}(?= ?=(?!=)|`)"
+    elif flaw.rule == "missing-name" and re.search(rf"\.{word}\b", line) and not _is_a_name(flaw.word):
+        pattern = rf"(?<=\.){word}\b"
+    else:
+        pattern = rf"(?<![\w$/-]){word}(?![\w$/-])"
+    return re.sub(pattern, lambda _: flaw.instead, line)
+
+
+def _moved(line: str, flaw: Flaw) -> str:
+    """An import of several names is split in two. One that spans several lines is left alone."""
+    python = re.match(
+        r"(?P<before>[\ufeff\s>]*from )(?P<module>[\w.]+)(?P<middle> import )(?P<names>[\w, ]*\w)(?P<after>.*)",
+        line,
+        re.DOTALL,
+    )
+    node = re.match(
+        r"(?P<before>[^{]*\{ *)(?P<names>[^{}]*?)(?P<middle> *\}[^\"']*[\"'])(?P<module>[^\"']+)(?P<after>.*)",
+        line,
+        re.DOTALL,
+    )
+    if not (found := python or node):
+        return line
+    names = [each.strip() for each in found["names"].split(",") if each.strip()]
+    moved = [
+        each
+        for each in names
+        if flaw.rule == "missing-module" or re.match(rf"{re.escape(flaw.word)}\b", each)
+    ]
+    kept = [each for each in names if each not in moved]
+    layout = "{before}{module}{middle}{names}{after}" if python else "{before}{names}{middle}{module}{after}"
+    parts = ((found["module"], kept), (flaw.moved_to, moved))
+    return "\n".join(
+        layout.format_map(found.groupdict() | {"module": module, "names": ", ".join(some)})
+        for module, some in parts
+        if some
+    )
