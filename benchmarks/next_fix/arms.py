@@ -79,8 +79,9 @@ class Arms:
         bank.write_text(bank_without(line.repo).model_dump_json(), encoding="utf-8")
         log = self.results.path("audit", line, "log")
         run = _run_of(skillkeeper(root, ["audit", line.skill_path], self.cache, log, bank), line)
-        if not run.spend.calls:
-            raise OutsideError("The audit got no reply from a model.", f"See {log}.")
+        # The product notes why an audit was not finished, even where it ends with status 0.
+        if notes := _part_for(line, run.output).get("notes") or ["No model replied."] * (not run.spend.calls):
+            return run.model_copy(update={"failure": f"{' '.join(notes)} See {log}."})
         return run
 
     def _prompt(self, root: Path, lane: Lane, line: Line) -> Run:

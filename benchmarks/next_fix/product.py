@@ -34,7 +34,9 @@ def skillkeeper(
     with log.open("ab") as said:
         done = subprocess.run(command, env=env, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=said)
     # Status 1 is for faults found, but also for a crash, which prints no JSON.
-    if done.returncode not in (0, 1) or not done.stdout.startswith(b"{"):
+    # With no model, status 2 beside JSON is for a skill that cannot be read, which is itself a result.
+    statuses = (0, 1, 2) if "--keyless" in arguments else (0, 1)
+    if done.returncode not in statuses or not done.stdout.startswith(b"{"):
         raise OutsideError(
             f"`skillkeeper {arguments[0]}` ended with status {done.returncode}.", f"See {log}."
         )

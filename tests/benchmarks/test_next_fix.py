@@ -14,8 +14,9 @@ from next_fix.clones import Clones, git
 from next_fix.dataset import read_lines
 from next_fix.lanes import assign
 from next_fix.product import bank_without, skillkeeper
+from next_fix.records import Results
 from skillkeeper.config import Config
-from skillkeeper.errors import OutsideError, UsageError
+from skillkeeper.errors import UsageError
 from support.repos import Repo, skill_md
 from support.server import ModelServer, Refusal, text_of
 
@@ -154,6 +155,14 @@ def test_the_launcher_hides_what_the_bank_drew_from_a_repository(bench, tmp_path
     assert set() < {entry["id"] for entry in shown["entries"]} <= ids(less) < ids(whole)
 
 
+def test_a_skill_that_does_not_load_still_has_its_keyless_findings(bench):
+    parent = bench.repo.commit({"skills/parcels/SKILL.md": "Weigh it.\n"})
+    written(bench.data, {"oracle": "a", "parent": parent, "skill_path": "skills/parcels"})
+    bench("keyless")
+    run = Results(bench.out).finished("keyless", read_lines(bench.data)[0])
+    assert [each.file for each in run.findings if "front matter" in each.fault] == ["SKILL.md"]
+
+
 def test_a_prompt_prefers_the_files_that_the_skill_names():
     texts = {"SKILL.md": "See z.md.", "a.md": "a" * 8, "b.md": "b", "z.md": "z" * 8}
     assert [*arms.files_that_fit(texts, 20)] == ["SKILL.md", "z.md", "b.md"]
@@ -164,12 +173,12 @@ def test_both_arms_are_matched_and_verified_blind_and_a_failure_is_no_miss(bench
 
     def audit(root, arguments, *_):
         configs.append(Config.model_validate(tomllib.loads((root / "skillkeeper.toml").read_text())))
-        if "letters" in arguments[1]:
-            raise OutsideError("It ended with status 3.", "")
         sixth = WEIGHT | {"evidence": "EVIDENCE", "fix": {"title": "Use kilos", "diff": "+Weigh in kilos."}}
         findings = [*(invented(n) | {"proof": "suspected"} for n in range(2, 7)), sixth]
         spend = {role: {"calls": 1, "usd": 0.125} for role in ("writer", "reviewer")}
-        return {"skills": [{"path": arguments[1], "unread": [], "findings": findings}], "spend": spend}
+        notes = ["The audit was not finished."] * ("letters" in arguments[1])
+        skill = {"path": arguments[1], "unread": [], "notes": notes, "findings": findings}
+        return {"skills": [skill], "spend": spend}
 
     monkeypatch.setattr(arms, "skillkeeper", audit)
     bench("audit", "--lane", f"{model.url},{model.site}/reviewer", status=3)
