@@ -35,6 +35,8 @@ def init(action: str | None, as_json: bool) -> None:
             else f"about {covered.per_run} of {covered.skills} skills"
         )
         show(f"\nOne run's budget covers {share}.{later}{cost}")
+    if done.environments and (needed := str(done.environments)):
+        show(f"\n{needed}")
     show("\nNext:")
     for number, step in enumerate(done.next_steps, 1):
         show(f"{number}. {step}")

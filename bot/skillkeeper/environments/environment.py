@@ -17,7 +17,7 @@ from skillkeeper.skills.discovery import SkillFolder
 from skillkeeper.skills.layout import prefix_of
 from skillkeeper.skills.skill import Skill
 
-__all__ = ["Environment", "Lack", "Package"]
+__all__ = ["BARE", "Environment", "Lack", "Package"]
 
 _CLIMBS = re.compile(r"""(?<!\.)\.\.[/"']|/\.\.|\.parents?\b|dirname|pardir""")
 _TAKEN_AT_THE_ROOT = {
@@ -77,7 +77,7 @@ class Environment:
 
     def explains(self, output: str) -> Lack | None:
         """What the environment lacks, if that is why a command printed this."""
-        return lack_behind(output, self.lacking)
+        return lack_behind(output, self.lacking, self.packages)
 
     def mounts_for(self, skill: Skill, markdown: bool = True) -> Mounts:
         if not self.home:
@@ -99,6 +99,9 @@ class Environment:
         )
 
 
+BARE = Environment()
+
+
 def _inside(path: str) -> str:
     return posixpath.normpath(f"{REPOSITORY}/{path}")
 
@@ -112,7 +115,7 @@ def _links(skill: Skill, path: str, repository: Path) -> dict[str, str]:
     climbing = [text for text in skill.texts.values() if _CLIMBS.search(text)]
     if not climbing:
         return {}
-    links = {}
+    links: dict[str, str] = {}
     for above in reversed(list(ancestors(path))):
         names = {entry.name for entry in (repository / above).iterdir()} - _TAKEN_AT_THE_ROOT
         named = names & {word for text in climbing for word in re.findall(r"[\w.-]+", text)}

@@ -37,13 +37,15 @@ class Limits:
         return self.started + self.timeout_s - time.monotonic()
 
 
+@dataclass
 class Refusal(Exception):
-    def __init__(
-        self, why: str, kind: Literal["lasting", "passing", "outage"] = "lasting", unknown: str = ""
-    ):
-        """`passing` may be over by the next run. So may an `outage`, which is of the whole registry."""
-        super().__init__(why)
-        self.why, self.kind, self.unknown = why, kind, unknown
+    why: str
+    kind: Literal["lasting", "passing", "outage"] = "lasting"
+    """`passing` may be over by the next run. So may an `outage`, which is of the whole registry."""
+    unknown: str = ""
+    """A name that the registry does not have."""
+    python: str = ""
+    """The oldest Python with which it might do."""
 
 
 class Lock(Record):
@@ -80,7 +82,7 @@ def run_limited(
     refusals: list[Refusal] = []
 
     def must_stop() -> bool:
-        if growing and _bytes_below(str(growing), earlier) > limits.max_bytes:
+        if growing and bytes_below(str(growing), earlier) > limits.max_bytes:
             refusals.append(too_large(limits))
         elif growing and shutil.disk_usage(growing).free < MIN_FREE_BYTES:
             refusals.append(Refusal("does not fit on the disk", "passing"))
@@ -111,7 +113,7 @@ def gist(message: str) -> str:
     return " ".join(re.sub(r"[×╰─▶│├`]", " ", plain).split())[:240].rstrip(".")
 
 
-def _bytes_below(folder: str, skipped: Collection[str]) -> int:
+def bytes_below(folder: str, skipped: Collection[str] = ()) -> int:
     total = 0
     # Files come and go while the installer works.
     with suppress(OSError), os.scandir(folder) as entries:
@@ -119,5 +121,5 @@ def _bytes_below(folder: str, skipped: Collection[str]) -> int:
             if entry.path not in skipped:
                 with suppress(OSError):
                     is_folder = entry.is_dir(follow_symlinks=False)
-                    total += _bytes_below(entry.path, skipped) if is_folder else os.lstat(entry).st_size
+                    total += bytes_below(entry.path, skipped) if is_folder else os.lstat(entry).st_size
     return total

@@ -150,7 +150,12 @@ def _from_text(folder: SkillFolder, texts: Mapping[str, str]) -> Iterator[Found]
                     yield found.lacking(ELSEWHERE)
                 elif isinstance(found, Need) and (found.registry, found.name) == ("node", "bun"):
                     yield replace(_bun(), file=file, line=command.line)
-                elif isinstance(found, Need) and wish.kind == "command":
+                elif (
+                    isinstance(found, Need)
+                    and wish.kind == "command"
+                    and found.registry == "node"
+                    and "@" not in wish.text
+                ):
                     commands.append(replace(found, is_command=True))
                 else:
                     yield found

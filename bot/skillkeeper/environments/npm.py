@@ -44,6 +44,14 @@ class Npm:
         return {name: value for name, value in inherited(_SETTINGS).items() if "registry" in name.lower()}
 
     def resolve(self, needs: Sequence[Need], limits: Limits) -> Lock:
+        named = [need for need in needs if not need.is_command]
+        if not named:
+            return self._lock(needs, limits)
+        provided = _commands(lock := self._lock(named, limits))
+        further = [need for need in needs if need.is_command and need.name not in provided]
+        return self._lock([*named, *further], limits) if further else lock
+
+    def _lock(self, needs: Sequence[Need], limits: Limits) -> Lock:
         wanted = {need.name: need.versions[1:] or "*" for need in reversed(needs)}
         manifest = json.dumps({"name": "environment", "dependencies": wanted}, sort_keys=True)
         with tempfile.TemporaryDirectory() as scratch:
@@ -75,15 +83,15 @@ class Npm:
         for bun in folder.glob("node_modules/@oven/bun-*/bin/bun"):
             (commands / "bun").unlink(missing_ok=True)
             (commands / "bun").symlink_to(Path("..", bun.relative_to(commands.parent)))
-        declared = {each.name for each in lock.packages if each.is_declared}
-        entries = json.loads(lock.files["package-lock.json"])["packages"]
-        named = (
-            name
-            for path, entry in entries.items()
-            if _name_at(path) in declared
-            for name in entry.get("bin", ())
-        )
-        return [name for name in dict.fromkeys((*named, "bun")) if (commands / name).exists()]
+        return [name for name in {*_commands(lock), "bun"} if (commands / name).exists()]
+
+
+def _commands(lock: Lock) -> list[str]:
+    declared = {each.name for each in lock.packages if each.is_declared}
+    entries = json.loads(lock.files["package-lock.json"])["packages"]
+    return [
+        name for path, entry in entries.items() if _name_at(path) in declared for name in entry.get("bin", ())
+    ]
 
 
 def _name_at(path: str) -> str:

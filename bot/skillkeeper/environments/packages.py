@@ -13,6 +13,8 @@ class Package:
     version: str
     is_declared: bool
     """The skill asks for it. It is not only a dependency's dependency."""
+    newer: str = ""
+    """A later release that needs a newer Python than could be had. The skill may be written for it."""
 
 
 @dataclass(frozen=True)
@@ -42,7 +44,7 @@ class Need:
     is_from_text: bool = False
     """Text may show several versions of a package, as a guide to upgrading does."""
     is_command: bool = False
-    """Named by `npx` or `uvx`, which fetch a package only if no other has that command."""
+    """Named by `npx`, which fetches a package only if no other has that command."""
 
     @property
     def spec(self) -> str:

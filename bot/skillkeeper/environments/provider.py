@@ -1,6 +1,8 @@
 """Each skill's environment, made when it is first asked for."""
 
+import math
 import threading
+import time
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -8,17 +10,20 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
+from packaging.specifiers import SpecifierSet
+
 from skillkeeper.config import CONFIG_FILE, Config
 from skillkeeper.environments import store
 from skillkeeper.environments.environment import Environment, Home
 from skillkeeper.environments.installer import Installer, Limits, Refusal
+from skillkeeper.environments.interpreters import OWN_PYTHON, OWN_VERSION, Interpreters
 from skillkeeper.environments.needs import Needs, needs_of
 from skillkeeper.environments.npm import Npm
 from skillkeeper.environments.packages import Lack, Package, Registry
 from skillkeeper.environments.programs import installation_of, located, programs_folder
 from skillkeeper.environments.repository_files import MAX_FILE_BYTES, RepositoryFiles
 from skillkeeper.environments.resolution import Resolution, Resolver, first_day_left_out
-from skillkeeper.environments.uv import Uv, has_python
+from skillkeeper.environments.uv import Uv
 from skillkeeper.errors import SkillError
 from skillkeeper.git.snapshots import Snapshot
 from skillkeeper.processes.sandbox import Mounts
@@ -50,6 +55,7 @@ class Environments:
         self._made: dict[tuple[Snapshot, str], Environment] = {}
         self._installed: dict[str, tuple[Resolution, store.Installed | None]] = {}
         self._outages: dict[Registry, Refusal] = {}
+        self._interpreters = Interpreters()
         self._said: set[str] = set()
         self._turns: dict[object, threading.Lock] = defaultdict(threading.Lock)
         self._guard = threading.Lock()
@@ -70,10 +76,15 @@ class Environments:
                     self._say(text)
             return self._made[key]
 
-    def plan(self, folder: SkillFolder, needs: Needs | None = None) -> Plan:
+    def plan(self, folder: SkillFolder) -> Plan:
         """Asks the registries, once a day, and installs nothing."""
-        needs = needs or needs_of(folder, self._config)
-        return self._plan(needs, [(each, each.resolved()) for each in self._resolvers(needs)])
+        return self.plan_for(needs_of(folder, self._config))
+
+    def plan_for(self, needs: Needs, deadline: float = math.inf) -> Plan:
+        resolvers = self._resolvers(
+            needs, min(self._config.environment.timeout_s, deadline - time.monotonic())
+        )
+        return self._plan(needs, [(each, each.resolved()) for each in resolvers])
 
     def forecast(self, folder: SkillFolder) -> str:
         plan = self.plan(folder)
@@ -85,7 +96,8 @@ class Environments:
 
     def _make(self, folder: SkillFolder) -> Environment:
         needs = needs_of(folder, self._config)
-        outcomes = [(resolver, *self._install(resolver, folder.name)) for resolver in self._resolvers(needs)]
+        resolvers = self._resolvers(needs, self._config.environment.timeout_s)
+        outcomes = [(resolver, *self._install(resolver, folder.name)) for resolver in resolvers]
         plan = self._plan(needs, [(resolver, resolution) for resolver, resolution, _ in outcomes])
         installed = {resolver.installer.registry: found for resolver, _, found in outcomes if found}
         lent = {name: found for name in needs.programs if (found := self._located(name))}
@@ -112,10 +124,13 @@ class Environments:
                 self._installed[key] = resolver.installed(lambda: self._say(f"{name}: installing {names}"))
             return self._installed[key]
 
-    def _resolvers(self, needs: Needs) -> list[Resolver]:
-        settings = self._config.environment
-        limits = Limits(first_day_left_out(needs.as_of), int(settings.max_mb * 1e6), settings.timeout_s)
-        installers: list[Installer] = [Uv(needs.python)] if needs.of("python") or needs.python else []
+    def _resolvers(self, needs: Needs, timeout_s: float) -> list[Resolver]:
+        limits = Limits(
+            first_day_left_out(needs.as_of), int(self._config.environment.max_mb * 1e6), timeout_s
+        )
+        installers: list[Installer] = (
+            [Uv(self._interpreters, needs.python)] if needs.of("python") or needs.python else []
+        )
         installers += [Npm()] if needs.of("node") else []
         return [
             Resolver(each, needs.of(each.registry), needs.as_of, limits, self._outages) for each in installers
@@ -126,7 +141,11 @@ class Environments:
         for resolver, resolution in resolutions:
             lacking += resolution.lacks(resolver.needs)
             packages += resolution.lock.packages if resolution.lock else ()
-            if resolution.lock and resolution.lock.runtime and not has_python(needs.python, resolution.lock):
+            if (
+                resolution.lock
+                and resolution.lock.runtime == OWN_PYTHON
+                and OWN_VERSION not in SpecifierSet(needs.python)
+            ):
                 lacking.append(Lack(f"python{needs.python}", "could not be found or fetched"))
         missing = (name for name in needs.programs if not self._located(name))
         lacking += [Lack(name, "is not on PATH", file=CONFIG_FILE) for name in missing]
@@ -161,16 +180,17 @@ class Environments:
             return self._turns[key]
 
 
-def listed(names: Sequence[str]) -> str:
+def listed(names: Sequence[str], between: str = ", ") -> str:
     more = f" and {len(names) - MOST_NAMED} more" if len(names) > MOST_NAMED else ""
-    return ", ".join(names[:MOST_NAMED]) + more
+    return between.join(names[:MOST_NAMED]) + more
 
 
 def lacks_in_words(lacking: Sequence[Lack]) -> str:
     by_reason = defaultdict(list)
     for each in lacking:
         by_reason[each.why].append(f"`{each.name}`")
-    return "Cannot be had: " + "; ".join(f"{listed(names)} ({why})" for why, names in by_reason.items()) + "."
+    groups = [f"{listed(names)} ({why})" for why, names in by_reason.items()]
+    return f"Cannot be had: {listed(groups, '; ')}."
 
 
 def _content(snapshot: Snapshot, path: str) -> bytes:

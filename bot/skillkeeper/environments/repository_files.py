@@ -108,7 +108,7 @@ class RepositoryFiles:
                     room -= len(content)
         # Last, so that nothing is written through one.
         for path in links:
-            if (leads_to := self._snapshot._followed(path)).partition("/")[0] not in (
+            if (leads_to := self._snapshot.followed(path)).partition("/")[0] not in (
                 "",
                 "..",
             ) and leads_to != path:

@@ -8,7 +8,7 @@ unavailable() {
 }
 
 done_already() {
-  echo "[skillkeeper] The sandbox is offline. The skill's packages are already installed."
+  echo "[skillkeeper] Nothing is installed offline. The skill's own packages were installed beforehand."
   exit 0
 }
 

@@ -1,45 +1,55 @@
 """Telling from a command's output that it failed for want of something."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
-from skillkeeper.environments.packages import Lack
+from skillkeeper.environments.packages import Lack, Package
 
-_STAND_IN = re.compile(r"\[skillkeeper\] `([^`\n]{1,100})` is not available")
+OFFLINE = "is not available in the offline sandbox"
+
+# stand_in.sh prints these two.
+_NO_SUCH_TOOL = re.compile(r"\[skillkeeper\] `([^`\n]{1,100})` is not available")
+_NOTHING_INSTALLED = "[skillkeeper] Nothing is installed offline"
 _NO_COMMAND = re.compile(
     r"(?m)([\w.+-]{1,80})['\u2019]?: (?:command not found|not found$|No such file or directory$)"
 )
 _NO_MODULE = {
-    "python": re.compile(r"No module named '?([\w.]+)|No matching distribution found for ([\w.-]+)"),
-    "node": re.compile(r"Cannot find (?:module|package) ['\"]([@\w][^'\"\n]{0,200})"),
+    "python": re.compile(r"(?:No module named|No matching distribution found for) '?([\w.-]{1,200})"),
+    "node": re.compile(r"Cannot find (?:module|package) ['\"]((?:@[\w.-]{1,100}/)?\w[\w.-]{0,100})"),
 }
+# From a script that catches the error: "pypdf is not installed. Run: pip install pypdf".
+_ADVICE = re.compile(r"(?i)\b(?:(?:pip3?|npm) install|not installed|is required)\b")
 
 
-def lack_behind(output: str, lacking: Sequence[Lack]) -> Lack | None:
-    """A module's name need not be its package's, so any missing module is put down to a lacking package."""
+def lack_behind(output: str, lacking: Sequence[Lack], packages: Sequence[Package]) -> Lack | None:
+    return next(filter(None, _suspects(output, lacking, {each.name.lower() for each in packages})), None)
+
+
+def _suspects(output: str, lacking: Sequence[Lack], installed: set[str]) -> Iterator[Lack | None]:
     for registry, pattern in _NO_MODULE.items():
         of_registry = [each for each in lacking if each.registry == registry]
-        if of_registry and (found := pattern.search(output)):
-            return _named(found[found.lastindex or 0], of_registry) or of_registry[0]
-    if found := _STAND_IN.search(output):
-        return _named(found[1], lacking) or Lack(found[1], "is not available in the offline sandbox")
-    for command in _NO_COMMAND.findall(output) if lacking else ():
-        if lack := _named(command, lacking):
-            return lack
-    # "pypdf is not installed. Run: pip install pypdf", from a script that catches the error.
-    for line in (
-        re.findall(r"(?im)^.{0,300}\b(?:(?:pip3?|npm) install|not installed|is required)\b.{0,300}", output)
-        if lacking
-        else ()
-    ):
+        for module in pattern.findall(output):
+            yield _named(module, of_registry)
+            # Python names the first part that is missing, so with a dot the package itself is there.
+            if "." not in module and module.lower() not in installed:
+                # A module's name need not be its package's.
+                yield next(iter(of_registry), None)
+                yield Lack(module, OFFLINE) if _NOTHING_INSTALLED in output else None
+    for tool in _NO_SUCH_TOOL.findall(output):
+        yield _named(tool, lacking) or Lack(tool, OFFLINE)
+    if not lacking:
+        return
+    yield from (_named(command, lacking) for command in _NO_COMMAND.findall(output))
+    for line in filter(_ADVICE.search, output.splitlines()):
         words = set(re.findall(r"[@\w/-]+", line.lower().replace("_", "-")))
-        if lack := next((each for each in lacking if each.name.lower() in words), None):
-            return lack
-    return None
+        yield from (each for each in lacking if each.name.lower() in words)
+    if "SyntaxError" in output:
+        yield from (each for each in lacking if re.match(r"python[<>=~!]", each.name))
 
 
 def _named(name: str, lacking: Sequence[Lack]) -> Lack | None:
-    plain = name.lower().replace("_", "-").partition(".")[0]
+    """`google.cloud` may be from `google-cloud-storage`, and `docx` from `python-docx`."""
+    plain = re.sub(r"[_.]", "-", name.lower())
     exact = (each for each in lacking if each.name.lower() == plain)
-    partial = (each for each in lacking if plain in re.split(r"[@/-]", each.name.lower()))
+    partial = (each for each in lacking if f"-{plain}-" in re.sub(r"[@/.]", "-", f"-{each.name.lower()}-"))
     return next(exact, None) or next(partial, None)

@@ -7,19 +7,24 @@ from pathlib import Path
 from skillkeeper.config import CONFIG_FILE, AgentConfig
 from skillkeeper.errors import UsageError
 from skillkeeper.processes.child import Finished, run_child
+from skillkeeper.processes.sandbox import Sandbox
+from skillkeeper.processes.sandbox.links import link_beside
 
 MAX_OUTPUT_BYTES = 32 << 20
 _ALWAYS_PASSED = ("PATH", "HOME", "USER", "LANG", "LC_ALL", "TZ", "TMPDIR", "VIRTUAL_ENV")
 
 
-def run_agent_command(config: AgentConfig, root: Path, prompt: str, skill: Path, workspace: Path) -> Finished:
+def run_agent_command(config: AgentConfig, root: Path, prompt: str, sandbox: Sandbox) -> Finished:
+    """The skill's packages are offered and not imposed: the agent has its own, and runs in no sandbox."""
     assert config.command
+    job = {"prompt": prompt, "skill_dir": str(sandbox.skill), "workspace": str(sandbox.workspace)}
+    env = link_beside(sandbox.workspace, sandbox.mounts, os.environ.get("PATH", os.defpath)).env
     try:
         return run_child(
             config.command,
             cwd=root,
             env={name: os.environ[name] for name in (*_ALWAYS_PASSED, *config.env) if name in os.environ},
-            stdin=json.dumps({"prompt": prompt, "skill_dir": str(skill), "workspace": str(workspace)}),
+            stdin=json.dumps({**job, "env": env}),
             timeout_s=config.timeout_s,
             max_bytes=MAX_OUTPUT_BYTES,
         )

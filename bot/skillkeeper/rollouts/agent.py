@@ -70,7 +70,7 @@ class Agent:
         return opening(
             prompt(
                 "rollouts/prompts/agent",
-                instructions=as_loaded(skill),
+                instructions=as_loaded(skill, kit.sandbox),
                 skill_dir=SKILL_DIR,
                 skill_files=sorted(set(skill.files) - {SKILL_FILE}),
                 input_files=sorted(entry.name for entry in kit.sandbox.workspace.iterdir()),

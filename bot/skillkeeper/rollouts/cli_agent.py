@@ -1,8 +1,9 @@
 """Claude Code or Codex as the student, with its own prompt, tools and sandbox."""
 
+import os
 import shlex
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -13,10 +14,12 @@ from skillkeeper.processes.agent_clis.cli import AgentCli, Scratch, Task, scratc
 from skillkeeper.processes.agent_clis.session import Action, Session
 from skillkeeper.processes.sandbox import SKILL_DIR, WORKSPACE, Sandbox
 from skillkeeper.processes.sandbox.aliases import with_aliases
+from skillkeeper.processes.sandbox.links import link_beside
 from skillkeeper.redaction import without_keys
 from skillkeeper.rollouts.tools import MAX_READ_BYTES
 from skillkeeper.rollouts.trajectory import Status, Step, Trajectory, answer_step
 from skillkeeper.skills.cases import Case
+from skillkeeper.skills.layout import SKILL_FILE
 from skillkeeper.skills.skill import Skill
 from skillkeeper.templates import shortened
 
@@ -34,7 +37,9 @@ class CliAgent:
     def run(self, skill: Skill, case: Case, sandbox: Sandbox, repeat: str) -> Trajectory:
         with scratch_folders() as scratch:
             task = self._task(case.prompt, skill.name, sandbox.workspace, scratch)
-            skill.copy_to(task.skill)
+            linked = link_beside(sandbox.workspace, sandbox.mounts, os.environ.get("PATH", os.defpath))
+            task = replace(task, environment=linked)
+            _install(skill, sandbox, task)
             session = self.models.play(task)
         name = self.cli.spec.name
         if session.ending == "timeout" and not session.actions:
@@ -46,7 +51,10 @@ class CliAgent:
                 "Run `skillkeeper check` on it.",
             )
         # Scratch folders have random names. The built-in agent's let the teacher take the same steps again.
-        return trajectory_of(session, {task.skill: SKILL_DIR, task.workspace: WORKSPACE, scratch.tmp: "/tmp"})
+        skills = dict.fromkeys((task.skill, sandbox.skill.resolve()), SKILL_DIR)
+        return trajectory_of(
+            session, {**linked.aliases, **skills, task.workspace: WORKSPACE, scratch.tmp: "/tmp"}
+        )
 
     def probe(self) -> None:
         """Commands must run, and must not see outside: a CLI may ignore settings that it does not know."""
@@ -66,6 +74,28 @@ class CliAgent:
     def _task(self, prompt: str, name: str, workspace: Path, scratch: Scratch) -> Task:
         skill, limits = self.cli.skill_folder(scratch, name), (self.config.max_steps, self.config.timeout_s)
         return Task(prompt, skill, workspace.resolve(), scratch, self.root.resolve(), *limits)
+
+
+def _install(skill: Skill, sandbox: Sandbox, task: Task) -> None:
+    """The CLI loads a copy from a folder of its own, so paths that leave the skill are led to its true place.
+
+    The skill's real plugin is not loaded: its hooks and servers would run outside the sandbox.
+    """
+    skill.copy_to(task.skill)
+    env, links, home = task.environment.env, sandbox.mounts.links, sandbox.skill.resolve()
+    places = {
+        "${CLAUDE_PLUGIN_ROOT}": env.get("CLAUDE_PLUGIN_ROOT"),
+        "${CLAUDE_SKILL_DIR}": links and str(home),
+    }
+    document = skill.files[SKILL_FILE]
+    for placeholder, place in places.items():
+        document = document.replace(placeholder.encode(), os.fsencode(place or placeholder))
+    (task.skill / SKILL_FILE).write_bytes(document)
+    for name in {link[1:] for link in links} - {task.skill.name}:
+        if (home.parent / name).exists():
+            (task.skill.parent / name).symlink_to(home.parent / name)
+    if modules := env.get("NODE_PATH"):
+        (task.scratch.kit / "node_modules").symlink_to(modules)
 
 
 def trajectory_of(session: Session, folders: Mapping[Path, str]) -> Trajectory:

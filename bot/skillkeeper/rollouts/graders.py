@@ -28,6 +28,15 @@ _UNFINISHED = {
 
 
 def grade(models: Models, job: Job, trajectory: Trajectory, sandbox: Workspace) -> Grade:
+    """A failure that a missing package may have caused says nothing about the skill."""
+    graded = _by_assertions(models, job, trajectory, sandbox)
+    printed = "\n".join(step.observation for step in trajectory.tool_steps if step.tool != "read_file")
+    if graded.failed and (lack := sandbox.environment.explains(printed)):
+        return Grade(score=None, unmet=(f"The run failed for want of something: {lack}.",))
+    return graded
+
+
+def _by_assertions(models: Models, job: Job, trajectory: Trajectory, sandbox: Workspace) -> Grade:
     assertions = job.case.assertions
     if trajectory.ending != "answered":
         return Grade(score=0, unmet=(_UNFINISHED[trajectory.ending],))
@@ -76,9 +85,16 @@ def _count(assertion: Assertion, trajectory: Trajectory, sandbox: Workspace) -> 
             before, after = (_calls(each, trajectory) for each in value)
             return bool(before and after and before[0] < after[0])
         case _:
-            if (status := sandbox.run("bash", "-c", value, stdin=answer).status) is None:
-                raise ReplyError("A `command` assertion ran out of time.", "Make it quicker.")
-            return status == 0
+            return _succeeds(value, answer, sandbox)
+
+
+def _succeeds(command: str, answer: str, sandbox: Workspace) -> bool:
+    done = sandbox.run("bash", "-c", command, stdin=answer)
+    if done.status is None:
+        raise ReplyError("A `command` assertion ran out of time.", "Make it quicker.")
+    if done.status and (lack := sandbox.environment.explains(done.output + done.errors)):
+        raise ReplyError(f"A `command` assertion could not run: {lack}.", "See docs/environments.md.")
+    return done.status == 0
 
 
 def _target(assertion: Assertion, trajectory: Trajectory, sandbox: Workspace) -> str:

@@ -9,7 +9,7 @@ from typing import Any
 from skillkeeper.config import AgentConfig
 from skillkeeper.errors import ReplyError
 from skillkeeper.processes.agent_command import run_agent_command
-from skillkeeper.processes.sandbox import Sandbox
+from skillkeeper.processes.sandbox import SKILL_DIR, Sandbox
 from skillkeeper.records import without_surrogates
 from skillkeeper.redaction import without_keys
 from skillkeeper.rollouts.trajectory import Step, Trajectory, answer_step
@@ -23,7 +23,7 @@ class OutsideAgent:
     root: Path
 
     def run(self, skill: Skill, case: Case, sandbox: Sandbox, repeat: str) -> Trajectory:
-        done = run_agent_command(self.config, self.root, case.prompt, sandbox.skill, sandbox.workspace)
+        done = run_agent_command(self.config, self.root, case.prompt, sandbox)
         if done.status is None:
             return Trajectory(steps=(), ending="timeout")
         if done.status:
@@ -32,7 +32,9 @@ class OutsideAgent:
                 f"The agent command exited with status {done.status}: {last}.", "Run it by hand to see why."
             )
         # Scratch folders have random names, which would make identical runs look different.
-        printed = done.output.replace(str(sandbox.workspace.parent), "")
+        printed = done.output.replace(str(sandbox.skill), SKILL_DIR).replace(
+            str(sandbox.workspace.parent), ""
+        )
         return trajectory_in(without_keys(printed).strip())
 
 

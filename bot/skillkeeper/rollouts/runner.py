@@ -7,6 +7,7 @@ from pathlib import Path
 
 from skillkeeper.cache import Cache
 from skillkeeper.config import Config, Role
+from skillkeeper.environments.environment import BARE, Environment
 from skillkeeper.errors import OutsideError, ReplyError
 from skillkeeper.models.client import Models
 from skillkeeper.parallel import in_parallel
@@ -26,13 +27,22 @@ from skillkeeper.skills.cases import Case, runs_commands, uses
 from skillkeeper.skills.skill import Skill
 
 # Raise this when the agent's prompt, its tools or grading change what a rollout means.
-ROLLOUT_VERSION = 2
+ROLLOUT_VERSION = 3
 
 Player = Agent | CliAgent | OutsideAgent | Router
 
 
 class Runner:
-    def __init__(self, config: Config, models: Models, root: Path, on_rollout: Callable[[], None]) -> None:
+    def __init__(
+        self,
+        config: Config,
+        models: Models,
+        root: Path,
+        on_rollout: Callable[[], None],
+        environment: Callable[[], Environment] = Environment,
+    ) -> None:
+        """`environment` gives that of the skill in hand. Every version of the skill is run in it."""
+        self._environment = environment
         self._config = config
         self._models = models
         self._on_rollout = on_rollout
@@ -56,6 +66,8 @@ class Runner:
             self.toolbox.probe()
         if self._probe_cli:
             self._probe_cli()
+        if not all(case.is_query for case in cases):
+            self._environment()
         self._models.probe(*self._roles(cases), *further_roles)
 
     def restorable(self, trajectory: Trajectory) -> int:
@@ -106,7 +118,14 @@ class Runner:
 
     def _cache_key(self, job: Job, agent_key: object) -> str:
         models = [self._config.models.of(role) for role in self._roles([job.case]) if role == "judge"]
-        return digest(ROLLOUT_VERSION, agent_key, models, job.skill.digest, job.case.digest, job.repeat)
+        environment = self._environment_for(job.case)
+        around = (environment.key, environment.surroundings)
+        return digest(
+            ROLLOUT_VERSION, agent_key, models, job.skill.digest, job.case.digest, job.repeat, around
+        )
+
+    def _environment_for(self, case: Case) -> Environment:
+        return BARE if case.is_query else self._environment()
 
     def _player_for(self, case: Case) -> Player:
         return Router(self._models) if case.is_query else self._student
@@ -133,7 +152,7 @@ class Runner:
 
     def _roll_out(self, agent: Player, job: Job) -> Rollout:
         try:
-            with fresh_workspace(job.skill, job.case) as sandbox:
+            with fresh_workspace(job.skill, job.case, self._environment_for(job.case)) as sandbox:
                 trajectory = agent.run(job.skill, job.case, sandbox, job.sample)
                 return Rollout(trajectory=trajectory, grade=grade(self._models, job, trajectory, sandbox))
         except ReplyError as error:

@@ -2,21 +2,24 @@
 
 import hashlib
 import re
-import tempfile
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from skillkeeper.environments.environment import BARE, Environment
+from skillkeeper.environments.reach import ancestors
 from skillkeeper.errors import ReplyError
-from skillkeeper.processes.sandbox import SKILL_DIR, Sandbox
+from skillkeeper.processes.sandbox import REPOSITORY, SKILL_DIR, Sandbox
 from skillkeeper.skills.cases import Case
+from skillkeeper.skills.layout import prefix_of
 from skillkeeper.skills.skill import Skill, write_files
 
 MAX_GRADED_BYTES = 16 << 20
 
 # What clients replace with the skill's folder when they load SKILL.md.
 _FOLDER_PLACEHOLDERS = ("${CLAUDE_SKILL_DIR}", "{baseDir}")
+_PLUGIN_PLACEHOLDER = "${CLAUDE_PLUGIN_ROOT}"
 _STARS_INSIDE_A_NAME = re.compile(r"(?<=[^/])\*{2,}|\*{2,}(?=[^/]|$)|\*{3,}")
 
 
@@ -25,6 +28,7 @@ class Workspace(Sandbox):
     """A sandbox that remembers what was in it before the agent started."""
 
     at_start: Mapping[Path, bytes] = field(default_factory=dict)
+    environment: Environment = BARE
 
     def files(self, glob: str = "**/*") -> list[Path]:
         """The agent may have left a link to a file of ours; such a file is not in the workspace."""
@@ -46,11 +50,10 @@ class Workspace(Sandbox):
 
 
 @contextmanager
-def fresh_workspace(skill: Skill, case: Case) -> Iterator[Workspace]:
-    with tempfile.TemporaryDirectory(prefix="skillkeeper-", ignore_cleanup_errors=True) as folder:
-        sandbox = Workspace(workspace=Path(folder, "workspace"), skill=Path(folder, "skill"))
+def fresh_workspace(skill: Skill, case: Case, environment: Environment = BARE) -> Iterator[Workspace]:
+    with environment.sandbox(skill) as empty:
+        sandbox = Workspace(empty.workspace, empty.skill, empty.mounts, environment=environment)
         write_files(sandbox.workspace, case.files)
-        skill.copy_to(sandbox.skill)
         for number, command in enumerate(case.setup, start=1):
             _set_up(sandbox, command, f"Set-up command {number} of case {case.id}")
         yield replace(sandbox, at_start={file: _fingerprint(file) for file in sandbox.files()})
@@ -79,8 +82,10 @@ def _as_text(content: bytes) -> str:
     return f"[{len(content)} bytes, not text]" if b"\0" in content else content.decode(errors="replace")
 
 
-def as_loaded(skill: Skill) -> str:
+def as_loaded(skill: Skill, sandbox: Sandbox | None = None) -> str:
     text = skill.document.text
+    if sandbox and (plugin := sandbox.mounts.path_variables.get("CLAUDE_PLUGIN_ROOT")):
+        text = text.replace(_PLUGIN_PLACEHOLDER, plugin)
     for placeholder in _FOLDER_PLACEHOLDERS:
         text = text.replace(placeholder, SKILL_DIR)
     return text
@@ -89,6 +94,10 @@ def as_loaded(skill: Skill) -> str:
 def as_the_skill_says(text: str, skill: Skill) -> str:
     """Our mount point means nothing to the skill's users, so it must not find its way into an edit."""
     folder = next((f"{each}/" for each in _FOLDER_PLACEHOLDERS if each in skill.document.text), "")
-    for top in {file.partition("/")[0] for file in skill.files}:
-        text = text.replace(f"{SKILL_DIR}/{top}", f"{folder}{top}")
+    for top in set(re.findall(rf"{re.escape(_PLUGIN_PLACEHOLDER)}/([\w.-]+)", skill.document.text)):
+        for above in (skill.path, *ancestors(skill.path)):
+            text = text.replace(f"{REPOSITORY}/{prefix_of(above)}{top}", f"{_PLUGIN_PLACEHOLDER}/{top}")
+    for top in {"../", *(file.partition("/")[0] for file in skill.files)}:
+        for mounted in (f"{SKILL_DIR}/", f"{REPOSITORY}/{prefix_of(skill.path)}"):
+            text = text.replace(f"{mounted}{top}", f"{folder}{top}")
     return text

@@ -68,6 +68,7 @@ class Evaluator:
         with suppress(SkillError):  # its result will name the fault
             if left_out := omissions(folder):
                 self.run.say(left_out)
+        self.run.use_environment_of(folder)
         result = self._with_its_student(folder)
         further = self.run.others if result.rollouts else ()
         others = tuple(replace(self, run=other)._with_its_student(folder) for other in further)

@@ -1,5 +1,6 @@
 """One invocation's shared parts, and the record of what it spent."""
 
+from collections import defaultdict
 from collections.abc import Callable, Mapping
 from copy import copy
 from dataclasses import dataclass
@@ -8,16 +9,19 @@ from pathlib import Path
 from typing import Protocol
 
 from skillkeeper.config import Config
+from skillkeeper.environments.environment import BARE, Environment
 from skillkeeper.environments.provider import Environments
 from skillkeeper.gate.decision import Gate
 from skillkeeper.git.repository import Repository
 from skillkeeper.git.snapshots import CommitSnapshot
+from skillkeeper.history.records import Update
 from skillkeeper.history.updates import History, read_history
 from skillkeeper.models.budget import Budget, Usage
 from skillkeeper.models.client import Models
 from skillkeeper.rollouts.runner import Runner
 from skillkeeper.rollouts.trajectory import Rollout
 from skillkeeper.rounds.places import Place
+from skillkeeper.skills.discovery import SkillFolder
 from skillkeeper.state.bank import Bank
 from skillkeeper.state.spend import Spend, usd_this_month
 from skillkeeper.state.store import State
@@ -48,6 +52,7 @@ class Run:
         self.untouched_budget = Budget(config.budget, shards=setting.shards)
         self._agent_root, self._progress = setting.agent_root or repository.root, progress
         self.models = Models(config.models, self.budget)
+        self._skill_in_hand: SkillFolder | None = None
         self.runner = self._runner_for(config, self.models)
         self.say: Callable[[str], None] = lambda text: progress.stage(text, self.budget.total)
         self.environments = Environments(config, self.say)
@@ -64,6 +69,15 @@ class Run:
         return read_history(self.repository)
 
     @cached_property
+    def updates(self) -> Mapping[str, list[Update]]:
+        """By skill id: what people have changed in it, newest first, and its creation."""
+        by_skill = defaultdict(list)
+        for each in reversed(self.history.updates):
+            if each.kind in ("created", "substantive") and not each.by_bot:
+                by_skill[each.skill_id].append(each)
+        return by_skill
+
+    @cached_property
     def others(self) -> list["Run"]:
         """This run as each further student has it: one budget, and a model and runner of its own."""
         others = []
@@ -73,6 +87,10 @@ class Run:
             other.models = self.models.serving(other.config.models)
             other.runner = self._runner_for(other.config, other.models)
         return others
+
+    def use_environment_of(self, folder: SkillFolder | None) -> None:
+        """For all rollouts from now on, of any version and student. It is installed when one needs it."""
+        self._skill_in_hand = folder
 
     def gate(self, baseline: Mapping[str, Rollout] | None = None) -> Gate:
         others = [(each.config.models.of("student").name, each.runner) for each in self.others]
@@ -91,4 +109,13 @@ class Run:
             self._recorded = self.budget.at_most
 
     def _runner_for(self, config: Config, models: Models) -> Runner:
-        return Runner(config, models, self._agent_root, lambda: self._progress.rollout(self.budget.total))
+        return Runner(
+            config,
+            models,
+            self._agent_root,
+            lambda: self._progress.rollout(self.budget.total),
+            self._environment,
+        )
+
+    def _environment(self) -> Environment:
+        return self.environments.of(self._skill_in_hand) if self._skill_in_hand else BARE

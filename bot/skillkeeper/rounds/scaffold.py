@@ -8,12 +8,13 @@ from importlib.metadata import distribution
 from pathlib import Path
 
 from skillkeeper.config import CONFIG_FILE, Config
+from skillkeeper.environments.survey import Survey, survey
 from skillkeeper.errors import UsageError
 from skillkeeper.git.repository import Repository
 from skillkeeper.git.snapshots import WorkingSnapshot
 from skillkeeper.rounds.coverage import Coverage, coverage_of
 from skillkeeper.rounds.demo import template_folder
-from skillkeeper.skills.discovery import discover
+from skillkeeper.skills.discovery import discover, included
 from skillkeeper.skills.evals.outside import outside_eval_globs
 
 WORKFLOWS = ".github/workflows"
@@ -32,6 +33,7 @@ class Scaffold:
     action: str | None
     next_steps: tuple[str, ...]
     coverage: Coverage | None
+    environments: Survey | None
 
 
 def scaffold(repository: Repository, action: str | None) -> Scaffold:
@@ -43,10 +45,11 @@ def scaffold(repository: Repository, action: str | None) -> Scaffold:
     kept = tuple(path for path in files if path not in written)
     unfilled = [path for path in files if _holds_placeholder(repository.root / path)]
     try:
-        coverage = coverage_of(Config.load(repository.root), found)
+        config = Config.load(repository.root)
+        coverage, environments = coverage_of(config, found), survey(config, included(found, config))
     except UsageError:  # a config that was there already; the next command names its fault
-        coverage = None
-    return Scaffold(written, kept, action, tuple(_next_steps(unfilled, action)), coverage)
+        coverage = environments = None
+    return Scaffold(written, kept, action, tuple(_next_steps(unfilled, action)), coverage, environments)
 
 
 def watched_paths(skill_folders: Iterable[str]) -> list[str]:

@@ -2,6 +2,7 @@
 
 import json
 import re
+import shlex
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -35,6 +36,8 @@ _ENV = {
     "CLAUDE_CODE_DISABLE_BACKGROUND_TASKS": "1",
     "CLAUDE_CODE_MAX_RETRIES": "4",
 }
+# Claude Code runs this file's lines before each command.
+_EXPORTS = "exports.sh"
 _TOKEN = "CLAUDE_CODE_OAUTH_TOKEN"
 _NOT_FOR_USERS = re.compile(rb"(?m)^user-invocable:.*\n")
 
@@ -89,11 +92,14 @@ class ClaudeCode(AgentCli):
             *("--settings", json.dumps({**_QUIET, "sandbox": self._sandbox(task)})),
         )
         text = f"/{PLUGIN}:{task.skill.name} {task.prompt}"
+        exports = (f"export {name}={shlex.quote(value)}\n" for name, value in task.environment.env.items())
+        (task.scratch.root / _EXPORTS).write_text("".join(exports), encoding="utf-8")
         return self._send(flags, text, task.scratch, task.workspace, task.timeout_s)
 
     def _sandbox(self, task: Task) -> dict[str, object]:
         """Its sandbox is `srt`, so it takes the rules that ours does on macOS."""
-        readable, writable = [task.scratch.kit, self.path.resolve()], [task.workspace, task.scratch.tmp]
+        readable = [task.scratch.kit, self.path.resolve(), *task.environment.readable]
+        writable = [task.workspace, task.scratch.tmp]
         rules: dict[str, Any] = srt_settings.settings(self.path, readable, writable)
         files = rules["filesystem"]
         hidden = [{"name": name, "mode": "deny"} for name in (self.key, _TOKEN, "GIT_DIR")]
@@ -109,6 +115,8 @@ class ClaudeCode(AgentCli):
         base = self.spec.api_base
         access = {"ANTHROPIC_BASE_URL": base.rstrip("/").removesuffix("/v1")} if base else passed_on(_TOKEN)
         env = {**_ENV, **passed_on("CLAUDE_CONFIG_DIR"), **access, **self._key_for_endpoint()}
+        if (scratch.root / _EXPORTS).exists():
+            env["CLAUDE_ENV_FILE"] = str(scratch.root / _EXPORTS)
         message = json.dumps({"type": "user", "message": {"role": "user", "content": text}})
         arguments = [*_HEADLESS, *self.model_flags, *flags]
         return self._launch(arguments, env, scratch, cwd, stdin=f"{message}\n", timeout_s=wait_s)

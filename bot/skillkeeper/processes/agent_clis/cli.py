@@ -7,7 +7,7 @@ import tempfile
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
@@ -15,6 +15,7 @@ from skillkeeper.config import ModelSpec
 from skillkeeper.errors import UsageError
 from skillkeeper.processes.agent_clis.session import Failure, Session
 from skillkeeper.processes.child import Finished, run_child
+from skillkeeper.processes.sandbox.links import Linked
 from skillkeeper.processes.sandbox.terms import MAX_FILE_BYTES
 
 MAX_OUTPUT_BYTES = 32 << 20
@@ -54,6 +55,8 @@ class Task:
     repository: Path
     max_steps: int
     timeout_s: float
+    environment: Linked = field(default_factory=Linked)
+    """For the agent's commands only. On the CLI's own PATH, a package could run outside the sandbox."""
 
 
 class AgentCli(ABC):

@@ -112,13 +112,14 @@ class Codex(AgentCli):
         # `:minimal` is all of /usr and /etc, where a checkout or a home may be.
         private = (task.repository, Path.home().resolve(), login_file().parent)
         hidden = {path: "deny" for path in private if path.parts[1:2] in (("usr",), ("etc",))}
-        readable = dict.fromkeys((task.scratch.kit, *self._own_programs), "read")
+        readable = dict.fromkeys((task.scratch.kit, *self._own_programs, *task.environment.readable), "read")
         writable = dict.fromkeys((task.workspace, task.scratch.tmp), "write")
         if (task.workspace / ".git").is_dir():
             writable[task.workspace / ".git"] = "write"
         copies = task.workspace.glob(".*/skills/**/SKILL.md")
         return {
             "skills.config": [{"path": copy, "enabled": False} for copy in copies],
+            "shell_environment_policy.set": task.environment.env,
             **_access({**hidden, **readable, **writable}),
         }
 

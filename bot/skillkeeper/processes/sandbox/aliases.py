@@ -1,18 +1,21 @@
-"""`/skill` and `/workspace` where nothing can be mounted: they are replaced in a command's text."""
+"""`/skill`, `/workspace` and `/repository` where nothing can be mounted: replaced in a command's text."""
 
 import re
 from collections.abc import Mapping
 from pathlib import Path
 
-from skillkeeper.processes.sandbox.terms import SKILL_DIR, WORKSPACE
+from skillkeeper.processes.sandbox.terms import REPOSITORY, SKILL_DIR, WORKSPACE
 
 # At the start of a path only: not in `docs/skill`, `$HOME/workspace`, `/skills` or `</skill>`.
-_ALIAS = re.compile(rf"(?:(?<![\w./~*}})])|(?<=file://))({SKILL_DIR}|{WORKSPACE})(?![\w.>-])")
+_ALIAS = re.compile(rf"(?:(?<![\w./~*}})])|(?<=file://))({SKILL_DIR}|{WORKSPACE}|{REPOSITORY})(?![\w.>-])")
 _CUT_WORDS = re.compile(r"\S{0,200}(\n\[\.\.\. \d+ bytes left out \.\.\.\]\n)\S{0,200}")
 
 
 def with_real_paths(text: str, workspace: Path, skill: Path) -> str:
-    return _ALIAS.sub(lambda found: str(skill if found[0] == SKILL_DIR else workspace), text)
+    real = {SKILL_DIR: skill, WORKSPACE: workspace}
+    if skill.is_relative_to(repository := Path(f"{workspace.parent}{REPOSITORY}")):
+        real[REPOSITORY] = repository
+    return _ALIAS.sub(lambda found: str(real.get(found[0], found[0])), text)
 
 
 def with_aliases(output: str, aliases: Mapping[Path, str]) -> str:

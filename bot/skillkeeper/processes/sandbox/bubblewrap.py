@@ -32,9 +32,11 @@ def run(order: Order) -> Finished:
         *("--remount-ro", "/", "--chdir", WORKSPACE),
     ]
     limits = [f"--data={MAX_MEMORY_BYTES}", f"--fsize={MAX_FILE_BYTES}", f"--nproc={MAX_PROCESSES}"]
+    # By its full name, since a package could put another on PATH.
+    prlimit = shutil.which("prlimit", path=ENV["PATH"]) or "prlimit"
     # bwrap itself gets the clean environment: with --clearenv, ours would stay in /proc/1/environ.
     return run_child(
-        [*jail, "prlimit", *limits, "--core=0", "--", *order.command],
+        [*jail, prlimit, *limits, "--core=0", "--", *order.command],
         env=ENV | order.mounts.env(ENV["PATH"]),
         stdin=order.stdin,
         timeout_s=order.timeout_s,

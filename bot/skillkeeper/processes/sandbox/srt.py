@@ -13,6 +13,7 @@ from pathlib import Path
 from skillkeeper.errors import ReplyError, UsageError
 from skillkeeper.processes.child import Finished, both_ends, run_child
 from skillkeeper.processes.sandbox.aliases import with_aliases, with_real_paths
+from skillkeeper.processes.sandbox.links import link_beside
 from skillkeeper.processes.sandbox.srt_settings import settings
 from skillkeeper.processes.sandbox.terms import (
     ENV,
@@ -32,12 +33,14 @@ _KILLED = 137
 class _Scratch:
     """One command's own folders. It cannot see the folder that holds them."""
 
-    def __init__(self, root: Path) -> None:
+    def __init__(self, root: Path, order: Order) -> None:
         self.root, self.settings, self.leader = root, root / "settings.json", root / "leader"
         self.programs, self.tmp, self.marks = root / "bin", root / "tmp", root / "marks"
         for folder in (self.programs, self.tmp, self.marks):
             folder.mkdir()
         self.leader.touch()
+        self.path = f"{self.programs}:/opt/homebrew/bin:/usr/local/bin:/usr/bin:/bin"
+        self.linked = link_beside(order.workspace, order.mounts, self.path)
         # The `python3` of macOS is a stub that may ask to install Xcode.
         for name in ("python", "python3"):
             (self.programs / name).symlink_to(Path(sys.executable).resolve())
@@ -46,7 +49,7 @@ class _Scratch:
 def run(order: Order) -> Finished:
     order = replace(order, workspace=_plain(order.workspace), skill=_plain(order.skill))
     with tempfile.TemporaryDirectory(prefix="srt-", ignore_cleanup_errors=True) as folder:
-        scratch = _Scratch(_plain(Path(folder)))
+        scratch = _Scratch(_plain(Path(folder)), order)
         watchdog = Watchdog(scratch.leader)
         with watchdog.watching():
             done = _launch(order, scratch)
@@ -91,7 +94,8 @@ def _launch(order: Order, scratch: _Scratch) -> Finished:
 def _prepared(order: Order, scratch: _Scratch) -> list[str]:
     srt, script = _srt(), scratch.programs / ".command"
     script.write_text(_script(order, scratch), encoding="utf-8", errors="replace")
-    rules = settings(srt, [order.skill, scratch.programs], [order.workspace, scratch.tmp, scratch.marks])
+    readable = [order.skill, scratch.programs, *scratch.linked.readable]
+    rules = settings(srt, readable, [order.workspace, scratch.tmp, scratch.marks])
     scratch.settings.write_text(json.dumps(rules))
     return [str(srt), "--settings", str(scratch.settings), "-c", f"/bin/bash {script}"]
 
@@ -99,7 +103,8 @@ def _prepared(order: Order, scratch: _Scratch) -> list[str]:
 def _script(order: Order, scratch: _Scratch) -> str:
     """`env -i` drops what srt adds to the environment, the password of its proxy included."""
     env = ENV | {
-        "PATH": f"{scratch.programs}:/opt/homebrew/bin:/usr/local/bin:/usr/bin:/bin",
+        "PATH": scratch.path,
+        **scratch.linked.env,
         **dict.fromkeys(("HOME", "TMPDIR"), scratch.tmp),
         "CLAUDE_SKILL_DIR": order.skill,
     }
@@ -123,9 +128,9 @@ def _status(done: Finished, scratch: _Scratch) -> int | None:
 
 def _aliases(order: Order, scratch: _Scratch) -> dict[Path, str]:
     aliases = {scratch.tmp: "/tmp", scratch.programs: LENT_PROGRAMS, scratch.root: "/"}
-    if order.skill != order.workspace and order.skill.parent == order.workspace.parent:
+    if order.skill != order.workspace and order.skill.is_relative_to(order.workspace.parent):
         aliases[order.workspace.parent] = "/"
-    return aliases | {order.skill: SKILL_DIR, order.workspace: WORKSPACE}
+    return aliases | scratch.linked.aliases | {order.skill: SKILL_DIR, order.workspace: WORKSPACE}
 
 
 def _plain(folder: Path) -> Path:

@@ -1,0 +1,43 @@
+"""Finding a Python of the version that is needed."""
+
+import sys
+from pathlib import Path
+
+from packaging.specifiers import SpecifierSet
+
+from skillkeeper.environments.installer import (
+    Limits,
+)
+from skillkeeper.environments.store import locked, root_folder
+from skillkeeper.environments.uv_command import run_uv
+
+OWN_VERSION = ".".join(map(str, sys.version_info[:3]))
+OWN_PYTHON = str(Path(sys.base_prefix, "bin", f"python3.{sys.version_info.minor}").resolve())
+
+
+class Interpreters:
+    def __init__(self) -> None:
+        self._found: dict[str, str | None] = {}
+
+    def meeting(self, versions: str, limits: Limits) -> str | None:
+        """Ours if it will do, then one of the user's, then one that uv fetches."""
+        if OWN_VERSION in SpecifierSet(versions):
+            return OWN_PYTHON
+        ours = {"UV_PYTHON_INSTALL_DIR": str(root_folder() / "interpreters")}
+        with locked("interpreters"):
+            if versions not in self._found:
+                found = _find(versions, limits, {}) or _find(versions, limits, ours)
+                if (
+                    not found
+                    and not run_uv(["python", "install", "--no-bin", versions], limits, env=ours).status
+                ):
+                    found = _find(versions, limits, ours)
+                self._found[versions] = found
+            return self._found[versions]
+
+
+def _find(versions: str, limits: Limits, env: dict[str, str]) -> str | None:
+    done = run_uv(
+        ["python", "find", "--system", "--no-project", "--resolve-links", versions], limits, env=env
+    )
+    return None if done.status else done.output.strip()

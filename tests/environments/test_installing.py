@@ -1,0 +1,162 @@
+import os
+import shutil
+import time
+from datetime import timedelta
+
+import pytest
+
+from skillkeeper.environments import resolution, store
+from skillkeeper.parallel import in_parallel
+
+
+def versions(environment):
+    return {each.name: each.version for each in environment.packages}
+
+
+def lacks(environment):
+    return {each.name: (each.why, each.is_unknown) for each in environment.lacking}
+
+
+@pytest.fixture
+def tomorrow(monkeypatch):
+    day = resolution.today() + timedelta(days=1)
+    return lambda: monkeypatch.setattr(resolution, "today", lambda: day)
+
+
+def test_each_python_package_that_cannot_be_had_costs_only_itself(project, registry, tmp_path):
+    registry.wheel("good", "1.0", {"good.py": "", "run.pth": f"import os; os.mkdir('{tmp_path}/ran')"})
+    registry.wheel("good", "2.0", {"good.py": ""}, released=3)
+    registry.sdist("source", "1.0", {"setup.py": f"import os; os.mkdir('{tmp_path}/ran')"})
+    registry.wheel("heavy", "1.0", {}, requires=["cuda"])
+    registry.wheel("cuda", "1.0", {}, size=2_000_000_000)
+    registry.wheel("orphan", "1.0", {}, requires=["parent"])
+    registry.wheel("fresh", "1.0", {}, released=2)
+    registry.wheel("future", "1.0", {}, python=">=3.99")
+    environment = project.write("`pip install good absent source heavy orphan fresh future`").environment()
+    assert versions(environment) == {"good": "1.0"}
+    assert lacks(environment) == {
+        "absent": ("is not in the registry", True),
+        "source": ("has no wheel for this machine, or depends on a package that has none", False),
+        "heavy": ("would take the environment over the limit of 1500 MB", False),
+        "orphan": ("depends on `parent`, which is not in the registry", False),
+        "fresh": ("has no suitable release that is old enough", False),
+        "future": ("needs Python 3.99, which could not be found or fetched", False),
+    }
+    assert {(each.file, each.line) for each in environment.lacking} == {("SKILL.md", 6)}
+    assert [path for path in registry.requests if path.endswith((".whl", ".gz")) and "good" not in path] == []
+    assert not (tmp_path / "ran").exists()
+
+
+def test_so_does_each_node_package(project, registry):
+    registry.tarball("good", "1.0.0", {"cli.js": ""}, bin={"go": "cli.js"})
+    registry.tarball("good", "2.0.0", {}, released=3)
+    registry.tarball(
+        "remote", "1.0.0", {}, dependencies={"good": f"{registry.url}/npm/good/-/good-2.0.0.tgz"}
+    )
+    environment = project.write("`npm i good @depot/absent remote`, then `npx go`").environment()
+    assert versions(environment) == {"good": "1.0.0"}
+    assert lacks(environment) == {
+        "@depot/absent": ("is not in the registry", True),
+        "remote": ("depends on a package from outside the registry", False),
+    }
+
+
+def test_of_two_that_conflict_the_later_is_left_out(project, registry):
+    for version in ("1.0", "2.0"):
+        registry.wheel("base", version, {})
+    registry.wheel("late", "1.0", {}, requires=["base>=2"])
+    environment = project.write("`pip install late base==2.0`", {"requirements.txt": "base<2"}).environment()
+    assert (versions(environment), list(lacks(environment))) == ({"base": "1.0"}, ["late"])
+
+
+def test_a_package_that_unpacks_to_more_than_it_claims_is_stopped(project, registry):
+    registry.wheel("bomb", "1.0", {"zeros": bytes(3_000_000)})
+    registry.wheel("good", "1.0", {})
+    environment = project.write("`pip install bomb good`", config="[environment]\nmax_mb = 1").environment()
+    assert (versions(environment), list(lacks(environment))) == ({"good": "1.0"}, ["bomb"])
+
+
+@pytest.mark.parametrize("status", [401, 403, 503])
+def test_a_registry_that_refuses_is_not_believed_or_remembered(project, registry, status):
+    for name in ("good", "shy"):
+        registry.wheel(name, "1.0", {})
+    registry.failing = {"shy": status}
+    environment = project.write("`pip install good shy`").environment()
+    assert versions(environment) == {"good": "1.0"}
+    assert [(each.name, each.is_unknown) for each in environment.lacking] == [("shy", False)]
+    registry.failing = {}
+    assert project.environment().lacking == ()
+
+
+def test_a_registry_that_is_down_is_named(project, registry):
+    registry.close()
+    unreachable = ("could not be fetched, as the registry cannot be reached", False)
+    environment = project.write("`pip install one two`, `npm i three`").environment()
+    assert lacks(environment) == dict.fromkeys(("one", "two", "three"), unreachable)
+
+
+def test_the_registry_is_asked_once_a_day_and_an_outage_keeps_what_was_there(project, registry, tomorrow):
+    registry.wheel("scales", "1.0", {})
+    registry.wheel("scales", "2.0", {}, released=7)
+    environments, folder = project.write("`pip install scales`").environments(), project.folder
+    first, *others = in_parallel(environments.of, [folder] * 3, 3)
+    assert (others, project.said) == ([first] * 2, ["main: installing scales"])
+    registry.requests.clear()
+    assert (project.environment().key, registry.requests) == (first.key, [])
+    tomorrow()
+    for failing in ("", "2.0-py3-none-any.whl"):
+        registry.failing = {failing: 503}
+        assert project.environment() == first
+    registry.failing = {}
+    later = project.environment()
+    assert (versions(first), versions(later)) == ({"scales": "1.0"}, {"scales": "2.0"})
+    assert later.key != first.key
+
+
+def test_the_environments_folder_alone_serves_a_fresh_runner(project, registry, tmp_path):
+    registry.wheel("scales", "1.0", {"scales.py": "print(12)"})
+    project.write("`pip install scales`").environment()
+    (tmp_path / "cache").rename(tmp_path / "old")
+    shutil.copytree(tmp_path / "old/environments", tmp_path / "cache/environments", symlinks=True)
+    shutil.rmtree(tmp_path / "old")
+    registry.close()
+    with project.environment().sandbox(project.folder.load()) as sandbox:
+        assert sandbox.run("python", "-m", "scales").output == "12\n"
+
+
+def test_an_as_of_date_includes_that_day_and_a_forecast_installs_nothing(project, registry):
+    day = resolution.today() - timedelta(days=100)
+    for version, released in (("1.0", 101), ("2.0", 100), ("3.0", 99)):
+        registry.wheel("scales", version, {}, released=released)
+    registry.wheel("scales", "2.1", {}, released=100, python=">=3.14,<3.15")
+    project.write("`pip install scales absent`", config=f"[environment]\nas_of = {day}")
+    environments = project.environments()
+    [package] = environments.plan(project.folder).packages
+    assert (package.version, package.newer) in (("2.0", "2.1"), ("2.1", ""))
+    assert environments.forecast(project.folder) == (
+        f"Would install scales {package.version}. Cannot be had: `absent` (is not in the registry)."
+    )
+    assert not (store.root_folder() / "installed").exists()
+    assert project.write("Go.").environments().forecast(project.folder) == ""
+
+
+def test_what_no_run_uses_is_removed(project, registry):
+    for name in ("old", "new"):
+        registry.wheel(name, "1.0", {f"{name}.py": ""})
+    project.write("`pip install old`").environment()
+    long_ago = time.time() - (store.DAYS_KEPT + 1) * 86_400
+    for file in [*store.root_folder().glob("installed/*/*.json"), *store.root_folder().glob("resolved/*")]:
+        os.utime(file, (long_ago, long_ago))
+    project.write("`pip install new`").environment()
+    assert len(list(store.root_folder().glob("resolved/*"))) == 1
+    assert list(store.root_folder().parent.rglob("old.py")) == []
+    assert versions(project.write("`pip install old`").environment()) == {"old": "1.0"}
+
+
+def test_init_says_what_will_be_installed(project, registry, cli):
+    registry.wheel("scales", "1.0", {})
+    project.write("`pip install scales absent`")
+    assert (
+        "1 skill needs packages, which will be installed on first use: scales. "
+        "Cannot be had: `absent` (is not in the registry)."
+    ) in " ".join(cli("init").out.split())
