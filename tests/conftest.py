@@ -25,11 +25,12 @@ settings.load_profile("seeded")
 
 @pytest.fixture(autouse=True)
 def _clean_environment(tmp_path, monkeypatch):
-    """No test can reach a real provider, or the developer's cache or git settings."""
+    """No test can reach a real provider or registry, or the developer's cache or git settings."""
     for name in list(os.environ):
         if re.search(r"API_KEY|API_BASE|BASE_URL|^(ANTHROPIC|OPENAI|GITHUB|GH)_", name):
             monkeypatch.delenv(name)
-    for name, value in {**GIT_ENV, "SKILLKEEPER_CACHE": str(tmp_path / "cache")}.items():
+    offline = {"UV_OFFLINE": "1", "UV_PYTHON_DOWNLOADS": "never", "npm_config_offline": "true"}
+    for name, value in {**GIT_ENV, **offline, "SKILLKEEPER_CACHE": str(tmp_path / "cache")}.items():
         monkeypatch.setenv(name, value)
 
 

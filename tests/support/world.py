@@ -101,6 +101,9 @@ class World:
         self.amendment = None
         self.need = {}
         """What to change in the first need that the drafter plans."""
+        self.moves = []
+        """What the investigator replies, in turn; then that it has nothing more."""
+        self.ruling = {}
         self.problem = "Weights in grams are reported as kilograms."
 
     def __call__(self, request):
@@ -153,6 +156,21 @@ class World:
         unit = 1000 if "\ngrams" in asked and self.drafts_grams else 1
         wanted = int(re.search(r"Write (\d+) cases", asked)[1])
         return {"cases": [drafted_case(next(self.drafted), unit) for _ in range(wanted)]}
+
+    def investigate(self, request, text):
+        return self.moves.pop(0) if self.moves else {}
+
+    def refute(self, request, text):
+        ruling = {
+            "reason": "As shown.",
+            "is_real": True,
+            "harm": "breaks",
+            "fix_is_right": True,
+        } | self.ruling
+        return {"rulings": [{"number": int(n), **ruling} for n in re.findall(r"(?m)^Finding (\d+):", text)]}
+
+    def revise_fixes(self, request, text):
+        return self.revision
 
     def audit(self, request, text):
         return {"unfair": []}
@@ -211,6 +229,8 @@ class World:
     def select(self, request, text):
         return {"reason": "It is about units.", "entries": [1]}
 
+    select_lessons = select
+
     def fuse(self, request, text):
         return {"edits": [edit(self.proposed, sources=self.sources)], **self._words()}
 
@@ -240,6 +260,10 @@ class World:
 
 STAGES = {
     "You do the user's task": "agent",
+    "You audit an agent skill": "investigate",
+    "Someone claims to have found faults": "refute",
+    "A pull request fixes faults": "revise_fixes",
+    "An agent skill is about to be searched": "select_lessons",
     "You plan the tests": "needs",
     "You write test cases for one need": "cases",
     "You vet test cases": "audit",

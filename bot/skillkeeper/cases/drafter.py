@@ -35,6 +35,8 @@ class Drafter:
     folder: SkillFolder
     say: Callable[[str], None]
     kept: list[Applicant] = field(default_factory=list)
+    doubted: list[Need] = field(default_factory=list)
+    """The needs that the planner thought the skill would fail."""
     fault: str = ""
     cut_short_by: BudgetError | OutsideError | None = None
 
@@ -59,6 +61,7 @@ class Drafter:
         earlier = [each.case for each in self.kept]
         brief = replace(brief, covered=[*brief.covered, *(case.prompt for case in earlier)])
         shares = plan_needs(self.models, brief, to_write(wanted))
+        self.doubted += (need for need, _ in shares if need.doubt.strip())
         self.say(f"writing {sum(count for _, count in shares)} cases for {len(shares)} needs of its users")
         batches = in_parallel(
             lambda share: self._write(brief, *share), shares, self.models.config.concurrency

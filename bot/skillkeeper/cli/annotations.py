@@ -1,17 +1,24 @@
 """Problems as GitHub's workflow commands, and other output kept from being taken for one."""
 
 import re
+from typing import TYPE_CHECKING
 
-from skillkeeper.skills.checks import Problem
+if TYPE_CHECKING:
+    from skillkeeper.skills.checks import Problem
 
 # The runner obeys a line that starts with `::` after any space, and `##[` anywhere in a line.
 _COMMAND = re.compile(r"^(\s*:)(?=:)|(##)(?=\[)")
 
 
-def annotation(problem: Problem, folder: str) -> str:
-    file = _escaped(problem.path_in(folder), "%\r\n:,")
-    message = _escaped(problem.message, "%\r\n")
-    return f"::{problem.severity} file={file},line={problem.line or 1},title={problem.rule}::{message}"
+def annotation(problem: "Problem", folder: str) -> str:
+    return annotation_at(
+        problem.path_in(folder), problem.line, problem.severity, problem.rule, problem.message
+    )
+
+
+def annotation_at(path: str, line: int | None, severity: str, title: str, message: str) -> str:
+    file, said = _escaped(path, "%\r\n:,"), _escaped(message, "%\r\n")
+    return f"::{severity} file={file},line={line or 1},title={title}::{said}"
 
 
 def plain_line(text: str) -> str:

@@ -8,6 +8,7 @@ from pathlib import Path
 import click
 
 from skillkeeper.cli import (
+    audit,
     bank,
     check,
     decline,
@@ -53,6 +54,7 @@ class _Boundary(click.Group):
     cls=_Boundary,
     commands=[
         check.check,
+        audit.audit,
         log.log,
         mine.mine,
         bank.bank,
@@ -75,7 +77,7 @@ class _Boundary(click.Group):
 @click.version_option(package_name="skillkeeper")
 @click.pass_context
 def main(context: click.Context, folder: str, as_json: bool) -> None:
-    """Finds where agents go wrong with a skill, proves a fix, and opens a pull request."""
+    """Finds what is wrong with a skill, proves a fix, and opens a pull request."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     context.obj = Invocation(Path(folder), as_json)

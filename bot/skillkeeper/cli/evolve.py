@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 import click
 
+from skillkeeper.cli.faults import finding_as_json, gaps_as_json, show_finding, show_gaps
 from skillkeeper.cli.invocation import (
     COUNT,
     invocation,
@@ -27,6 +28,7 @@ if TYPE_CHECKING:
     "--rounds", type=COUNT, default=1, metavar="N", help="Rounds for each skill since it last changed."
 )
 @click.option("--pr", is_flag=True, help="Push the branches and open pull requests.")
+@click.option("--keyless", is_flag=True, help="Propose only the fixes that need no model.")
 @click.option("--shorten", is_flag=True, help="Propose cuts that are measurably no worse.")
 @click.option(
     "--shard", metavar="I/N", default="1/1", help="Take part I of N of the skills and of the budget."
@@ -39,6 +41,7 @@ def evolve(
     skills: tuple[str, ...],
     rounds: int,
     pr: bool,
+    keyless: bool,
     shorten: bool,
     shard: str,
     requested: bool,
@@ -46,7 +49,7 @@ def evolve(
     results: Path | None,
     as_json: bool,
 ) -> None:
-    """Improve skills, with a branch for each measured gain."""
+    """Improve skills, with a branch for each one's proven changes."""
     from skillkeeper.cli.running import running, spend_of
     from skillkeeper.config import Config
     from skillkeeper.git.repository import Repository
@@ -56,10 +59,12 @@ def evolve(
     from skillkeeper.rounds.run import Setting
     from skillkeeper.rounds.series import Schedule
 
+    if keyless and shorten:
+        raise click.UsageError("--shorten needs a model, so it cannot go with --keyless.")
     called = invocation(as_json)
     repository = Repository(called.folder)
     config = Config.load(repository.root)
-    wanted = Wanted(called.skills(skills, repository.root), Shard.parse(shard), requested)
+    wanted = Wanted(called.skills(skills, repository.root), Shard.parse(shard), requested, keyless)
     outcomes = []
     with running(repository, config, Setting(results and called.folder / results, wanted.shard.of)) as run:
         connection = Connection(repository, config, run.state) if pr or results or requested else None
@@ -90,6 +95,9 @@ def _show(outcome: "Outcome") -> None:
     if outcome.plan:
         show(f"  branch: {outcome.plan.branch}")
         show("  Merge it, or turn it down with `skillkeeper decline`. `skillkeeper report` has the evidence.")
+    for finding in outcome.fixed.unfixed if outcome.fixed else ():
+        show_finding(finding, outcome.path, is_proposed=False, with_evidence=False)
+    show_gaps(outcome.fixed.audit if outcome.fixed else None, outcome.notes)
 
 
 def _show_forecast(outcomes: "list[Outcome]") -> None:
@@ -102,11 +110,14 @@ def _show_forecast(outcomes: "list[Outcome]") -> None:
 
 
 def _as_json(outcome: "Outcome", report: "Report | None") -> dict[str, object]:
-    plan = outcome.plan
+    plan, fixed = outcome.plan, outcome.fixed
     published = report.pull_requests.get(plan.branch) if report and plan else None
     return {
         **{key: getattr(outcome, key) for key in ("name", "path", "ending", "reason", "remedy", "unchanged")},
         **{key: plan and getattr(plan, key) for key in ("branch", "commit", "title", "body", "diff")},
+        "fixes": [finding_as_json(each, True) for each in fixed.findings] if fixed else [],
+        "unfixed": [finding_as_json(each, False) for each in fixed.unfixed] if fixed else [],
+        **gaps_as_json(fixed.audit if fixed else None, outcome.notes),
         "forecast": outcome.forecast and outcome.forecast.model_dump(),
         "pull_request": published and vars(published),
         "rounds": [each.model_dump(mode="json") for each in outcome.rounds],

@@ -6,6 +6,8 @@ import click
 from skillkeeper.cli.invocation import COUNT, invocation, json_flag, results_option, show, show_json, tell
 from skillkeeper.errors import UsageError
 
+_SEVERITIES = {"reproduced": "error", "quoted": "warning", "suspected": "notice"}
+
 
 @click.command()
 @click.argument("base")
@@ -13,20 +15,20 @@ from skillkeeper.errors import UsageError
     "--pull", type=COUNT, metavar="N", help="The pull request's number, for `publish` to comment on."
 )
 @click.option("--head", metavar="SHA", help="Its last commit, when HEAD is a merge of it.")
-@click.option("--keyless", is_flag=True, help="Only run the checks that need no model.")
+@click.option("--keyless", is_flag=True, help="Only check: run nothing and call no model, as for a fork.")
 @results_option
 @json_flag
 def review(
     base: str, pull: int | None, head: str | None, keyless: bool, results: Path | None, as_json: bool
 ) -> None:
-    """Check and measure the skills changed since BASE."""
-    from skillkeeper.cli.annotations import annotation
+    """Check, audit and measure the skills changed since BASE."""
+    from skillkeeper.cli.annotations import annotation, annotation_at
     from skillkeeper.cli.running import running
     from skillkeeper.config import Config
     from skillkeeper.git.repository import Repository
     from skillkeeper.git.snapshots import CommitSnapshot
     from skillkeeper.publish.site import Site
-    from skillkeeper.rounds.assessing import assessment_of, changed_since, checkout_of
+    from skillkeeper.rounds.assessing import assessment_of, changed_since, checkout_of, faults_brought_in
     from skillkeeper.rounds.evaluation import Evaluator
     from skillkeeper.rounds.run import Setting
     from skillkeeper.skills.checks import check_skills
@@ -50,9 +52,12 @@ def review(
         with running(
             repository, config, Setting(results and called.folder / results, agent_root=root)
         ) as run:
+            audited = faults_brought_in(run, changed, earlier) if config.stages.audit and not keyless else {}
             evaluator = Evaluator(run, found, earlier, cases_from_earlier=True)
             measured = [None if keyless else evaluator.evaluate(folder) for folder in changed]
-            skills = tuple(map(assessment_of, reports, measured))
+            skills = tuple(
+                map(assessment_of, reports, measured, (audited.get(each.path) for each in changed))
+            )
             if pull and skills:
                 assessment = Assessment(
                     pull=pull, head=repository.commit_of(head or "HEAD") or "0", skills=skills
@@ -63,12 +68,23 @@ def review(
     for skill in skills:
         counts = f"errors: {skill.errors}, warnings: {skill.warnings}"
         tell(f"{skill.path}: {counts}; {skill.verdict or 'not run'}. {skill.note}")
+        for finding in () if called.json else skill.findings:
+            path, severity = (
+                f"{skill.path}/{finding.passage.file}".removeprefix("./"),
+                _SEVERITIES[finding.proof],
+            )
+            show(annotation_at(path, finding.passage.line, severity, finding.proof, finding.fault))
+    for path, result in audited.items():
+        if result.note:
+            tell(f"{path}: {result.note}")
     if called.json:
-        show_json({"skills": [skill.model_dump() for skill in skills]})
+        show_json({"skills": [skill.model_dump(mode="json") for skill in skills]})
     sys.exit(
         max(
             [
                 *(int(skill.errors > 0) for skill in skills),
+                *(int(each.proof == "reproduced") for skill in skills for each in skill.findings),
+                *(each.error.exit_status for each in audited.values() if each.error),
                 *(each.exit_status for each in measured if each),
                 0,
             ]

@@ -75,6 +75,12 @@ class ModelsConfig(Section):
             )
         return spec
 
+    def require_for_audit(self) -> None:
+        try:
+            self.of("writer"), self.of("reviewer")
+        except UsageError as error:
+            raise UsageError(error.cause, f"{error.remedy} With --keyless, no model is needed.") from error
+
 
 class BudgetConfig(Section):
     usd: Amount = 10.0

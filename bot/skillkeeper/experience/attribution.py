@@ -10,11 +10,14 @@ _SIGNS = {frozenset({"EXP"}): 1, frozenset({"SELF"}): -1}
 
 def attribute(sourced: SourcedEdit, changes: Sequence[FileChange]) -> int:
     """+1 if realised and external, -1 if realised and the skill's own, 0 if mixed or not realised."""
-    kinds = frozenset(source.partition("-")[0] for source in sourced.sources)
     realised = any(
         _is_realised(sourced.edit, change) for change in changes if change.file == sourced.edit.file
     )
-    return _SIGNS.get(kinds, 0) if realised else 0
+    return sign_of(sourced.sources) if realised else 0
+
+
+def sign_of(sources: Sequence[str]) -> int:
+    return _SIGNS.get(frozenset(source.partition("-")[0] for source in sources), 0)
 
 
 def _is_realised(edit: Edit, change: FileChange) -> bool:

@@ -42,6 +42,13 @@ def select(
     """By provenance id: EXP-1, EXP-2 and so on."""
     # Entries say nothing of any skill's subject, so a query about this one's would find the wrong ones.
     shortlist = nearest(models.embedder, entries, gaps or [proposal.problem, proposal.change], SHORTLIST)
+    values = {"skill": skill, "proposal": proposal, "feedback": feedback}
+    return chosen_from(shortlist, models, "experience/prompts/select", **values)
+
+
+def chosen_from(
+    shortlist: Sequence[Entry], models: Models, template: str, **values: object
+) -> dict[str, Entry]:
     if not shortlist:
         return {}
 
@@ -49,13 +56,6 @@ def select(
         if not all(1 <= number <= len(shortlist) for number in selection.entries):
             raise ValueError(f"entries are numbered 1 to {len(shortlist)}")
 
-    asked = prompt(
-        "experience/prompts/select",
-        skill=skill,
-        proposal=proposal,
-        shortlist=shortlist,
-        feedback=feedback,
-        most=MOST_SELECTED,
-    )
+    asked = prompt(template, shortlist=shortlist, most=MOST_SELECTED, **values)
     numbers = dict.fromkeys(models.ask("writer", asked, Selection, check=names_entries).entries)
     return {f"EXP-{rank}": shortlist[number - 1] for rank, number in enumerate(numbers, start=1)}

@@ -31,12 +31,12 @@ class Snapshot(ABC):
     def target(self, path: str) -> str | None:
         """The file that `path` leads to. Links out of the snapshot lead nowhere: they could reach secrets."""
         if not stat.S_ISREG(self.modes.get(path, 0)):
-            path = self._followed(path)
+            path = self.followed(path)
         return path if stat.S_ISREG(self.modes.get(path, 0)) else None
 
     def lacks(self, path: str) -> bool:
         """Whether there is surely no such file or folder. What lies outside, or in a submodule, may exist."""
-        path = self._followed(path)
+        path = self.followed(path)
         if path in self.modes or path in self._folders or path.partition("/")[0] in ("", ".", ".."):
             return False
         return not any(path[:at] in self._unseen for at, each in enumerate(f"{path}/") if each == "/")
@@ -54,7 +54,7 @@ class Snapshot(ABC):
             raise SkillError(f"{path} is not a file in the repository.", "Commit it, or correct the link.")
         return target
 
-    def _followed(self, path: str) -> str:
+    def followed(self, path: str) -> str:
         """Through links to files and to folders."""
         for _ in range(_MOST_LINKS):
             link = path

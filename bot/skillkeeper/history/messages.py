@@ -9,7 +9,7 @@ from skillkeeper.git.walk import Commit, merged_commits, read_commit
 from skillkeeper.skills.layout import prefix_of
 
 # A squash indents or bullets the messages that it folds in.
-_BOT_MESSAGE = re.compile(r"^[ \t*-]*(skillkeeper\(.+\): |Skillkeeper-Round:)", re.MULTILINE)
+_BOT_MESSAGE = re.compile(r"^[ \t*-]*(skillkeeper\(.+\): |Skillkeeper-(?:Round|Fix):)", re.MULTILINE)
 _BOT_MERGE = re.compile(r"Merge (?:(?! into ).)*skillkeeper/skill/")
 
 

@@ -76,6 +76,7 @@ class Budget:
         self._changed = threading.Condition()
         self._reserved: list[Usage] = []
         self._written_off = Usage()
+        self._thread = threading.local()
         self.by_role: dict[str, Usage] = {}
         self.total = Usage()
 
@@ -101,6 +102,11 @@ class Budget:
     def at_most(self) -> Usage:
         """The total, with the calls that timed out."""
         return self.total.plus(self._written_off)
+
+    @property
+    def of_this_thread(self) -> Usage:
+        """Tells apart the spend of jobs that run side by side, each making its own calls."""
+        return getattr(self._thread, "usage", Usage())
 
     def covers(self, usage: Usage) -> bool:
         return self._passed_by(usage) is None
@@ -131,6 +137,7 @@ class Budget:
         self.spend(role, usage_of(reply.input_tokens, reply.output_tokens, reply.usd))
 
     def spend(self, role: str, usage: Usage) -> None:
+        self._thread.usage = self.of_this_thread.plus(usage)
         with self._changed:
             self.by_role = {**self.by_role, role: self.by_role.get(role, Usage()).plus(usage)}
             self.total = self.total.plus(usage)

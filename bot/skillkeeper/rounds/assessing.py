@@ -4,15 +4,20 @@ import os
 import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 
+from skillkeeper.audit.passages import located
 from skillkeeper.git.repository import Repository
+from skillkeeper.rounds.auditing import Audited, Auditor, auditees_among
 from skillkeeper.rounds.evaluation import Evaluation
+from skillkeeper.rounds.run import Run
 from skillkeeper.skills.checks import SkillReport
 from skillkeeper.skills.discovery import SkillFolder
 from skillkeeper.skills.evals.outside import sources_outside
 from skillkeeper.skills.layout import prefix_of
 from skillkeeper.state.assessment import SkillAssessment
+from skillkeeper.state.findings import Finding
 
 
 @contextmanager
@@ -40,10 +45,39 @@ def changed_since(repository: Repository, base: str, folders: Sequence[SkillFold
     return list(filter(is_touched, folders))
 
 
-def assessment_of(report: SkillReport, result: Evaluation | None) -> SkillAssessment:
+def faults_brought_in(
+    run: Run, changed: Sequence[SkillFolder], earlier: Sequence[SkillFolder]
+) -> dict[str, Audited]:
+    """By folder. Only changed text is read, and a fault that the base has too is not this change's."""
+    auditor, paths = Auditor(run, is_recorded=False), {each.path for each in changed}
+    auditees, _ = auditees_among(run, changed)  # `check` reports one that cannot be read
+    bases = auditor.without_model(auditees_among(run, [each for each in earlier if each.path in paths])[0])
+    before = {each.target.skill.path: each for each in bases}
+    has_models = bool(run.config.models.teacher or (run.config.models.writer and run.config.models.reviewer))
+    results = auditor.unrecorded(
+        auditees, not has_models, {path: each.target.skill for path, each in before.items()}
+    )
+
+    def is_new(finding: Finding, base: Audited | None) -> bool:
+        if base is None or finding.finder == "packages":
+            return base is None or finding.id not in {each.id for each in base.audit.findings}
+        quoted = filter(None, (finding.passage, finding.other))
+        return not all(located(base.target.skill, each) for each in quoted)
+
+    brought = {}
+    for result in results:
+        base = before.get(path := result.target.skill.path)
+        new = tuple(each for each in result.audit.findings if each.finder != "check" and is_new(each, base))
+        brought[path] = replace(result, audit=result.audit.model_copy(update={"findings": new}))
+    return brought
+
+
+def assessment_of(report: SkillReport, result: Evaluation | None, audited: Audited | None) -> SkillAssessment:
     errors = sum(problem.severity == "error" for problem in report.problems)
     found = (
         {"verdict": result.verdict, "note": result.note, "measurement": result.measurement} if result else {}
     )
     counts = {"path": report.path, "errors": errors, "warnings": len(report.problems) - errors}
-    return SkillAssessment.model_validate(counts | found)
+    return SkillAssessment.model_validate(
+        counts | found | {"findings": audited.audit.findings if audited else ()}
+    )

@@ -19,6 +19,7 @@ from skillkeeper.skills.cases import Assertion, Case, Side, on_side
 from skillkeeper.skills.discovery import SkillFolder
 from skillkeeper.skills.evals.loading import load_cases
 from skillkeeper.skills.evals.sources import EVAL_FILE
+from skillkeeper.state.audits import Lead, record_leads
 from skillkeeper.state.drafts import Draft, DraftedQuery
 
 SIDES: tuple[Side, ...] = ("train", "held-out")
@@ -73,6 +74,12 @@ class Order:
         run.models.embedder.probe()
         drafter = Drafter(run.models, Sieve(run.models, run.runner), stock.stocked, run.say)
         cases = drafter.draft(Brief(stock.skill, self._unused_fixes(), self.harder), self.lacking)
+        if self.is_kept:
+            leads = (
+                Lead(skill_id=self.skill_id, finder="drafter", quotation=need.basis, doubt=need.doubt)
+                for need in drafter.doubted
+            )
+            record_leads(run.state, self.skill_id, leads)
         if drafter.cut_short_by and not cases:
             raise drafter.cut_short_by
         queries: tuple[DraftedQuery, ...] = ()

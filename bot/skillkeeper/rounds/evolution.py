@@ -1,12 +1,16 @@
-"""Evolving the chosen skills, one after another, from what is committed."""
+"""Evolving the chosen skills, from what is committed: an audit of them all, then each one's turn."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from skillkeeper.config import CONFIG_FILE
 from skillkeeper.errors import UsageError
 from skillkeeper.evolvers.registry import evolver_named
 from skillkeeper.publish.listening import record_feedback, seen_in_history
+from skillkeeper.rounds.auditing import Auditor
+from skillkeeper.rounds.eligibility import Eligible, eligibility
+from skillkeeper.rounds.fixing import Fixer
+from skillkeeper.rounds.improving import Improver
 from skillkeeper.rounds.outcome import Outcome
 from skillkeeper.rounds.places import Place, places_in
 from skillkeeper.rounds.publishing import Connection
@@ -25,6 +29,7 @@ class Wanted:
     names: Sequence[str] = ()
     shard: Shard = Shard()  # noqa: RUF009 - it is frozen
     only_requested: bool = False
+    keyless: bool = False
 
 
 def evolve_skills(
@@ -46,22 +51,27 @@ def evolve_skills(
     )
     # Copies that the config leaves out are someone else's, and are not kept in step.
     ours = chosen | {folder.path for folder in included(listed, run.config)}
-    turn, visits = Turn(run, schedule, places, ours, chosen, queue, connection), []
     if stages := run.config.stages.off:
         run.say(f"stages switched off in {CONFIG_FILE}: {', '.join(stages)}")
+    taken = [each for each in places if each.listed.path in chosen and wanted.shard.holds(each)]
+    ledgers = {each.listed.path: _current_ledger(run, each, schedule) for each in taken}
+    taken = [each for each in taken if not wanted.only_requested or ledgers[each.listed.path].requests()]
+    editable = [each for each in places if each.listed.path in ours]
+    sorted_out = [(each, eligibility(run, each, editable, chosen, connection)) for each in taken]
+    eligible = [each for _, each in sorted_out if isinstance(each, Eligible)]
+    fixer = Fixer(Auditor(run, is_recorded=True), queue, wanted.keyless, reads=not wanted.only_requested)
+    improver = Improver(Turn(run, schedule, places, queue), fixer, wanted.only_requested)
+    visits: list[Visit] = []
     try:
-        for place in by_need(
-            run, [each for each in places if each.listed.path in chosen and wanted.shard.holds(each)]
-        ):
-            asked = {each.shortening for each in _current_ledger(run, place, schedule).requests()}
-            for shorten in sorted(asked if wanted.only_requested else asked | {schedule.shorten}):
-                start = run.runner.rollouts + run.budget.total.calls
-                outcome = replace(turn, schedule=replace(schedule, shorten=shorten)).take(place)
-                queue.note(outcome, run)
-                visits += _visit(
-                    run, place, outcome, worked=run.runner.rollouts + run.budget.total.calls > start
-                )
+        improver.audit(eligible)
+        for each in by_need(run, eligible):
+            for outcome in improver.outcomes_of(each):
+                visits += _visit(run, each.place, outcome)
                 yield outcome
+        for place, excused in sorted_out:
+            if isinstance(excused, Outcome):
+                visits += _visit(run, place, excused)
+                yield excused
     finally:
         run.record_spend()
         earlier = last_visits(run.state)
@@ -76,18 +86,16 @@ def _current_ledger(run: Run, place: Place, schedule: Schedule) -> Ledger:
     """History shows reverts and maintainers' own changes even where there is no forge to ask."""
     ledger = Ledger.of(skill_id := run.skill_id(place), run.state)
     if not schedule.dry_run:
-        record_feedback(run.state, list(seen_in_history(run.repository, run.history, skill_id, ledger)))
+        record_feedback(
+            run.state, list(seen_in_history(run.repository, run.history, skill_id, ledger, place.committed))
+        )
     return ledger
 
 
-def _visit(run: Run, place: Place, outcome: Outcome, worked: bool) -> list[Visit]:
-    told = {"ending": outcome.ending, "reason": outcome.reason, "remedy": outcome.remedy}
+def _visit(run: Run, place: Place, outcome: Outcome) -> list[Visit]:
+    told = {name: getattr(outcome, name) for name in ("ending", "reason", "remedy", "worked")}
     is_tracked = place.listed.path in run.history.ids
-    return (
-        [Visit.model_validate({"skill_id": run.skill_id(place), "worked": worked, **told})]
-        if is_tracked
-        else []
-    )
+    return [Visit.model_validate({"skill_id": run.skill_id(place), **told})] if is_tracked else []
 
 
 def _require_known_references(run: Run, folders: Sequence[SkillFolder]) -> None:

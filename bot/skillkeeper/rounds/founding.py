@@ -86,6 +86,7 @@ def found_skills(run: Run) -> Iterator[Outcome]:
     due = awaiting_a_verdict(run.repository, run.config)
     for name, cases in due.items():
         founding = _Founding(run, empty_folder(run, name), cases, LEVEL / len(due))
+        run.use_environment_of(founding.folder)
         try:
             outcome = founding.outcome()
         except (SkillError, UsageError, OutsideError, BudgetError) as error:

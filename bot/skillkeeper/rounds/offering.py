@@ -10,7 +10,7 @@ from skillkeeper.git.snapshots import WorkingSnapshot
 from skillkeeper.publish.plan import cases_branch_of
 from skillkeeper.rounds.drafting import Order
 from skillkeeper.rounds.importing import Importer
-from skillkeeper.rounds.places import Place, places_in, precedence
+from skillkeeper.rounds.places import Place, places_in, without_copies
 from skillkeeper.rounds.publishing import Connection
 from skillkeeper.rounds.queue import Queue
 from skillkeeper.rounds.run import Run
@@ -42,7 +42,7 @@ def suggest_from_imports(run: Run, names: Sequence[str]) -> None:
 
 def draft_into_working_tree(run: Run, names: Sequence[str], harder: bool) -> Iterator[Drafted]:
     found = discover(WorkingSnapshot(run.repository))
-    for folder in _without_copies(choose(found, names, run.config)):
+    for folder in without_copies(choose(found, names, run.config)):
         stock, told = _stocked(run, folder, folder.path, found, harder)
         try:
             write_additions(run.repository, folder, stock.additions if stock else {})
@@ -59,19 +59,8 @@ def draft_for_pull_requests(
         [each.listed for each in places.values()],
         Queue(run.config.forge.max_open, connection.listen()),
     )
-    for folder in _without_copies(choose(found, names, run.config)):
+    for folder in without_copies(choose(found, names, run.config)):
         yield _offered(run, places[folder.path], found, harder, queue)
-
-
-def _without_copies(folders: Sequence[SkillFolder]) -> list[SkillFolder]:
-    """Of identical copies, the one that `evolve` would take."""
-    firsts: dict[str, str] = {}
-    for folder in sorted(folders, key=precedence):
-        try:
-            firsts.setdefault(folder.load().digest, folder.path)
-        except SkillError:
-            firsts[folder.path] = folder.path
-    return [folder for folder in folders if folder.path in firsts.values()]
 
 
 def _offered(run: Run, place: Place, found: Sequence[SkillFolder], harder: bool, queue: Queue) -> Drafted:
@@ -97,6 +86,7 @@ def _stocked(
 ) -> tuple[Stock | None, Drafted]:
     """Whatever goes wrong with one skill becomes its note."""
     told, skill_id = Drafted(folder.name, path), run.history.ids.get(path)
+    run.use_environment_of(folder)
     try:
         before = Stock.of(skill_id or "uncommitted", folder, folder.load(), run.state)
         order = Order(run, skill_id or "uncommitted", before, harder, is_kept=bool(skill_id))

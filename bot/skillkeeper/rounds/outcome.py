@@ -6,11 +6,13 @@ from typing import Self
 from skillkeeper.errors import BudgetError, OutsideError, SkillkeeperError
 from skillkeeper.models.budget import Usage
 from skillkeeper.publish.plan import Plan
+from skillkeeper.state.fixes import Fixed
 from skillkeeper.state.rounds import Round
 
 _ANOTHER_ROUND = "Ask for another attempt with `--rounds {next}`"
 REMEDIES = {
     "proposed": "Review the branch.",
+    "audited": "`skillkeeper status` lists what was found and not fixed.",
     "created": "Review that branch; it is local, and gets no pull request.",
     "not_started": "It is near the front of the queue for the next run.",
     "over_budget": "Raise the cap under [budget], or lower `cases` under [draft].",
@@ -46,7 +48,12 @@ class Outcome:
     rounds: tuple[Round, ...] = ()
     unchanged: bool = False
     """The result is an earlier run's, on the same inputs."""
+    worked: bool = False
+    """Its cases were drafted or run."""
     plan: Plan | None = None
+    fixed: Fixed | None = None
+    """What the audit found."""
+    notes: tuple[str, ...] = ()
     forecast: Usage | None = None
     exit_status: int = 0
 

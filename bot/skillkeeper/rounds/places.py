@@ -65,6 +65,17 @@ def precedence(folder: SkillFolder) -> tuple[bool, bool, str]:
     return not any(map(is_eval_file, folder.files)), folder.path.startswith("."), folder.path
 
 
+def without_copies(folders: Sequence[SkillFolder]) -> list[SkillFolder]:
+    """Of identical copies, the one that `evolve` would take."""
+    firsts: dict[str, str] = {}
+    for folder in sorted(folders, key=precedence):
+        try:
+            firsts.setdefault(folder.load().digest, folder.path)
+        except SkillError:
+            firsts[folder.path] = folder.path
+    return [folder for folder in folders if folder.path in firsts.values()]
+
+
 def places_by_id(repository: Repository, config: Config) -> dict[str, Place]:
     ids = read_history(repository).ids
     places = places_in(CommitSnapshot(repository, repository.head()), repository)

@@ -10,9 +10,11 @@ from skillkeeper.errors import UsageError
 from skillkeeper.models.budget import Usage
 from skillkeeper.publish.sightings import Sighting
 from skillkeeper.records import digest
+from skillkeeper.rounds.eligibility import Eligible
 from skillkeeper.rounds.obstacles import Obstacle
 from skillkeeper.rounds.outcome import Outcome
 from skillkeeper.rounds.places import Place
+from skillkeeper.rounds.promise import Promise, promise_of
 from skillkeeper.rounds.run import Run
 from skillkeeper.state.ledger import Ledger
 from skillkeeper.state.visits import Visit
@@ -34,17 +36,18 @@ class Shard:
         return int(digest(place.listed.name), 16) % self.of == self.number - 1
 
 
-def by_need(run: Run, places: Sequence[Place]) -> list[Place]:
+def by_need(run: Run, eligible: Sequence[Eligible]) -> list[Eligible]:
     """Commands first, then proposals that await a maintainer, then whichever skill has waited longest."""
     served = {
         visit.skill_id: visit.at.timestamp() for visit in run.state.read("visits", Visit) if visit.worked
     }
 
-    def need(place: Place) -> tuple[bool, bool, float]:
-        ledger = Ledger.of(skill_id := run.skill_id(place), run.state)
-        return not ledger.requests(), not ledger.pending(False), served.get(skill_id, 0)
+    def need(each: Eligible) -> tuple[bool, bool, float, Promise]:
+        ledger = Ledger.of(skill_id := run.skill_id(each.place), run.state)
+        promise = promise_of(run, skill_id, each.place.listed, ledger.fixes.on(each.skill).audit)
+        return not ledger.requests(), not ledger.pending(False), served.get(skill_id, 0), promise
 
-    return sorted(places, key=need)
+    return sorted(eligible, key=need)
 
 
 @dataclass
@@ -85,14 +88,15 @@ class Queue:
     def has_money_left(self, run: Run) -> bool:
         return self._promised == Usage() or run.budget.covers(self._promised)
 
+    def promise(self, usage: Usage) -> None:
+        self._promised = self._promised.plus(usage)
+
     def reserve(self, branch: str) -> None:
         self._proposed.add(branch)
 
     def note(self, outcome: Outcome, run: Run) -> None:
         if outcome.ending == "would_run" and outcome.forecast:
-            self._promised = self._promised.plus(outcome.forecast)
-        if outcome.plan:
-            self.reserve(outcome.plan.branch)
+            self.promise(outcome.forecast)
         if outcome.ending == "budget" or run.models.any_down:
             why = "A model went down" if run.models.any_down else "The budget ran out"
             self._stopped = Obstacle("not_started", f"{why} before its turn.")

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from contextlib import suppress
 
+from skillkeeper.audit.leads import worked_round
 from skillkeeper.errors import OutsideError
 from skillkeeper.experience.fusion import fuse
 from skillkeeper.experience.library import Library
@@ -20,6 +21,7 @@ from skillkeeper.rounds.run import Run
 from skillkeeper.rounds.subject import Subject
 from skillkeeper.skills.cases import Case, on_side
 from skillkeeper.skills.skill import Skill
+from skillkeeper.state.audits import record_leads
 from skillkeeper.state.bank import Entry
 from skillkeeper.state.ledger import Ledger
 from skillkeeper.state.proposal import Proposal
@@ -38,6 +40,7 @@ def roll_out_training(run: Run, subject: Subject, skill: Skill, ledger: Ledger) 
         run, skill, subject.training, FAILURES_WANTED + run.config.teacher.failures * attempts
     )
     cases, rollouts = [case for case, _ in runs], [rollout for _, rollout in runs]
+    record_leads(run.state, subject.setup.skill_id, worked_round(subject.setup.skill_id, skill, rollouts))
     if failed := sum(rollout.grade.failed for rollout in rollouts):
         run.say(f"{failed} of {len(cases)} failed")
         held_out = len(on_side(subject.tasks or subject.queries, "held-out"))

@@ -3,6 +3,7 @@
 from pydantic import PositiveInt
 
 from skillkeeper.records import Record
+from skillkeeper.state.findings import Finding
 from skillkeeper.state.measurement import Measurement, Verdict
 from skillkeeper.state.store import Hex, Stored
 
@@ -14,6 +15,8 @@ class SkillAssessment(Record):
     verdict: Verdict | None = None
     note: str = ""
     measurement: Measurement | None = None
+    findings: tuple[Finding, ...] = ()
+    """What the audit found in the text that changed."""
 
 
 class Assessment(Stored):

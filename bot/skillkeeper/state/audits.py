@@ -1,5 +1,6 @@
 """The record of one audit, and the leads that are left for the next. An untrusted job can write these."""
 
+from collections.abc import Iterable
 from typing import Literal
 
 from pydantic import Field
@@ -9,7 +10,7 @@ from skillkeeper.records import Record, digest
 from skillkeeper.state.attention import Attention
 from skillkeeper.state.findings import Finding
 from skillkeeper.state.rounds import Word
-from skillkeeper.state.store import Hex, SkillId, Stored
+from skillkeeper.state.store import Hex, SkillId, State, Stored
 
 
 class Answer(Record):
@@ -71,3 +72,14 @@ class Lead(Stored):
     @property
     def folder(self) -> str:
         return f"leads/{self.skill_id}"
+
+
+def leads_of(state: State, skill_id: str) -> list[Lead]:
+    return list({each.id: each for each in state.read(f"leads/{skill_id}", Lead)}.values())
+
+
+def record_leads(state: State, skill_id: str, leads: Iterable[Lead]) -> None:
+    """One for each passage, however often it is doubted."""
+    known = {each.id for each in leads_of(state, skill_id)}
+    new = {each.id: each for each in leads if each.id not in known}
+    state.add(f"Record leads for {skill_id}", *new.values())

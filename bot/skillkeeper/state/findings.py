@@ -32,6 +32,10 @@ class Probe(Record):
     script: str
     code: Passage | None = None
     """Code from the skill's Markdown, which the script gets as a file."""
+    fixed_code: str = ""
+    """The same code with the fix in it."""
+    suffix: Annotated[str, Field(pattern=r"^[a-z0-9]{1,10}$")] = "sh"
+    """Of that file."""
 
 
 class Trial(Record):
@@ -51,6 +55,7 @@ class Fix(Record):
     sources: tuple[SourceId, ...] = ("SELF-1",)
     experience: dict[SourceId, Entry] = Field(default_factory=dict)
     """The bank entries among its sources."""
+    by_model: bool = False
 
     @property
     def id(self) -> str:
@@ -128,7 +133,14 @@ class Finding(Record):
             "quoted": "Which passage is right? Nothing in the skill or its history settles it.",
             "suspected": "It could not be proved.",
         }
-        return self.withheld or usual[self.proof]
+        waiting = "Its fix changes the same lines as another, and will follow when that one is merged."
+        return self.withheld or (waiting if self.fix else usual[self.proof])
+
+    @property
+    def needs_fix(self) -> bool:
+        """It has none, and there is a test that one would have to pass."""
+        is_testable = self.finder in ("check", "packages") or self.proof == "reproduced"
+        return is_testable and not self.fix and not self.withheld and self.rule != "secret"
 
     def withholding(self, reason: str) -> Self:
         return self.model_copy(update={"withheld": reason})

@@ -32,6 +32,10 @@ class Ledger:
         rounds, audits = state.read(f"ledger/{skill_id}", Round), state.read(f"audits/{skill_id}", Audit)
         return cls(tuple(rounds), tuple(events.values()), tuple(audits))
 
+    @property
+    def is_empty(self) -> bool:
+        return not self.rounds and not self.audits
+
     @cached_property
     def fixes(self) -> Fixes:
         return Fixes(self.audits, self.feedback)

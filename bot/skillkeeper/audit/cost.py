@@ -1,0 +1,37 @@
+"""What an audit with a model is likely to cost, told from the size of what it has to read."""
+
+from collections.abc import Sequence
+
+from skillkeeper.audit.reading import Part
+from skillkeeper.config import Config
+from skillkeeper.models.budget import Usage
+from skillkeeper.models.client import Models
+from skillkeeper.models.prices import at_list_price
+from skillkeeper.skills.skill import CHARACTERS_PER_TOKEN
+
+USUAL_TURNS = 3
+PROMPT_TOKENS = 4000
+"""Instructions, lessons and the output of commands."""
+REPLY_TOKENS = 1200
+
+Sittings = Sequence[Sequence[Part]]
+
+
+def expected_cost(config: Config, sittings: Sittings) -> Usage:
+    writer, reviewer = config.models.of("writer"), config.models.of("reviewer")
+    total = at_list_price(writer, PROMPT_TOKENS, 100) if sittings else Usage()  # to select lessons
+    for parts in sittings:
+        read = PROMPT_TOKENS + _characters(parts) // CHARACTERS_PER_TOKEN
+        total = total.plus(at_list_price(writer, read, REPLY_TOKENS), USUAL_TURNS)
+        total = total.plus(at_list_price(reviewer, 2 * PROMPT_TOKENS, REPLY_TOKENS))
+    return total
+
+
+def largest_call(models: Models, sittings: Sittings) -> Usage:
+    """A call is made only if its worst case fits, so a skill needs this much beyond what it will spend."""
+    sent = CHARACTERS_PER_TOKEN * PROMPT_TOKENS + max(map(_characters, sittings))
+    return models.estimate("writer", sent, models.config.of("writer").max_tokens)
+
+
+def _characters(parts: Sequence[Part]) -> int:
+    return sum(len(part.text) for part in parts)

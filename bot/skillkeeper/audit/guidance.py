@@ -1,0 +1,55 @@
+"""Where to look: bank entries that suit the skill, and its own latest changes."""
+
+from collections.abc import Sequence
+
+from skillkeeper.experience.selection import SHORTLIST, chosen_from, nearest
+from skillkeeper.git.repository import Repository
+from skillkeeper.history.diffs import diff_for_distilling
+from skillkeeper.history.records import Update
+from skillkeeper.models.client import Models
+from skillkeeper.redaction import redacted
+from skillkeeper.skills.layout import component_of
+from skillkeeper.skills.skill import Skill
+from skillkeeper.skills.snippets import code_blocks
+from skillkeeper.state.bank import Entry
+
+CHANGES_SHOWN = 3
+CHANGE_TOKENS = 400
+
+
+def select_lessons(models: Models, entries: Sequence[Entry], skill: Skill) -> dict[str, Entry]:
+    queries = _queries(skill)
+    each_gets = SHORTLIST // len(queries)
+    near = (entry for query in queries for entry in nearest(models.embedder, entries, [query], each_gets))
+    shortlist = list({entry.id: entry for entry in near}.values())
+    return chosen_from(shortlist, models, "audit/prompts/select", skill=skill)
+
+
+def latest_changes(repository: Repository, updates: Sequence[Update]) -> list[str]:
+    """`updates` are the skill's own, newest first."""
+    return [
+        redacted(f"{each.subject}\n{diff_for_distilling(repository, each, CHANGE_TOKENS).text}")
+        for each in updates[:CHANGES_SHOWN]
+    ]
+
+
+def _queries(skill: Skill) -> list[str]:
+    """Entries name no skill's subject, so most queries say what the skill is made of."""
+    languages = {
+        block.language
+        for file, text in skill.texts.items()
+        if file.endswith(".md")
+        for block in code_blocks(text)
+    }
+    traits = {
+        skill.document.description or skill.name: True,
+        "Rules, examples and references disagree, or one is stale after a change.": True,
+        "A documented shell command fails, or assumes a name or default that differs between users.": bool(
+            languages & {"bash", "sh", "shell", "zsh", "console"}
+        ),
+        "A bundled script crashes or mishandles real input.": "scripts" in map(component_of, skill.files),
+        "A snippet uses an API, option or format that has changed or is wrong.": bool(
+            languages - {"", "markdown"}
+        ),
+    }
+    return [query for query, applies in traits.items() if applies]

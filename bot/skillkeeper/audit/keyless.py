@@ -1,0 +1,92 @@
+"""The faults that need no model: those that `check` reports, and those that the packages show."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from importlib.metadata import version
+
+from skillkeeper.audit.packages import check_against_packages
+from skillkeeper.audit.passages import fix_of, passage_at
+from skillkeeper.audit.target import Target
+from skillkeeper.cache import Cache
+from skillkeeper.records import Record, digest
+from skillkeeper.skills.checks import Problem, check_skill
+from skillkeeper.skills.checks.fixes import repairs
+from skillkeeper.skills.checks.problems import ADVISORY
+from skillkeeper.skills.edits import EditError
+from skillkeeper.skills.skill import Skill
+from skillkeeper.state.findings import Finding, Fix, Harm, Passage, Trial
+
+MOST_LINES_SHOWN = 8
+_BREAKING = ("secret", "name", "description", "yaml", "script-syntax", "undefined-name", "missing-script")
+
+
+class Keyless(Record):
+    findings: tuple[Finding, ...] = ()
+    unchecked: tuple[str, ...] = ()
+
+
+def check_findings(target: Target, problems: Sequence[Problem]) -> Iterator[Finding]:
+    """The problems that one repair cures are one finding."""
+    left = [each for each in problems if each.rule not in ADVISORY]
+    for repair in repairs(target.folder, tuple(left)):
+        with suppress(EditError):
+            fix = fix_of(target.skill, repair.title, repair.files, repair.executables)
+            if finding := with_cure(target, _finding(target, repair.problems), fix):
+                left = [each for each in left if each not in repair.problems]
+                yield finding
+    yield from (_finding(target, [each]) for each in left)
+
+
+def package_findings(target: Target, skill: Skill) -> Keyless:
+    if target.no_sandbox:
+        return Keyless(unchecked=(f"Nothing was run. {target.no_sandbox}",))
+    cache = Cache("audits")
+    around = target.environment
+    key = digest(
+        version("skillkeeper"), skill.path, skill.digest, around.key, around.surroundings, around.lacking
+    )
+    if not target.afresh and (stored := cache.get(key)):
+        with suppress(ValueError):
+            return Keyless.model_validate_json(stored)
+    checked = check_against_packages(skill, target.environment)
+    found = Keyless(findings=checked.findings, unchecked=checked.unchecked)
+    cache.put(key, found.model_dump_json().encode())
+    return found
+
+
+def with_cure(target: Target, finding: Finding, fix: Fix) -> Finding | None:
+    """The finding with this fix, if whatever found the fault no longer finds it in the fixed skill."""
+    fixed = fix.applied_to(target.skill)
+    if finding.finder == "check":
+        problems = check_skill(target.folder.holding(fixed)).problems
+        remains = any((each.file, each.message) == (finding.passage.file, finding.fault) for each in problems)
+    else:
+        remains = any(each.fault == finding.fault for each in package_findings(target, fixed).findings)
+    if remains:
+        return None
+    trial = finding.trial and finding.trial.model_copy(update={"after": "(no longer reported)"})
+    return finding.model_copy(
+        update={"fix": fix, "trial": trial, "proof": "reproduced" if trial else finding.proof}
+    )
+
+
+def _finding(target: Target, problems: Sequence[Problem]) -> Finding:
+    first, path = min(problems, key=lambda each: each.rank), target.skill.path
+    lines = [f"{each.path_in(path)}:{each.line or 1}: {each.rule}: {each.message}" for each in problems]
+    more = [f"and {len(lines) - MOST_LINES_SHOWN} more"] * (len(lines) > MOST_LINES_SHOWN)
+    harm: Harm = (
+        "minor" if first.severity == "warning" else "breaks" if first.rule in _BREAKING else "misleads"
+    )
+    return Finding(
+        finder="check",
+        rule=first.rule,
+        passage=Passage(file=first.file, line=first.line)
+        if first.rule == "secret"
+        else passage_at(target.skill, first.file, first.line),
+        fault=first.message,
+        proof="reproduced" if first.severity == "error" else "suspected",
+        harm=harm,
+        trial=Trial(
+            command=f"skillkeeper check {path}", before="\n".join([*lines[:MOST_LINES_SHOWN], *more])
+        ),
+    )

@@ -1,0 +1,91 @@
+"""A second model sees each finding's evidence, but not the reasoning behind it, and tries to refute it."""
+
+import re
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import UTC, datetime
+
+from skillkeeper.audit.passages import diff_of, surroundings
+from skillkeeper.audit.target import Target
+from skillkeeper.errors import OutsideError
+from skillkeeper.models.client import Models
+from skillkeeper.models.structured import Sentences
+from skillkeeper.records import Record
+from skillkeeper.skills.layout import SKILL_FILE
+from skillkeeper.state.findings import Finding, Harm, Passage
+from skillkeeper.templates import prompt, shortened
+
+MAX_INSTRUCTIONS = 30_000
+LINES_AROUND = 30
+
+
+class Ruling(Record):
+    number: int
+    reason: Sentences
+    is_real: bool
+    harm: Harm
+    fix_is_right: bool = False
+    settled_by: Sentences = ""
+
+
+class Rulings(Record):
+    rulings: list[Ruling]
+
+
+@dataclass(frozen=True)
+class Exhibit:
+    finding: Finding
+    excerpts: Sequence[tuple[str, str]]
+    ages: Sequence[str]
+    diff: str
+
+
+def survivors(models: Models, target: Target, findings: Sequence[Finding]) -> list[Finding]:
+    """Those that stand, each with its fix withheld unless that stands too."""
+    if not findings:
+        return []
+
+    def rules_on_each(reply: Rulings) -> None:
+        if sorted(each.number for each in reply.rulings) != list(range(1, len(findings) + 1)):
+            raise ValueError(f"give one ruling for each of the findings 1 to {len(findings)}")
+
+    is_shown = len(target.skill.texts[SKILL_FILE]) <= MAX_INSTRUCTIONS
+    exhibits = [_exhibit(target, each, is_shown) for each in findings]
+    asked = prompt("audit/prompts/refute", target=target, exhibits=exhibits, shows_instructions=is_shown)
+    rulings = sorted(
+        models.ask("reviewer", asked, Rulings, check=rules_on_each).rulings, key=lambda r: r.number
+    )
+    return [_ruled(each, ruling) for each, ruling in zip(findings, rulings, strict=True) if ruling.is_real]
+
+
+def _ruled(finding: Finding, ruling: Ruling) -> Finding:
+    finding = finding.model_copy(update={"harm": ruling.harm})
+    if finding.fix and finding.proof == "quoted" and not ruling.settled_by.strip():
+        return finding.model_copy(update={"fix": None})
+    if finding.fix and not ruling.fix_is_right:
+        return finding.withholding(f"A review doubted the fix that was written. {ruling.reason}")
+    is_settled = finding.fix and finding.proof == "quoted"
+    return finding.model_copy(update={"settled_by": ruling.settled_by}) if is_settled else finding
+
+
+def _exhibit(target: Target, finding: Finding, instructions_are_shown: bool) -> Exhibit:
+    passages = [each for each in (finding.passage, finding.other) if each and each.file in target.skill.texts]
+    excerpts = [
+        (each.file, shortened(surroundings(target.skill, each, LINES_AROUND), 5000))
+        for each in passages
+        if each.file != SKILL_FILE or not instructions_are_shown
+    ]
+    ages = [_last_change(target, each) for each in passages] if finding.proof == "quoted" else []
+    return Exhibit(finding, excerpts, ages, diff_of(target.skill, finding.fix) if finding.fix else "")
+
+
+def _last_change(target: Target, passage: Passage) -> str:
+    """Of two passages that disagree, the older is often the one that an update missed."""
+    path, lines = target.skill.path_from_root(passage.file), f"{passage.line},{passage.line}"
+    with suppress(OutsideError, KeyError):
+        blame = target.repository.git("blame", "--porcelain", "--no-textconv", "-w", "-L", lines, "--", path)
+        facts = dict(re.findall(r"(?m)^(author-time|summary) (.*)", blame.decode(errors="replace")))
+        when = datetime.fromtimestamp(int(facts["author-time"]), UTC)
+        return f"{when:%Y-%m-%d %H:%M}, {facts['summary'][:200]}"
+    return "not known"

@@ -1,0 +1,39 @@
+"""A skill as the audit is given it."""
+
+from dataclasses import dataclass
+
+from skillkeeper.environments.environment import Environment
+from skillkeeper.gate.static import fix_faults
+from skillkeeper.git.repository import Repository
+from skillkeeper.skills.discovery import SkillFolder
+from skillkeeper.skills.skill import Skill
+from skillkeeper.state.findings import Finding
+from skillkeeper.state.fixes import Fixes, is_mechanical
+
+
+@dataclass(frozen=True)
+class Target:
+    skill_id: str
+    folder: SkillFolder
+    skill: Skill
+    repository: Repository
+    commit: str
+    environment: Environment
+    fixes: Fixes
+    """What has been proposed for it before, and what maintainers said."""
+    may_edit_scripts: bool = True
+    unfixable: str = ""
+    """Why no fix may be proposed for it, as for a skill that is built from other files."""
+    no_sandbox: str = ""
+    """Why nothing of it can be run on this machine."""
+    afresh: bool = False
+    """A maintainer has asked for every proof to be run again."""
+
+    def objections_to(self, finding: Finding) -> str:
+        """What the gate's static checks have against its fix."""
+        if not finding.fix:
+            return ""
+        faults = fix_faults(
+            self.skill, finding.fix, mechanical=is_mechanical(finding), may_edit_scripts=self.may_edit_scripts
+        )
+        return " ".join(faults)

@@ -1,0 +1,66 @@
+"""How the audit's findings are printed."""
+
+import posixpath
+import textwrap
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from skillkeeper.cli.annotations import plain_line
+from skillkeeper.cli.invocation import show
+
+if TYPE_CHECKING:
+    from skillkeeper.state.audits import Audit
+    from skillkeeper.state.findings import Finding
+
+MOST_FILES_NAMED = 5
+
+
+def finding_as_json(finding: "Finding", is_proposed: bool) -> dict[str, object]:
+    passage = finding.passage
+    return {
+        **{"file": passage.file, "line": passage.line, "quotation": passage.text},
+        **{key: getattr(finding, key) for key in ("fault", "proof", "evidence", "harm", "finder", "rule")},
+        "broken_by": finding.broken_by,
+        "reason": "" if is_proposed else finding.why_unfixed,
+    }
+
+
+def gaps_as_json(audit: "Audit | None", notes: Sequence[str]) -> dict[str, object]:
+    return {
+        "unread": audit.unread if audit else (),
+        "unchecked": audit.unchecked if audit else (),
+        "notes": notes,
+    }
+
+
+def show_finding(finding: "Finding", folder: str, is_proposed: bool, with_evidence: bool = True) -> None:
+    passage, trial = finding.passage, finding.trial
+    place = posixpath.normpath(f"{folder}/{passage.file}") + (f":{passage.line}" if passage.line else "")
+    show(plain_line(f"  {place}: {finding.proof}: {finding.fault}"))
+    parts = [_marked(passage.text, "> ")]
+    if other := finding.other:
+        parts += [f"conflicts with {other.file}:{other.line}:", _marked(other.text, "> ")]
+    if trial and with_evidence and finding.finder != "check":
+        parts += [_marked(trial.command, "$ "), _marked(trial.before, "| ")]
+    if finding.broken_by:
+        parts.append(f"It worked before {finding.broken_by}.")
+    parts.append(
+        f"Fix: {finding.fix.title}." if finding.fix and is_proposed else f"Not fixed. {finding.why_unfixed}"
+    )
+    show(textwrap.indent("\n".join(filter(None, parts)), "      "))
+
+
+def show_gaps(audit: "Audit | None", notes: Sequence[str]) -> None:
+    lines = [*notes, *(audit.unchecked if audit else ())]
+    if unread := audit.unread if audit else ():
+        more = f" and {len(unread) - MOST_FILES_NAMED} more" if len(unread) > MOST_FILES_NAMED else ""
+        lines.append(
+            f"No model has yet read {', '.join(unread[:MOST_FILES_NAMED])}{more}. The next run goes on there."
+        )
+    for line in lines:
+        show(plain_line(f"  {line}"))
+
+
+def _marked(text: str, mark: str) -> str:
+    """No line of a skill's may start a line of ours, where a CI runner would take it for a command."""
+    return "\n".join(plain_line(mark + line) for line in text.splitlines())

@@ -1,0 +1,241 @@
+"""Auditing many skills: the free steps for all of them, then a model for as many as the budget covers."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from skillkeeper.audit.cost import expected_cost, largest_call
+from skillkeeper.audit.guidance import CHANGES_SHOWN, latest_changes, select_lessons
+from skillkeeper.audit.reading import parts_of
+from skillkeeper.audit.stages import Agenda, audit_with_model, audit_without_model
+from skillkeeper.audit.target import Target
+from skillkeeper.cache import Cache
+from skillkeeper.errors import BudgetError, OutsideError, SkillError, SkillkeeperError, UsageError
+from skillkeeper.experience.attribution import sign_of
+from skillkeeper.experience.library import Library
+from skillkeeper.git.repository import Repository
+from skillkeeper.models.budget import Usage
+from skillkeeper.models.client import UnusableReplyError
+from skillkeeper.parallel import in_parallel
+from skillkeeper.processes.sandbox import probe_sandbox
+from skillkeeper.records import digest
+from skillkeeper.rounds.obstacles import built_from_elsewhere
+from skillkeeper.rounds.places import without_copies
+from skillkeeper.rounds.promise import promise_of
+from skillkeeper.rounds.run import Run
+from skillkeeper.rounds.supplies import weight_of
+from skillkeeper.skills.checks import Problem, check_skills
+from skillkeeper.skills.discovery import SkillFolder
+from skillkeeper.skills.skill import Skill
+from skillkeeper.state.attention import Attention, source_feedback
+from skillkeeper.state.audits import Audit, Lead, leads_of
+from skillkeeper.state.bank import Entry
+from skillkeeper.state.fixes import Fixed, Fixes
+from skillkeeper.state.ledger import Ledger
+
+SKILLS_AT_ONCE = 4
+"""In the free steps, which wait for installers and sandboxes."""
+
+
+@dataclass(frozen=True)
+class Auditee:
+    skill_id: str
+    folder: SkillFolder
+    skill: Skill
+    repository: Repository
+    unfixable: str = ""
+    afresh: bool = False
+
+
+@dataclass(frozen=True)
+class Audited:
+    target: Target
+    audit: Audit
+    ledger: Ledger
+    leads: Sequence[Lead]
+    note: str = ""
+    """Why a model did not do all that there was to do."""
+    error: SkillkeeperError | None = None
+
+    @property
+    def fixed(self) -> Fixed:
+        return Fixes((*self.ledger.audits, self.audit), self.ledger.feedback).on(self.target.skill)
+
+
+class Auditor:
+    def __init__(self, run: Run, is_recorded: bool) -> None:
+        """`is_recorded` says that its audits go on the state branch."""
+        self.run, self._is_recorded = run, is_recorded
+        self._unrecorded = Cache("unrecorded-audits")
+
+    def without_model(self, auditees: Sequence[Auditee]) -> list[Audited]:
+        run, reports = self.run, check_skills([each.folder for each in auditees])
+        if auditees:
+            run.say(f"checking {len(auditees)} {'skills' if auditees[1:] else 'skill'} without a model")
+        records = [
+            (Ledger.of(each.skill_id, run.state), leads_of(run.state, each.skill_id)) for each in auditees
+        ]
+        no_sandbox = _lack_of_sandbox() if auditees else ""
+
+        def examine(job: tuple[Auditee, Sequence[Problem], tuple[Ledger, list[Lead]]]) -> Audited:
+            auditee, problems, (ledger, leads) = job
+            target = Target(
+                **vars(auditee),
+                commit=auditee.repository.commit_of("HEAD") or "0",
+                environment=run.environments.of(auditee.folder),
+                fixes=ledger.fixes,
+                may_edit_scripts=run.config.may_edit_scripts,
+                no_sandbox=no_sandbox,
+            )
+            return Audited(target, self._examined(target, problems, ledger, leads), ledger, leads)
+
+        jobs = zip(auditees, (each.problems for each in reports), records, strict=True)
+        return in_parallel(examine, jobs, SKILLS_AT_ONCE)
+
+    def with_model(self, results: Sequence[Audited], reads: bool = True) -> Iterator[list[Audited]]:
+        """Yields those that have work for a model, in batches that the budget should cover in full."""
+        run, agendas = self.run, [(each, self.agenda_of(each, reads)) for each in results]
+        waiting = sorted(((each, agenda) for each, agenda in agendas if agenda.sittings), key=self._urgency)
+        if waiting:
+            probe_sandbox()
+            run.models.probe("writer", "reviewer")
+        while waiting and not run.models.any_down:
+            batch, promised = list[tuple[Audited, Agenda]](), Usage()
+            for each in waiting:
+                with_it = promised.plus(expected_cost(run.config, sittings := each[1].sittings))
+                fits = run.budget.covers(with_it.plus(largest_call(run.models, sittings)))
+                if fits and len(batch) < run.config.models.concurrency:
+                    batch, promised = [*batch, each], with_it
+            if not batch:
+                break
+            waiting = [each for each in waiting if not any(each is it for it in batch)]
+            yield in_parallel(lambda job: self._investigated(*job), batch, len(batch))
+            run.record_spend()
+        why = "A model went down" if run.models.any_down else "The budget did not reach it"
+        yield [replace(each, note=f"{why}, so a model has still to audit it.") for each, _ in waiting]
+
+    def agenda_of(self, result: Audited, reads: bool = True) -> Agenda:
+        updates = self.run.updates[result.target.skill_id][:CHANGES_SHOWN]
+        changed = [change.path for each in updates for change in each.files]
+        return Agenda.of(result.target, result.audit, result.leads, changed, reads)
+
+    def unrecorded(
+        self, auditees: Sequence[Auditee], keyless: bool, seen: Mapping[str, Skill]
+    ) -> list[Audited]:
+        """Text that is not on the base branch must not reach the state branch, so these stay in the cache.
+
+        `seen` has, by folder, a version whose text is not to be read.
+        """
+        results = {each.target.folder.path: each for each in self.without_model(auditees)}
+        distinct = {each.path for each in without_copies([each.folder for each in auditees])}
+        due = [_as_if_read(each, seen.get(path)) for path, each in results.items() if path in distinct]
+        for batch in () if keyless else self.with_model(due):
+            for each in batch:
+                results[each.target.folder.path] = each
+                if not seen:
+                    self._unrecorded.put(_key_of(each.target), each.audit.model_dump_json().encode())
+        return list(results.values())
+
+    def _examined(
+        self, target: Target, problems: Sequence[Problem], ledger: Ledger, leads: Sequence[Lead]
+    ) -> Audit:
+        earlier, kept = ledger.audits[-1] if ledger.audits else None, None
+        with suppress(ValueError):
+            kept = Audit.model_validate_json(self._unrecorded.get(_key_of(target)) or b"")
+        is_foreign = kept is None or (self._is_recorded and kept.skill_digest != target.skill.digest)
+        if not kept or is_foreign or (earlier and earlier.at > kept.at):
+            return audit_without_model(target, problems, earlier, leads)
+        paid = {
+            name: getattr(kept, name)
+            for name in ("models", "entries_selected", "fused", "attention", "usage")
+        }
+        return audit_without_model(target, problems, kept, leads).model_copy(update=paid)
+
+    def _urgency(self, job: tuple[Audited, Agenda]) -> tuple[object, ...]:
+        """The rest of a large skill waits until the others have had their first reading."""
+        target, audit, earlier = job[0].target, job[0].audit, job[0].ledger.audits
+        is_resumed = bool(audit.read and earlier and earlier[-1].skill_digest == audit.skill_digest)
+        is_resumed &= not any(each.broken_by for each in audit.findings)
+        promise = promise_of(self.run, target.skill_id, target.folder, audit)
+        return promise.is_internal, is_resumed, promise
+
+    def _investigated(self, result: Audited, agenda: Agenda) -> Audited:
+        run, target, audit, start = self.run, result.target, result.audit, self.run.budget.of_this_thread
+        weight, lessons = weight_of(run, result.ledger), dict[str, Entry]()
+        run.say(f"{target.skill.name}: auditing with a model")
+        try:
+            lessons = self._lessons_for(target.skill) if any(agenda.sittings) else {}
+            updates = [each for each in run.updates[target.skill_id] if each.files]
+            changes = latest_changes(run.repository, updates)
+            for latest in audit_with_model(run.models, target, audit, agenda, changes, lessons, weight):
+                audit = latest
+        except UnusableReplyError as error:
+            result = replace(result, note=f"The audit was not finished. {error}")
+        except (BudgetError, OutsideError, SkillError) as error:
+            result = replace(result, note=f"The audit was not finished. {error}", error=error)
+        before = {each.fix.id for each in result.audit.findings if each.fix and not each.withheld}
+        new = [
+            each.fix
+            for each in audit.findings
+            if each.fix and not each.withheld and each.fix.id not in before
+        ]
+        fused = new if lessons and run.config.experience.attention is None else []
+        f_s = source_feedback([sign_of(each.sources) for each in fused])
+        spent = run.budget.of_this_thread.plus(start, times=-1)
+        run.say(f"{target.skill.name}: {len(audit.findings)} found, {len(new)} newly fixed, for {spent}")
+        step = {
+            "entries_selected": len(lessons),
+            "fused": tuple(each.id for each in fused),
+            "attention": Attention(before=weight, f_s=f_s, f_v=int(bool(fused))),
+        }
+        return replace(result, audit=self.paid_for(audit, spent).model_copy(update=step))
+
+    def paid_for(self, audit: Audit, spent: Usage) -> Audit:
+        models = {role: self.run.config.models.of(role).name for role in ("writer", "reviewer")}
+        return audit.model_copy(update={"models": models, "usage": audit.usage.plus(spent)})
+
+    def _lessons_for(self, skill: Skill) -> dict[str, Entry]:
+        """The audit can do without them."""
+        try:
+            return select_lessons(self.run.models, self._entries, skill) if self._entries else {}
+        except OutsideError as error:
+            self.run.say(f"{skill.name}: no bank entry was selected. {error.cause}")
+            return {}
+
+    @cached_property
+    def _entries(self) -> list[Entry]:
+        config = self.run.config
+        library = Library(self.run.bank, config.experience.starter)
+        return list(library.entries.values()) if config.stages.experience else []
+
+
+def auditees_among(run: Run, folders: Sequence[SkillFolder]) -> tuple[list[Auditee], dict[str, SkillError]]:
+    """And, by folder, why each of the others cannot be read."""
+    auditees, unreadable = [], {}
+    for folder in folders:
+        try:
+            built = built_from_elsewhere(skill := folder.load(), folder, (), run.history)
+        except SkillError as error:
+            unreadable[folder.path] = error
+        else:
+            skill_id = run.history.ids.get(folder.path, "uncommitted")
+            auditees.append(Auditee(skill_id, folder, skill, run.repository, built.reason if built else ""))
+    return auditees, unreadable
+
+
+def _as_if_read(result: Audited, skill: Skill | None) -> Audited:
+    read = (*result.audit.read, *(part.id for part in (parts_of(skill) if skill else ())))
+    return replace(result, audit=result.audit.model_copy(update={"read": read}))
+
+
+def _key_of(target: Target) -> str:
+    return digest(str(target.repository.root), target.folder.path)
+
+
+def _lack_of_sandbox() -> str:
+    try:
+        probe_sandbox()
+    except UsageError as error:
+        return str(error)
+    return ""

@@ -1,0 +1,135 @@
+"""The audit as `evolve` runs it: on HEAD, answering maintainers' commands, and recording its results."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+
+from skillkeeper.audit.reviser import revise
+from skillkeeper.audit.stages import replacing, with_leads
+from skillkeeper.errors import BudgetError, OutsideError, SkillError
+from skillkeeper.models.client import UnusableReplyError
+from skillkeeper.publish.plan import branch_of
+from skillkeeper.rounds.auditing import Audited, Auditee, Auditor
+from skillkeeper.rounds.eligibility import Eligible
+from skillkeeper.rounds.harmlessness import tried_on_cases
+from skillkeeper.rounds.queue import Queue
+from skillkeeper.state.audits import Answer, Audit, leads_of
+from skillkeeper.state.feedback import Feedback
+from skillkeeper.state.ledger import Ledger
+from skillkeeper.state.store import now
+
+_CONTENT = {"skill_digest", "findings", "guards", "packages", "unchecked", "read", "unread", "leads"}
+
+
+def commands_for_audit(ledger: Ledger) -> list[Feedback]:
+    """Those about a pull request that holds fixes."""
+    last = ledger.audits[-1] if ledger.audits else None
+    has_fixes = last and any(each.fix and not each.withheld for each in last.findings)
+    return [each for each in ledger.fixes.requests if has_fixes and each in ledger.requests()]
+
+
+@dataclass
+class Fixer:
+    auditor: Auditor
+    queue: Queue
+    keyless: bool
+    reads: bool
+    """Whether a model may be paid to read, and not only to answer commands."""
+    results: dict[str, Audited] = field(default_factory=dict)
+    """By skill id."""
+    recorded: set[str] = field(default_factory=set)
+    """The skills about which this run has learnt something."""
+
+    def audit(self, eligible: Sequence[Eligible]) -> None:
+        run, auditees = self.auditor.run, []
+        for each in eligible:
+            asked = commands_for_audit(Ledger.of(skill_id := run.skill_id(each.place), run.state))
+            afresh = any(command.kind == "retest" for command in asked)
+            auditees.append(
+                Auditee(skill_id, each.folder, each.skill, each.place.repository, each.built, afresh)
+            )
+        self._record([self._answered(each) for each in self.auditor.without_model(auditees)])
+        if self.reads and not self.keyless:
+            self._investigate(list(self.results.values()), reads=True)
+
+    def follow_leads(self, skill_id: str) -> bool:
+        """Those that this run's drafting and rollouts left. Says whether the skill's fixes changed."""
+        run, before = self.auditor.run, self.results[skill_id]
+        if (leads := leads_of(run.state, skill_id)) == before.leads:
+            return False
+        self._record([replace(before, leads=leads, audit=with_leads(before.target, before.audit, leads))])
+        self._investigate([self.results[skill_id]], reads=False)
+        return self.results[skill_id].fixed.skill.digest != before.fixed.skill.digest
+
+    def _investigate(self, results: Sequence[Audited], reads: bool) -> None:
+        due = []
+        for each in (each for each in results if not each.target.unfixable):
+            if not (obstacle := self.queue.obstacle_to(branch_of(each.target.skill_id, False))):
+                due.append(each)
+            elif self.auditor.agenda_of(each, reads).sittings:
+                self._record([replace(each, note=f"A model has still to audit it. {obstacle.reason}")])
+        try:
+            for batch in self.auditor.with_model(due, reads):
+                self._record(batch)
+        except (BudgetError, OutsideError) as error:
+            note = f"A model has still to audit it. {error}"
+            latest = (self.results[each.target.skill_id] for each in due)
+            unfinished = (each for each in latest if self.auditor.agenda_of(each, reads).sittings)
+            self._record([replace(each, note=note, error=error) for each in unfinished])
+
+    def _answered(self, result: Audited) -> Audited:
+        run, answers = self.auditor.run, []
+        for command in commands_for_audit(result.ledger):
+            if command.kind == "revise" and self.keyless:
+                continue
+            start = run.budget.total
+            try:
+                result, text = (
+                    self._revised(result, command) if command.kind == "revise" else _retested(result)
+                )
+            except (BudgetError, OutsideError, SkillError) as error:
+                return replace(result, note=f"A command was not answered. {error}", error=error)
+            answers.append(Answer(key=command.key, text=text, is_final=not result.ledger.pending(False)))
+            audit = result.audit.model_copy(update={"answers": tuple(answers)})
+            spent = run.spent_since(start)
+            result = replace(
+                result, audit=self.auditor.paid_for(audit, spent) if command.kind == "revise" else audit
+            )
+        return result
+
+    def _revised(self, result: Audited, command: Feedback) -> tuple[Audited, str]:
+        if not (proposed := result.fixed.findings):
+            return result, "No fix is left to revise."
+        try:
+            revised = revise(self.auditor.run.models, result.target, proposed, command.text)
+        except UnusableReplyError as error:
+            return result, f"No revision could be proved, so the fixes are as they were. {error.cause}"
+        dropped = (*result.audit.withdrawn, *(each.fix.id for each in revised.dropped if each.fix))
+        audit = replacing(result.audit, revised.changed).model_copy(update={"withdrawn": dropped})
+        return replace(result, audit=audit), revised.reply
+
+    def _record(self, results: Sequence[Audited]) -> None:
+        """An audit that says nothing new is not recorded."""
+        run, news = self.auditor.run, []
+        for result in results:
+            result = tried_on_cases(run, result, may_spend=not self.keyless)
+            audit, ledger = result.audit.model_copy(update={"at": now()}), result.ledger
+            if not ledger.audits or _is_news(audit, ledger.audits[-1]):
+                news.append(audit)
+                ledger = replace(ledger, audits=(*ledger.audits, audit))
+                self.recorded.add(audit.skill_id)
+            # What was done and paid for is now on record, and must not be counted again.
+            rest = Audit.model_validate(
+                {name: getattr(audit, name) for name in (*_CONTENT, "skill_id", "commit")}
+            )
+            self.results[audit.skill_id] = replace(result, audit=rest, ledger=ledger)
+        run.state.add(f"Record {len(news)} audits" if news[1:] else "Record an audit", *news)
+
+
+def _is_news(audit: Audit, last: Audit) -> bool:
+    differs = any(getattr(audit, name) != getattr(last, name) for name in _CONTENT)
+    return differs or bool(audit.answers or audit.usage.calls)
+
+
+def _retested(result: Audited) -> tuple[Audited, str]:
+    held = len(result.fixed.findings)
+    return result, f"Every proof was run again, and {held} {'fix holds' if held == 1 else 'fixes hold'}."

@@ -1,0 +1,28 @@
+"""Where paid work is likeliest to pay."""
+
+from typing import NamedTuple
+
+from skillkeeper.rounds.run import Run
+from skillkeeper.skills.discovery import SkillFolder
+from skillkeeper.state.audits import Audit
+
+
+class Promise(NamedTuple):
+    """The least sorts first."""
+
+    is_internal: bool
+    looks_sound: bool
+    age: int
+
+
+def promise_of(run: Run, skill_id: str, folder: SkillFolder, audit: Audit | None) -> Promise:
+    has_findings = audit is not None and any(each.harm != "minor" for each in audit.findings)
+    changed = max((each.time for each in run.updates[skill_id]), default=0)
+    return Promise(_is_internal(folder), not has_findings, -changed)
+
+
+def _is_internal(folder: SkillFolder) -> bool:
+    """It serves work on the repository itself, and is not what its users install."""
+    metadata = folder.document.fields.get("metadata")
+    is_marked = isinstance(metadata, dict) and str(metadata.get("internal")).lower() == "true"
+    return is_marked or (folder.path.startswith(".") and folder.path != ".")
