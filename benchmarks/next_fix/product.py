@@ -16,7 +16,7 @@ from .clones import NO_GIT_SETTINGS
 
 # No key is among these. They find programs, certificates and the Hugging Face cache.
 PASSED_ON = (
-    *("PATH", "HOME", "LANG", "TMPDIR", "XDG_CACHE_HOME"),
+    *("PATH", "HOME", "LANG", "TMPDIR", "XDG_CACHE_HOME", "UV_PYTHON_DOWNLOADS"),
     *("SSL_CERT_FILE", "SSL_CERT_DIR", "REQUESTS_CA_BUNDLE", "NODE_EXTRA_CA_CERTS"),
     *("UV_NATIVE_TLS", "UV_SYSTEM_CERTS", "HF_HOME", "HF_HUB_CACHE", "HF_HUB_OFFLINE", "HF_HUB_DISABLE_XET"),
 )
