@@ -1,5 +1,5 @@
 name: Skillkeeper
-description: Finds where agents go wrong with a skill, proves a fix, and opens a pull request.
+description: Finds what is wrong with a skill, proves a fix, and opens a pull request.
 branding:
   icon: git-pull-request
   color: green
@@ -15,6 +15,10 @@ inputs:
       What an `evolve` job does: `improve` skills, answer `commands` in comments, `review` a pull request, or
       `check` one without a model.
     default: improve
+  keyless:
+    description: >-
+      `true` finds and fixes only what needs no model, so the job needs no model key and installs less.
+    default: "false"
   skills:
     description: Names or folders, quoted as in a shell. Empty means all.
     default: ""
@@ -52,6 +56,7 @@ runs:
       env:
         INPUT_MODE: ${{ inputs.mode }}
         INPUT_TASK: ${{ inputs.task }}
+        INPUT_KEYLESS: ${{ inputs.keyless }}
         INPUT_ROUNDS: ${{ inputs.rounds }}
         INPUT_SHARD: ${{ inputs.shard }}
 
@@ -74,12 +79,28 @@ runs:
         LOCK: ${{ steps.plan.outputs.lock }}
 
     - name: Set up the sandbox
-      if: steps.plan.outputs.lock == 'full'
+      if: steps.plan.outputs.environments != ''
       shell: bash
       run: bash "$GITHUB_ACTION_PATH/action/sandbox.sh"
 
+    - name: Set up Node.js
+      if: steps.plan.outputs.node == 'missing'
+      uses: actions/setup-node@820762786026740c76f36085b0efc47a31fe5020 # v7.0.0
+      with:
+        node-version: 24
+        package-manager-cache: false
+
+    - name: Restore the skills' packages
+      id: restored
+      if: steps.plan.outputs.environments != ''
+      uses: actions/cache/restore@668228422ae6a00e4ad889ee87cd7109ec5666a7 # v5.0.4
+      with:
+        path: ${{ steps.plan.outputs.environments }}
+        key: ${{ steps.plan.outputs.environments-key }}
+        restore-keys: skillkeeper-environments-
+
     - name: Cache the embedder
-      if: steps.plan.outputs.task == 'improve' || steps.plan.outputs.task == 'commands'
+      if: steps.plan.outputs.lock == 'full' && steps.plan.outputs.task != 'review'
       uses: actions/cache@668228422ae6a00e4ad889ee87cd7109ec5666a7 # v5.0.4
       with:
         path: ${{ runner.temp }}/skillkeeper/models
@@ -100,6 +121,7 @@ runs:
       env:
         TASK: ${{ steps.plan.outputs.task }}
         RESULTS: ${{ steps.plan.outputs.results }}
+        INPUT_KEYLESS: ${{ inputs.keyless }}
         INPUT_SKILLS: ${{ inputs.skills }}
         INPUT_ROUNDS: ${{ inputs.rounds }}
         INPUT_SHARD: ${{ inputs.shard }}
@@ -116,3 +138,22 @@ runs:
         path: ${{ steps.plan.outputs.results }}
         if-no-files-found: ignore
         retention-days: 14
+
+    # A cache entry cannot be changed, so each set of packages gets a key of its own.
+    - name: Name the skills' packages
+      id: installed
+      if: ${{ !cancelled() && steps.plan.outputs.saves == 'true' }}
+      shell: bash
+      run: bash "$GITHUB_ACTION_PATH/action/cache_key.sh"
+      env:
+        ENVIRONMENTS: ${{ steps.plan.outputs.environments }}
+        PREFIX: ${{ steps.plan.outputs.environments-key }}
+
+    - name: Save the skills' packages
+      if: >-
+        !cancelled() && steps.installed.outputs.key != ''
+        && steps.installed.outputs.key != steps.restored.outputs.cache-matched-key
+      uses: actions/cache/save@668228422ae6a00e4ad889ee87cd7109ec5666a7 # v5.0.4
+      with:
+        path: ${{ steps.plan.outputs.environments }}
+        key: ${{ steps.installed.outputs.key }}

@@ -12,8 +12,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 from skillkeeper.publish.inert import code, inert
+from skillkeeper.templates import shortened
 
 MAX_SUMMARY_BYTES = 1_000_000  # GitHub drops a summary of over 1 MiB
 ANNOTATION = re.compile(r"::(error|warning|notice)( .*?)?::")
@@ -28,10 +30,11 @@ class Report:
 
 
 def main() -> int:
+    keyless = ["--keyless"] * (os.environ["INPUT_KEYLESS"] == "true")
     tasks = {
-        "improve": evolve,
-        "commands": lambda: evolve("--requested"),
-        "review": lambda: review("--results", os.environ["RESULTS"]),
+        "improve": lambda: evolve(*keyless),
+        "commands": lambda: evolve("--requested", *keyless),
+        "review": lambda: review("--results", os.environ["RESULTS"], *keyless),
         "check": lambda: review("--keyless"),
         "publish": publish,
     }
@@ -61,11 +64,24 @@ def evolve(*options: str) -> Report:
     usd = sum(role["usd"] for role in result["spend"].values())
     proposals = sum(bool(skill["branch"]) for skill in result["skills"])
     lines = [f"Skills: {len(result['skills'])}. Proposals: {proposals}. Spent: ${usd:.2f}.", ""]
-    for skill in result["skills"]:
+    if "--keyless" in options:
+        lines += ["Only the checks that need no model were run. With a model key, it finds more.", ""]
+    # A long summary is cut at its end.
+    for skill in sorted(result["skills"], key=lambda skill: not (skill["unfixed"] or skill["branch"])):
         why = inert(f"{skill['reason']} {skill['remedy']}")
         lines.append(f"- {code(skill['name'])}: {skill['ending'].replace('_', ' ')}. {why}")
+        lines += (f"  - {fault_line(each)} **Fix proposed.**" for each in skill["fixes"])
+        lines += (
+            f"  - {fault_line(each)} **Not fixed:** {inert(each['reason'])}" for each in skill["unfixed"]
+        )
     print("\n".join(lines))
     return Report(status, "\n".join(lines), {"proposals": str(proposals), "usd": f"{usd:.4f}"})
+
+
+def fault_line(fault: dict[str, Any]) -> str:
+    place = fault["file"] + (f":{fault['line']}" if fault["line"] else "")
+    quotation = f" It says “{inert(shortened(fault['quotation'], 160))}”." if fault["quotation"] else ""
+    return f"{code(place)}: {inert(fault['fault'])}{quotation}"
 
 
 def review(*options: str) -> Report:

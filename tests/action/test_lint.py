@@ -51,6 +51,7 @@ def test_no_job_has_both_the_key_and_a_write_token(file):
     assert "secrets." not in str(workflow)
     assert [name for name, job in jobs.items() if "secrets." in str(job)] == ["evolve"]
     assert [name for name, job in jobs.items() if "write" in job["permissions"].values()] == ["publish"]
+    assert jobs["evolve"]["steps"][-1]["with"]["keyless"] == "${{ secrets.ANTHROPIC_API_KEY == '' }}"
     checkout, publish = jobs["publish"]["steps"]
     assert checkout["with"]["ref"] == "${{ github.event.repository.default_branch }}"
     assert publish["with"] == {"mode": "publish"}

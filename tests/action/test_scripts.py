@@ -2,12 +2,15 @@
 
 import json
 import os
+import shutil
 import signal
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
+
+from skillkeeper.environments.store import root_folder
 
 FOLDER = Path(__file__).parents[2] / "action"
 ORDER = "::add-mask::x"
@@ -19,13 +22,15 @@ class Step:
         self.folder = folder
         files = {name: str(folder / name) for name in ("GITHUB_OUTPUT", "GITHUB_STEP_SUMMARY")}
         inputs = {"MODE": "evolve", "TASK": "improve", "SKILLS": "", "ROUNDS": "1", "SHARD": "1/1"}
+        inputs |= {"KEYLESS": "false"}
         self.env = {f"INPUT_{name}": value for name, value in inputs.items()} | files
         self.env |= {"PATH": os.environ["PATH"], "RUNNER_TEMP": str(folder), "RESULTS": "results"}
+        self.env |= {"HOME": str(folder / "home")}
         self.env |= {"GITHUB_EVENT_NAME": "pull_request", "PULL_NUMBER": "7", "PULL_HEAD": "abc"}
 
-    def plan(self, **env):
+    def plan(self, script="plan.sh", **env):
         return subprocess.run(
-            ["bash", FOLDER / "plan.sh"], env=self.env | env, capture_output=True, text=True
+            [shutil.which("bash"), FOLDER / script], env=self.env | env, capture_output=True, text=True
         )
 
     def start(self, task, script, **env):
@@ -61,6 +66,7 @@ def step(tmp_path):
     [
         *(("MODE", value) for value in ("", "both", ORDER)),
         *(("TASK", value) for value in ("publish", f"improve\n{ORDER}")),
+        *(("KEYLESS", value) for value in ("", "yes")),
         *(("ROUNDS", value) for value in ("0", "1.5", "")),
         *(("SHARD", value) for value in ("0/2", "3/2", "1", "1/")),
     ],
@@ -80,6 +86,53 @@ def test_a_review_needs_the_pull_request_trigger(step):
 def test_a_job_without_a_model_is_light_and_uploads_nothing(step, mode, task):
     step.plan(INPUT_MODE=mode, INPUT_TASK=task)
     assert (step.outputs["lock"], step.outputs.get("artifact")) == ("light", None)
+    assert not {"environments", "saves", "node"} & step.outputs.keys()
+
+
+def test_a_keyless_job_is_light_but_has_environments_and_results(step, monkeypatch):
+    step.plan(INPUT_KEYLESS="true")
+    monkeypatch.delenv("SKILLKEEPER_CACHE")
+    monkeypatch.delenv("XDG_CACHE_HOME", raising=False)
+    monkeypatch.setenv("HOME", step.env["HOME"])
+    assert (step.outputs["lock"], "artifact" in step.outputs) == ("light", True)
+    assert sys.platform != "linux" or step.outputs["environments"] == str(root_folder())
+
+
+@pytest.mark.parametrize(
+    ("task", "event", "saves"),
+    [
+        *(("improve", event, True) for event in ("schedule", "workflow_dispatch")),
+        *(("improve", event, False) for event in ("pull_request", "pull_request_target", "workflow_run")),
+        ("commands", "issue_comment", False),
+        ("review", "pull_request", False),
+    ],
+)
+def test_nothing_that_a_pull_request_starts_saves_environments(step, task, event, saves):
+    step.plan(INPUT_TASK=task, GITHUB_EVENT_NAME=event, SKILLKEEPER_CACHE="/kept")
+    assert (step.outputs["environments"], "saves" in step.outputs) == ("/kept/environments", saves)
+
+
+def test_node_is_set_up_only_where_it_is_missing(step, tmp_path):
+    (programs := tmp_path / "bin").mkdir()
+    for name, program in {"uname": "uname", "mktemp": "mktemp", "node": "true", "npm": "true"}.items():
+        (programs / name).symlink_to(shutil.which(program))
+    assert (step.plan(PATH=str(programs)).returncode, step.outputs.get("node")) == (0, None)
+    (programs / "npm").unlink()
+    assert (step.plan(PATH=str(programs)).returncode, step.outputs.get("node")) == (0, "missing")
+
+
+def test_the_cache_key_follows_what_is_installed(step, tmp_path):
+    def key():
+        (tmp_path / "GITHUB_OUTPUT").write_text("")
+        assert step.plan("cache_key.sh", ENVIRONMENTS=str(tmp_path), PREFIX="p-").returncode == 0
+        return step.outputs.get("key")
+
+    assert key() is None
+    (tmp_path / "installed/a").mkdir(parents=True)
+    first = key()
+    assert (first[:2], key()) == ("p-", first)
+    (tmp_path / "installed/b").mkdir()
+    assert key() != first
 
 
 def test_a_repeated_attempt_keeps_the_first_ones_artifact(step):
@@ -89,14 +142,20 @@ def test_a_repeated_attempt_keeps_the_first_ones_artifact(step):
 
 def test_evolve_passes_names_as_words_and_keeps_text_inert(step):
     skill = {"name": "a", "ending": "no_gain", "reason": f"@all\n{ORDER}", "remedy": "<img>", "branch": None}
+    fault = {"file": "x.py", "line": 3, "quotation": "<img>", "fault": "It fails, @all.", "reason": "Unsure."}
+    skill |= {"fixes": [], "unfixed": [fault]}
     result = {"skills": [skill, skill | {"branch": "b"}], "spend": {"a": {"usd": 1}, "b": {"usd": 0.5}}}
     script = f'echo {ORDER} >&2; printf %s "$JSON"; exit 3'
-    done = step.run("commands", script, JSON=json.dumps(result), INPUT_SKILLS="--pr 'a b'\n$(id)")
+    done = step.run(
+        "commands", script, JSON=json.dumps(result), INPUT_KEYLESS="true", INPUT_SKILLS="--pr 'a b'\n$(id)"
+    )
     assert (done, ORDER in step.log) == ((3, []), True)
-    assert step.read("arguments").startswith("evolve\n--requested\n")
+    assert step.read("arguments").startswith("evolve\n--requested\n--keyless\n")
     assert step.read("arguments").endswith("\n--\n--pr\na b\n$(id)\n")
     assert step.outputs == {"proposals": "1", "usd": "1.5000"}
     assert [live for live in ("@all", "<img") if live in step.read("GITHUB_STEP_SUMMARY")] == []
+    told = "`x.py:3`: It fails, @&#8203;all. It says “&lt;img&gt;”. **Not fixed:** Unsure."
+    assert told in step.read("GITHUB_STEP_SUMMARY")
 
 
 def test_an_unclosed_quotation_is_refused(step):

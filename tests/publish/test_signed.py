@@ -1,5 +1,8 @@
 """`signed_commits`, on an emulation of GitHub's git data API."""
 
+from skillkeeper.state.audits import Audit
+from skillkeeper.state.findings import Fix
+from support.audited import MODE
 from support.github_faults import Fault, hang_up, landing_then
 
 pytest_plugins = ["support.github_fixtures"]
@@ -29,3 +32,15 @@ def test_signed_commits_hold_the_edits_and_are_later_known_as_ours(new_project, 
     git("commit", "-q", "--amend", "--no-edit")
     project.push(f"+HEAD:refs/heads/{project.branch}")
     assert "pull request left alone" in publish(project).out
+
+
+def test_a_signed_fix_keeps_its_mode_and_is_known_as_ours(new_project, publish):
+    project = new_project("[forge]\nsigned_commits = true\ndashboard = false\n")
+    finding = MODE.model_copy(update={"fix": Fix(title="Make it executable", executables=("SKILL.md",))})
+    where = {"skill_id": project.skill_id, "skill_digest": project.skill.digest, "commit": project.base}
+
+    assert "pull request opened" in publish(project, Audit(findings=(finding,), **where)).out
+    project.fetch()
+    assert "gpgsig" in project.repo.git("cat-file", "commit", f"origin/{project.branch}")
+    assert "=> 100755" in project.repo.git("diff", "--summary", project.base, f"origin/{project.branch}")
+    assert "pull request open:" in publish(project).out

@@ -7,7 +7,9 @@ import pytest
 
 from skillkeeper.git.repository import Repository
 from skillkeeper.publish.dashboard import DashboardIssue
+from skillkeeper.publish.sightings import Submission
 from skillkeeper.state.assessment import Assessment
+from skillkeeper.state.audits import Audit, Lead
 from skillkeeper.state.bank import DistilledUpdate, Summary
 from skillkeeper.state.feedback import Feedback
 from skillkeeper.state.ledger import Ledger
@@ -19,6 +21,9 @@ from skillkeeper.state.visits import Visit
 STORED = Path(__file__).with_name("format-1")
 KINDS = {
     "ledger": Round,
+    "audits": Audit,
+    "leads": Lead,
+    "submissions": Submission,
     "feedback": Feedback,
     "visits": Visit,
     "spend": Spend,
@@ -46,3 +51,8 @@ def test_every_record_opens_with_nothing_lost_and_means_the_same(repo):
         [record], [file] = state.read(folder, kind), (STORED / folder).rglob("*.json")
         assert holds(record.model_dump(mode="json"), json.loads(file.read_text())), folder
     assert Ledger.of("uptime-report-c2ff48", state).weight == pytest.approx(0.6)
+
+    # Pull requests and feedback name fixes by these ids.
+    sales = Ledger.of("sales-4a18e7", state)
+    assert list(sales.fixes.ever_proposed) == ["ae18fd7e8b57", "cfdfc3a4d355", "0d8840fc81a5"]
+    assert (list(sales.fixes.refused), sales.weight) == (["0d8840fc81a5"], pytest.approx(0.6))

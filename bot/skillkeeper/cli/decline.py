@@ -37,7 +37,7 @@ def decline(skills: tuple[str, ...], why: str, drafts: bool, as_json: bool) -> N
     if called.json:
         show_json({"skills": [vars(each) for each in results]})
     for each in () if called.json else results:
-        if each.edits:
+        if each.edits or each.fixes:
             told = "declined. The idea will not be offered again, and you can delete its branch."
         elif each.cases:
             told = f"declined {each.cases} drafted cases and queries, and any proposal measured on them."

@@ -53,7 +53,7 @@ def report(skills: tuple[str, ...], output: Path | None, as_json: bool) -> None:
     )
     path = save_page(page_of(contents), repository.root, skills, output and called.folder / output)
     if called.json:
-        rows = [vars(story.standing) for story in contents.stories]
+        rows = [story.standing.as_json() for story in contents.stories]
         show_json({"path": str(path), "url": path.as_uri(), "rounds": len(contents.rounds), "skills": rows})
     else:
         show(str(path))

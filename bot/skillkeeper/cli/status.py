@@ -10,7 +10,9 @@ def status(markdown: bool, as_json: bool) -> None:
     """Show each skill's score, last outcome, attention and spend."""
     from skillkeeper.config import Config
     from skillkeeper.git.repository import Repository
-    from skillkeeper.publish.dashboard import dashboard_text, monthly_spend, standings
+    from skillkeeper.publish.dashboard import dashboard_text, monthly_spend
+    from skillkeeper.publish.faults import faults_as_text
+    from skillkeeper.publish.standings import standings
     from skillkeeper.rounds.places import places_by_id
     from skillkeeper.state.store import State
 
@@ -22,7 +24,7 @@ def status(markdown: bool, as_json: bool) -> None:
         state, {skill_id: place.listed for skill_id, place in places_by_id(repository, config).items()}
     )
     if called.json:
-        show_json({"skills": [vars(row) for row in rows], "usd_by_month": monthly_spend(state)})
+        show_json({"skills": [row.as_json() for row in rows], "usd_by_month": monthly_spend(state)})
     elif markdown:
         show(dashboard_text(rows, state, {}, []))
     else:
@@ -30,5 +32,9 @@ def status(markdown: bool, as_json: bool) -> None:
             score = "no score" if row.score is None else f"{row.score:.0%}"
             show(f"{row.name} ({row.path}): {score}, attention {row.attention:.2f}, ${row.usd:.2f} spent")
             show(f"  {row.ending.replace('_', ' ')}. {row.reason} {row.remedy}".rstrip())
+            if (lines := list(faults_as_text(row.fixed))) and row.is_stale:
+                show("  It has changed since its audit, so these lines may have moved.")
+            for line in lines:
+                show(f"  {line}")
         for month, usd in monthly_spend(state).items():
             show(f"Spent in {month}: ${usd:.2f}")

@@ -8,6 +8,7 @@ from urllib.parse import quote
 from skillkeeper.cases.stock import Stock
 from skillkeeper.publish.changes import ChangeSet
 from skillkeeper.publish.excerpts import excerpt_of
+from skillkeeper.publish.faults import place_of
 from skillkeeper.publish.inert import code, inert
 from skillkeeper.publish.markdown import MAX_BODY, markdown
 from skillkeeper.skills.evals.sources import EVAL_FILE
@@ -42,7 +43,7 @@ class Links:
 
     def passage(self, passage: Passage) -> str:
         skill, line = self.changes.skill, passage.line
-        label = code(passage.file[:200] + (f":{line}" if line else ""))
+        label = code(place_of(passage))
         if passage.file not in skill.files:
             return label
         # GitHub and Gitea each need telling to show Markdown as lines.

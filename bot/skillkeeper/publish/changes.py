@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property, reduce
-from typing import NamedTuple, Self
+from typing import NamedTuple, Self, get_args
 
 from skillkeeper.cases.stock import Stock
 from skillkeeper.gate.candidate import FixCandidate
@@ -11,7 +11,7 @@ from skillkeeper.models.budget import Usage
 from skillkeeper.skills.discovery import SkillFolder
 from skillkeeper.skills.skill import Skill
 from skillkeeper.state.audits import Audit
-from skillkeeper.state.findings import Finding
+from skillkeeper.state.findings import Finding, Harm
 from skillkeeper.state.fixes import Fixed
 from skillkeeper.state.ledger import Ledger
 from skillkeeper.state.rounds import Round
@@ -70,7 +70,13 @@ class ChangeSet:
     @property
     def ids(self) -> list[str]:
         """Empty when there is nothing to propose."""
-        return [*(step.candidate.fix.id for step in self.fixes), *(each.id for each in self.rounds)]
+        return [*self.fixed.ids, *(each.id for each in self.rounds)]
+
+    @property
+    def harm(self) -> tuple[int, ...]:
+        """How many faults of each kind it mends, the worst first. A measured edit mends what misleads."""
+        harms = [*(each.harm for each in self.fixed.findings), *("misleads" for _ in self.rounds)]
+        return tuple(map(harms.count, get_args(Harm)))
 
     @cached_property
     def audits(self) -> list[Audit]:

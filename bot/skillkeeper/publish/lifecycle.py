@@ -1,10 +1,12 @@
 """What each skill's pull request should be, given the ledger and what stands on the forge."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 
 from skillkeeper.cases.stock import Stock
 from skillkeeper.config import ForgeConfig
+from skillkeeper.errors import SkillError
 from skillkeeper.publish.changes import ChangeSet
 from skillkeeper.publish.markdown import markdown
 from skillkeeper.publish.markers import marked, marker
@@ -12,11 +14,15 @@ from skillkeeper.publish.plan import Plan, cases_plan_for, stamp_of
 from skillkeeper.publish.sightings import Sighting, Thread
 from skillkeeper.publish.site import Site
 from skillkeeper.publish.vetting import Base
+from skillkeeper.publish.withdrawal import is_awaited, why_nothing_stands
 from skillkeeper.publish.writes import Propose, Say, Withdraw, Write
 from skillkeeper.state.drafts import Offer
-from skillkeeper.state.fixes import has_fix
 from skillkeeper.state.ledger import Ledger
 from skillkeeper.state.store import State
+
+
+class NoRoomError(Exception):
+    """A pull request is wanted, but as many are open as the config allows."""
 
 
 @dataclass(frozen=True)
@@ -26,16 +32,23 @@ class Lifecycle:
     config: ForgeConfig
     state: State
 
-    def writes_for(self, sighting: Sighting, ledger: Ledger) -> list[Write]:
+    def harm(self, sighting: Sighting, ledger: Ledger) -> tuple[int, ...]:
+        """Decides which pull requests are opened first."""
+        if not sighting.of_cases and (folder := self.base.skills.get(sighting.skill_id)):
+            with suppress(SkillError):
+                return ChangeSet.of(sighting.skill_id, folder, ledger, self.state, sighting.shortening).harm
+        return ()
+
+    def writes_for(self, sighting: Sighting, ledger: Ledger, has_room: bool) -> list[Write]:
         """Commands are answered only once the pull request shows their result."""
-        change = self._change(sighting, ledger)
+        change = self._change(sighting, ledger, has_room)
         return (
             [change]
             if change
             else [say for thread in sighting.threads for say in self._replies(sighting, thread, ledger)]
         )
 
-    def _change(self, sighting: Sighting, ledger: Ledger) -> Write | None:
+    def _change(self, sighting: Sighting, ledger: Ledger, has_room: bool) -> Write | None:
         thread, folder = sighting.open, self.base.skills.get(sighting.skill_id)
         if sighting.is_held or (thread and thread.was_withdrawn):
             return None  # a person pushed to it, or reopened it
@@ -44,26 +57,32 @@ class Lifecycle:
         if folder is None:
             return _withdrawal(sighting, "The skill is gone, or the config leaves it out.")
         if sighting.of_cases:
-            return self._of_cases(sighting, Stock.of(sighting.skill_id, folder, folder.load(), self.state))
+            return self._of_cases(
+                sighting, Stock.of(sighting.skill_id, folder, folder.load(), self.state), has_room
+            )
         changes = ChangeSet.of(sighting.skill_id, folder, ledger, self.state, sighting.shortening)
-        return self._of_changes(sighting, changes)
+        return self._of_changes(sighting, changes, has_room)
 
-    def _of_cases(self, sighting: Sighting, stock: Stock) -> Write | None:
+    def _of_cases(self, sighting: Sighting, stock: Stock, has_room: bool) -> Write | None:
         offers = self.state.read(f"offers/{sighting.skill_id}", Offer)
         if not (offered := stock.only([draft for offer in offers for draft in offer.drafts])).additions:
             return _withdrawal(
                 sighting, "The skill has these cases now, or they were declined or no longer fit it."
             )
+        if not (sighting.open or has_room):
+            raise NoRoomError
         return self._proposal(sighting, cases_plan_for(self.site.repository, self.base.commit, offered))
 
-    def _of_changes(self, sighting: Sighting, changes: ChangeSet) -> Write | None:
+    def _of_changes(self, sighting: Sighting, changes: ChangeSet, has_room: bool) -> Write | None:
         thread = sighting.open
-        if thread and _is_awaited(changes, thread.rounds):
+        if thread and is_awaited(changes, thread.rounds):
             return None
         if not changes.ids:
-            return _withdrawal(sighting, _why_nothing_stands(changes, thread.rounds)) if thread else None
+            return _withdrawal(sighting, why_nothing_stands(changes, thread.rounds)) if thread else None
         if thread and marked(thread.pull.body, "rounds") == stamp_of(changes, self.base.copies_of(changes)):
             return None
+        if not (thread or has_room):
+            raise NoRoomError
         return self._proposal(sighting, self.base.vetted_plan(changes))
 
     def _proposal(self, sighting: Sighting, plan: Plan) -> Propose | None:
@@ -75,9 +94,10 @@ class Lifecycle:
     def _replies(self, sighting: Sighting, thread: Thread, ledger: Ledger) -> Iterator[Say]:
         due = {"stale": markdown("stale")} if sighting.is_held and thread is sighting.open else {}
         for event in (each for each in ledger.feedback if each.key in thread.posts):
-            answers = [each for each in ledger.rounds if event.key in each.setup.requests]
-            if answers or event.kind == "ignore":
-                due[event.key] = markdown("reply", event=event, round=answers[0] if answers else None)
+            played = next((each for each in ledger.rounds if event.key in each.setup.requests), None)
+            answer = ledger.fixes.answers.get(event.key)
+            if played or event.kind == "ignore" or (answer and answer.is_final):
+                due[event.key] = markdown("reply", event=event, answer=answer, round=played)
         ours = (
             post
             for post in thread.comments
@@ -85,50 +105,6 @@ class Lifecycle:
         )
         for key in sorted(due.keys() - {marked(post.body, "reply") for post in ours}):
             yield Say(thread.pull.number, f"{due[key]}\n\n{marker('reply', key)}")
-
-
-def _is_awaited(changes: ChangeSet, proposed: Sequence[str]) -> bool:
-    """Whether an open pull request holds something that has not yet been tried on the skill as it now is."""
-    ledger, fixes = changes.ledger, changes.ledger.fixes
-    undecided = [
-        finding.fix
-        for name, finding in fixes.ever_proposed.items()
-        if name in proposed and name not in fixes.refused and finding.fix
-    ]
-    pending = ledger.pending(changes.shortening)
-    is_in = bool(pending) and pending[-1].candidate_digest in (
-        changes.skill.digest,
-        changes.fixed.skill.digest,
-    )
-    if (
-        undecided
-        and not changes.fixed.audit
-        and not is_in
-        and not all(has_fix(changes.skill, fix) for fix in undecided)
-    ):
-        return True
-    edits = {each.id for each in ledger.accepted if each.id in proposed} - {
-        each.id for each in ledger.refused
-    }
-    # A body that has lost its marker may hold any edit.
-    return bool(edits or (pending and not proposed)) and not changes.is_measured and not is_in
-
-
-def _why_nothing_stands(changes: ChangeSet, proposed: Sequence[str]) -> str:
-    ledger, fixes = changes.ledger, changes.ledger.fixes
-    had = [finding for name, finding in fixes.ever_proposed.items() if name in proposed]
-    has_edit = not had or any(each.id in proposed for each in ledger.rounds)
-    if has_edit and changes.is_measured and ledger.rests_on_declined_cases(ledger.rounds[-1]):
-        return "It was measured on drafted cases that a maintainer has declined."
-    if not {*fixes.refused, *(each.id for each in ledger.refused)}.isdisjoint(proposed):
-        return "A maintainer has declined it."
-    if has_edit and changes.is_measured:
-        return f"It no longer passes the gate. {ledger.rounds[-1].reason}"
-    if has_edit or all(each.fix and has_fix(changes.skill, each.fix) for each in had):
-        return "The skill already has this change."
-    if left := [each for each in changes.fixed.unfixed if each.id in {one.id for one in had}]:
-        return f"The fault is still there, but this fix no longer stands. {left[0].why_unfixed}"
-    return "The latest audit no longer finds what this fixed."
 
 
 def _withdrawal(sighting: Sighting, reason: str) -> Withdraw | None:

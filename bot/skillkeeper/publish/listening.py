@@ -2,18 +2,16 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 
-from skillkeeper.errors import SkillError
 from skillkeeper.git.repository import Repository
-from skillkeeper.git.snapshots import CommitSnapshot
 from skillkeeper.history.diffs import diff_for_distilling
 from skillkeeper.history.records import History
 from skillkeeper.publish.markers import is_marked
+from skillkeeper.publish.reverted_fixes import reverted_fixes, skill_at
 from skillkeeper.publish.sightings import Sighting, Thread
 from skillkeeper.publish.site import Site
 from skillkeeper.redaction import redacted
-from skillkeeper.skills.discovery import SkillFolder, discover
+from skillkeeper.skills.discovery import SkillFolder
 from skillkeeper.skills.edits import changes_between
 from skillkeeper.skills.layout import is_eval_file
 from skillkeeper.state.feedback import Feedback
@@ -51,7 +49,7 @@ def heard_on_forge(
 
 
 def seen_in_history(
-    repository: Repository, history: History, skill_id: str, ledger: Ledger
+    repository: Repository, history: History, skill_id: str, ledger: Ledger, folder: SkillFolder | None
 ) -> Iterator[Feedback]:
     """Reverts of our changes, and maintainers' own changes since we first proposed one."""
     audits = (each for each in ledger.audits if any(found.fix for found in each.findings))
@@ -59,13 +57,15 @@ def seen_in_history(
         return
     known = {event.key: event for event in ledger.feedback}
     updates = [update for update in history.updates if update.skill_id == skill_id]
+    if folder and ledger.fixes.ever_proposed:
+        yield from reverted_fixes(repository, folder, updates, ledger.fixes)
     after_ours = False
     for update in (each for each in updates if each.kind in ("substantive", "duplicate", "sweep")):
         is_later = after_ours or update.time > min(times).timestamp()
         if update.by_bot and update.reverted and (key := f"reverted:{update.commit}") not in known:
             landed = set(diff_for_distilling(repository, update).text.splitlines())
-            rounds = tuple(each.id for each in ledger.accepted if _changed_lines(each.diff) & landed)
-            yield Feedback(skill_id=skill_id, key=key, kind="reverted", rounds=rounds)
+            if rounds := tuple(each.id for each in ledger.accepted if _changed_lines(each.diff) & landed):
+                yield Feedback(skill_id=skill_id, key=key, kind="reverted", rounds=rounds)
         elif not update.reverted and (revert := known.get(f"reverted:{update.commit}")):
             yield Feedback(
                 skill_id=skill_id, key=f"restored:{update.commit}", kind="restored", rounds=revert.rounds
@@ -78,16 +78,24 @@ def seen_in_history(
 
 def _fate(sighting: Sighting, thread: Thread, ledger: Ledger) -> Iterator[Feedback]:
     pull, rounds = thread.pull, thread.rounds
+    earlier = [each for each in ledger.feedback if each.pull == pull.number and each.rounds]
     if not rounds and thread is sighting.threads[-1] and not sighting.of_cases:
         # Someone has rewritten the body, marker and all.
-        rounds = tuple(each.id for each in ledger.pending(sighting.shortening))
-    earlier = [each for each in ledger.feedback if each.pull == pull.number and each.rounds]
+        rounds = earlier[-1].rounds if earlier else _undecided(sighting, thread, ledger)
     kind = "reopened" if pull.state == "open" else pull.state
     # After we have withdrawn one, a close is a maintainer's only if one of them reopened it in between.
     phase, at_first = ("withdrawn", "closed") if thread.was_withdrawn else ("proposed", "reopened")
     if rounds and kind != [at_first, *(each.kind for each in earlier if each.key.startswith(phase))][-1]:
         key = f"{phase}:{pull.number}:{kind}:{len(earlier)}"
         yield Feedback(skill_id=sighting.skill_id, key=key, kind=kind, rounds=rounds, pull=pull.number)
+
+
+def _undecided(sighting: Sighting, thread: Thread, ledger: Ledger) -> tuple[str, ...]:
+    audits = [each for each in ledger.audits if each.at.replace(microsecond=0) <= thread.pull.updated]
+    findings = audits[-1].findings if audits and not sighting.shortening else ()
+    fixes = (each.fix.id for each in findings if each.fix and not each.withheld)
+    rounds = (each.id for each in ledger.pending(sighting.shortening))
+    return *(name for name in fixes if name not in ledger.fixes.fates), *rounds
 
 
 def _comments(site: Site, sighting: Sighting) -> Iterator[Feedback]:
@@ -111,13 +119,8 @@ def _comments(site: Site, sighting: Sighting) -> Iterator[Feedback]:
 
 
 def _their_version(site: Site, tip: str, path: str) -> str:
-    with suppress(SkillError, ValueError):
-        snapshots = (CommitSnapshot(site.repository, commit) for commit in (site.base_tip, tip))
-        before, after = (
-            each.load() for snapshot in snapshots for each in discover(snapshot) if each.path == path
-        )
-        return "".join(change.patch for change in changes_between(before, after))
-    return ""
+    before, after = (skill_at(site.repository, commit, path) for commit in (site.base_tip, tip))
+    return "".join(change.patch for change in changes_between(before, after)) if before and after else ""
 
 
 def _changed_lines(diff: str) -> set[str]:

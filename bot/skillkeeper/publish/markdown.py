@@ -2,6 +2,7 @@
 
 import shlex
 
+from skillkeeper.publish.faults import place_of
 from skillkeeper.publish.inert import code, inert, preformatted, verbatim
 from skillkeeper.templates import ENVIRONMENT, render
 
@@ -9,7 +10,12 @@ from skillkeeper.templates import ENVIRONMENT, render
 MAX_BODY = 58_000
 
 ENVIRONMENT.filters.update(
-    inert=inert, code=code, preformatted=preformatted, verbatim=verbatim, shell_word=shlex.quote
+    inert=inert,
+    place=place_of,
+    code=code,
+    preformatted=preformatted,
+    verbatim=verbatim,
+    shell_word=shlex.quote,
 )
 
 

@@ -10,12 +10,13 @@ from skillkeeper.config import Config
 from skillkeeper.errors import OutsideError, SkillError, SkillkeeperError, UsageError
 from skillkeeper.forge import transport
 from skillkeeper.publish.assessments import assessment_comments
-from skillkeeper.publish.dashboard import dashboard_text, find_dashboard, standings
-from skillkeeper.publish.lifecycle import Lifecycle
+from skillkeeper.publish.dashboard import dashboard_text, find_dashboard
+from skillkeeper.publish.lifecycle import Lifecycle, NoRoomError
 from skillkeeper.publish.listening import heard_on_forge, record_feedback, seen_in_history
 from skillkeeper.publish.lock import Lock, lock_on
-from skillkeeper.publish.sightings import Sighting, look
+from skillkeeper.publish.sightings import Sighting, Submission, look
 from skillkeeper.publish.site import Site
+from skillkeeper.publish.standings import standings
 from skillkeeper.publish.vetting import Base
 from skillkeeper.publish.writes import Pin, Propose, Published, Write
 from skillkeeper.skills.discovery import SkillFolder
@@ -38,9 +39,9 @@ def listen(site: Site, base: Base, state: State, skill_ids: list[str]) -> list[S
     """Reads the forge, and records what maintainers have done since the last look."""
     sightings, events = list(look(site, state, skill_ids)), list[Feedback]()
     for sighting in sightings:
-        ledger = Ledger.of(sighting.skill_id, state)
-        events += heard_on_forge(site, sighting, ledger, base.skills.get(sighting.skill_id))
-        events += seen_in_history(site.repository, base.history, sighting.skill_id, ledger)
+        ledger, folder = Ledger.of(sighting.skill_id, state), base.skills.get(sighting.skill_id)
+        events += heard_on_forge(site, sighting, ledger, folder)
+        events += seen_in_history(site.repository, base.history, sighting.skill_id, ledger, folder)
     record_feedback(state, events)
     return sightings
 
@@ -133,21 +134,28 @@ class Publisher:
 
     def _for_skills(self, lifecycle: Lifecycle, sightings: Sequence[Sighting]) -> list[Write]:
         room, writes = self.config.forge.max_open - sum(bool(each.open) for each in sightings), []
-        for sighting in sightings:
+        ledgers = {each.skill_id: Ledger.of(each.skill_id, self.state) for each in sightings}
+        for sighting in sorted(sightings, key=lambda s: lifecycle.harm(s, ledgers[s.skill_id]), reverse=True):
             if thread := sighting.open:
                 status: Literal["left alone", "open"] = "left alone" if sighting.is_held else "open"
                 self._note(Published(sighting.branch, status, thread.pull.url))
             try:
-                wanted = lifecycle.writes_for(sighting, Ledger.of(sighting.skill_id, self.state))
+                wanted = lifecycle.writes_for(sighting, ledgers[sighting.skill_id], has_room=room > 0)
+            except NoRoomError:
+                self._note(Published(sighting.branch, "waiting", None))
+                continue
             except SkillError as error:
                 self.report.problems[sighting.branch] = error
                 continue
-            is_new = any(isinstance(write, Propose) and not write.pull for write in wanted)
-            if is_new and (room := room - 1) < 0:
-                self._note(Published(sighting.branch, "waiting", None))
-            else:
-                writes += wanted
+            if any(isinstance(write, Propose) and not write.pull for write in wanted):
+                room -= 1
+                self._submit(sighting.skill_id, ledgers[sighting.skill_id])
+            writes += wanted
         return writes
+
+    def _submit(self, skill_id: str, ledger: Ledger) -> None:
+        if ledger.fixes.ever_proposed and skill_id not in self.state.folders("submissions"):
+            self.state.add(f"Submit the fixes of {skill_id}", Submission(skill_id=skill_id))
 
     def _note(self, seen: Published) -> None:
         """What this run did to a pull request says more than that it is open."""

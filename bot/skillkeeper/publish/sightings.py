@@ -11,9 +11,20 @@ from skillkeeper.publish.plan import branch_of, cases_branch_of
 from skillkeeper.publish.site import Site
 from skillkeeper.records import digest
 from skillkeeper.state.ledger import Ledger
-from skillkeeper.state.store import State, now
+from skillkeeper.state.store import SkillId, State, Stored, now
 
 WATCHED_AFTER_CLOSING = timedelta(days=30)
+
+
+class Submission(Stored):
+    """Made before a skill's first pull request. Hundreds of skills can have fixes that wait for room, and
+    asking the forge about each would use up a token's requests."""
+
+    skill_id: SkillId
+
+    @property
+    def folder(self) -> str:
+        return f"submissions/{self.skill_id}"
 
 
 @dataclass(frozen=True)
@@ -63,7 +74,7 @@ class Sighting:
 
 
 def look(site: Site, state: State, skill_ids: list[str]) -> Iterator[Sighting]:
-    offered = state.folders("offers")
+    offered, submitted = set(state.folders("offers")), set(state.folders("submissions"))
     for skill_id in skill_ids:
         ledger = Ledger.of(skill_id, state)
         branches = {branch_of(skill_id, each.setup.shortening) for each in ledger.accepted}
@@ -71,8 +82,10 @@ def look(site: Site, state: State, skill_ids: list[str]) -> Iterator[Sighting]:
             branches.add(branch_of(skill_id, False))
         for branch in sorted(branches) + [cases_branch_of(skill_id)] * (skill_id in offered):
             shortening = branch == branch_of(skill_id, True)
-            pulls = [pull for pull in site.forge.pulls_from(branch) if site.forge.could_be_ours(pull.author)]
             tip = site.remote.tip(branch)
+            may_have_pulls = tip or ledger.accepted or skill_id in offered or skill_id in submitted
+            listed = site.forge.pulls_from(branch) if may_have_pulls else []
+            pulls = [pull for pull in listed if site.forge.could_be_ours(pull.author)]
             # The commits of a finished pull request are kept with it, so its branch is free again.
             is_free = bool(pulls) and pulls[-1].state != "open" and pulls[-1].head == tip
             is_held = bool(tip and not is_free and has_human_commits(site.repository, tip, site.base_tip))

@@ -18,14 +18,16 @@ class Declined:
     path: str
     edits: int = 0
     cases: int = 0
+    fixes: int = 0
 
 
 def decline_proposals(state: State, skill_id: str, folder: SkillFolder, why: str) -> Declined:
-    """An edit that the skill has taken in is no longer a proposal."""
+    """A fix or an edit that the skill has taken in is no longer a proposal."""
     ledger, skill = Ledger.of(skill_id, state), folder.load()
     ids = tuple(each.id for shortening in (False, True) for each in not_in(skill, ledger.pending(shortening)))
-    record_feedback(state, [*_refusal(skill_id, ids, why)])
-    return Declined(folder.name, folder.path, edits=len(ids))
+    fixes = ledger.fixes.last_known(skill).ids
+    record_feedback(state, [*_refusal(skill_id, (*fixes, *ids), why)])
+    return Declined(folder.name, folder.path, edits=len(ids), fixes=len(fixes))
 
 
 def decline_drafts(state: State, skill_id: str, folder: SkillFolder) -> Declined:

@@ -8,14 +8,14 @@ from skillkeeper.skills.edits import Edit
 from skillkeeper.skills.skill import Skill
 from skillkeeper.state.audits import Answer, Audit
 from skillkeeper.state.feedback import REQUESTS, Feedback
-from skillkeeper.state.findings import Finding, Fix, with_fixes
+from skillkeeper.state.findings import Finding, Fix, Passage, with_fixes
 
 DECLINED = "A maintainer has declined its fix."
 
 
 def is_mechanical(finding: Finding) -> bool:
     """Whether it was found, and any fix made, without a model."""
-    return finding.finder in ("check", "packages")
+    return finding.finder in ("check", "packages") and not (finding.fix and finding.fix.by_model)
 
 
 def has_fix(skill: Skill, fix: Fix) -> bool:
@@ -43,6 +43,10 @@ class Fixed:
     unfixed: tuple[Finding, ...] = ()
     audit: Audit | None = None
     """None while this version has not been audited."""
+
+    @property
+    def ids(self) -> list[str]:
+        return [each.fix.id for each in self.findings if each.fix]
 
 
 @dataclass(frozen=True)
@@ -94,10 +98,27 @@ class Fixes:
         name = finding.fix.id
         return next(each for each in self.audits if any(f.fix and f.fix.id == name for f in each.findings))
 
+    def last_known(self, skill: Skill) -> Fixed:
+        """As `on`; but while this version awaits its audit, what is left of the latest one's findings."""
+        if (fixed := self.on(skill)).audit or not self.audits:
+            return fixed
+        left = [
+            each
+            for each in self.audits[-1].findings
+            if not (each.fix and has_fix(skill, each.fix)) and _is_quoted_from(skill, each.passage)
+        ]
+        return self._fixed(skill, self.audits[-1], left)
+
     def on(self, skill: Skill) -> Fixed:
         audit = next((each for each in reversed(self.audits) if each.skill_digest == skill.digest), None)
-        if audit is None:
-            return Fixed(skill)
-        findings = [each.withholding(DECLINED) if self.is_refused(each) else each for each in audit.findings]
+        return self._fixed(skill, audit, audit.findings) if audit else Fixed(skill)
+
+    def _fixed(self, skill: Skill, audit: Audit, found: Sequence[Finding]) -> Fixed:
+        findings = [each.withholding(DECLINED) if self.is_refused(each) else each for each in found]
         fixed, proposed = with_fixes(skill, findings)
         return Fixed(fixed, tuple(proposed), tuple(each for each in findings if each not in proposed), audit)
+
+
+def _is_quoted_from(skill: Skill, passage: Passage) -> bool:
+    text = skill.texts.get(passage.file, "")
+    return passage.file in skill.files and " ".join(passage.text.split()) in " ".join(text.split())

@@ -55,6 +55,7 @@ jobs:
         with:
           mode: evolve
           task: review
+          keyless: ${{ secrets.ANTHROPIC_API_KEY == '' }} # without a key, do what needs no model
         env:
           ANTHROPIC_API_KEY: ${{ secrets.ANTHROPIC_API_KEY }}
 

@@ -39,6 +39,7 @@ jobs:
           mode: evolve
           skills: ${{ inputs.skills }}
           shard: ${{ matrix.shard }}
+          keyless: ${{ secrets.ANTHROPIC_API_KEY == '' }} # without a key, do what needs no model
         env:
           ANTHROPIC_API_KEY: ${{ secrets.ANTHROPIC_API_KEY }}
 

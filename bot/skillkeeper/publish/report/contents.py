@@ -9,11 +9,15 @@ from typing import Self
 from urllib.parse import quote
 
 from skillkeeper.errors import SkillError
+from skillkeeper.gate.candidate import FixCandidate
 from skillkeeper.models.budget import Usage
-from skillkeeper.publish.dashboard import Standing, standings_with_ledgers, usage_by_month
+from skillkeeper.publish.dashboard import usage_by_month
 from skillkeeper.publish.plan import branch_of
+from skillkeeper.publish.standings import Standing, standings_with_ledgers
 from skillkeeper.skills.discovery import SkillFolder
+from skillkeeper.state.audits import Audit
 from skillkeeper.state.feedback import Feedback
+from skillkeeper.state.findings import Finding
 from skillkeeper.state.ledger import Ledger
 from skillkeeper.state.rounds import Round
 from skillkeeper.state.store import State
@@ -51,6 +55,17 @@ class Played:
 
 
 @dataclass(frozen=True)
+class Fault:
+    anchor: str
+    finding: Finding
+    outcome: str
+    """`proposed`, what a maintainer did with its fix or, if it has none, its kind of proof."""
+    diff: str = ""
+    origin: Audit | None = None
+    """The audit that wrote its fix."""
+
+
+@dataclass(frozen=True)
 class Story:
     """One skill's part of the page."""
 
@@ -68,13 +83,44 @@ class Story:
             for number, each in enumerate(self.ledger.rounds, start=1)
         ]
 
+    @cached_property
+    def fixes(self) -> list[Fault]:
+        """Those that await a maintainer, then those that were merged or reverted."""
+        fixes, waiting = self.ledger.fixes, self.standing.fixed.findings
+        skill = self.folder.load() if waiting else None
+        shown = {}
+        for finding in waiting:
+            assert finding.fix is not None
+            assert skill is not None
+            candidate = FixCandidate(skill, finding.fix)
+            shown[finding.fix.id], skill = (finding, candidate.diff), candidate.skill
+        left = {each.fix.id for each in self.standing.fixed.unfixed if each.fix}
+        past = {name: (fixes.ever_proposed[name], "") for name in fixes.fates if name not in {*shown, *left}}
+        undecided = "ignored" if self.ledger.is_ignored else "proposed"
+        return [
+            Fault(
+                f"{self.anchor}.fix.{name}",
+                finding,
+                fixes.fates[name].kind if name in fixes.fates else undecided,
+                diff,
+                fixes.origin_of(finding),
+            )
+            for name, (finding, diff) in (shown | past).items()
+        ]
+
+    @property
+    def unfixed(self) -> list[Fault]:
+        found = enumerate(self.standing.fixed.unfixed, start=1)
+        return [Fault(f"{self.anchor}.fault.{number}", each, each.proof) for number, each in found]
+
     @property
     def anchor(self) -> str:
         return f"skill.{self.standing.id}"
 
     @property
     def has_history(self) -> bool:
-        return bool(self.ledger.rounds or self.ledger.feedback)
+        has_gaps = (audit := self.standing.fixed.audit) and (audit.unchecked or audit.unread)
+        return bool(self.ledger.rounds or self.ledger.feedback or self.fixes or self.unfixed or has_gaps)
 
     @property
     def was_visited(self) -> bool:
@@ -131,4 +177,9 @@ class Contents:
 
     @property
     def outcomes(self) -> Counter[str]:
-        return Counter(played.outcome for played in self.rounds)
+        fixes = (fault.outcome for story in self.stories for fault in story.fixes)
+        return Counter([*(played.outcome for played in self.rounds), *fixes])
+
+    @property
+    def pending_fixes(self) -> list[tuple[Story, Fault]]:
+        return [(story, each) for story in self.stories for each in story.fixes if each.outcome == "proposed"]

@@ -7,23 +7,25 @@ from pathlib import Path
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
+from skillkeeper.publish.faults import place_of
 from skillkeeper.publish.report import charts
 from skillkeeper.publish.report.contents import Contents
 from skillkeeper.publish.report.differences import diff_files
 from skillkeeper.publish.report.stages import Stages
 from skillkeeper.publish.report.steps import Fork
 from skillkeeper.publish.report.text import prose, visible, web_address
+from skillkeeper.redaction import redacted
 from skillkeeper.state.rounds import REJECTIONS
 
 TEMPLATES = Path(__file__).with_name("templates")
 STYLE_SHEETS = ("page.css", "round.css")
 TONES = {
-    **dict.fromkeys(("accepted", "all_pass", "passed"), "good"),
+    **dict.fromkeys(("accepted", "all_pass", "passed", "audited"), "good"),
     **dict.fromkeys(("merged", "restored"), "merged"),
     **dict.fromkeys(("proposed", "reopened"), "open"),
-    **dict.fromkeys((*REJECTIONS, "closed", "reverted", "failed", "error"), "bad"),
+    **dict.fromkeys((*REJECTIONS, "closed", "reverted", "failed", "error", "reproduced"), "bad"),
     **dict.fromkeys(("budget", "over_budget", "outage", "undecided"), "warn"),
-    **dict.fromkeys(("too_few_cases", "worn_cases", "no_recovery"), "warn"),
+    **dict.fromkeys(("too_few_cases", "worn_cases", "no_recovery", "quoted"), "warn"),
 }
 
 
@@ -46,6 +48,8 @@ def _environment() -> Environment:
     environment.globals.update(charts=charts, Fork=Fork, Stages=Stages)
     environment.filters.update(
         prose=prose,
+        place=place_of,
+        redacted=redacted,
         web_address=web_address,
         diff_files=diff_files,
         tone=lambda outcome: TONES.get(outcome, "plain"),

@@ -1,0 +1,129 @@
+"""Where each skill stands: for `status`, the dashboard and the report."""
+
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import reduce
+
+from skillkeeper.errors import SkillError
+from skillkeeper.models.budget import Usage
+from skillkeeper.publish.faults import faults_as_json
+from skillkeeper.skills.discovery import SkillFolder
+from skillkeeper.skills.skill import no_skill
+from skillkeeper.state.drafts import Draft
+from skillkeeper.state.fixes import Fixed, has_fix
+from skillkeeper.state.ledger import Ledger, chain_of, not_in
+from skillkeeper.state.store import State
+from skillkeeper.state.visits import Visit, last_visits
+
+
+@dataclass(frozen=True)
+class Standing:
+    name: str
+    path: str
+    id: str
+    score: float | None
+    """At its last round, before any edit: held-out if that was measured, else the training cases passed."""
+    ending: str
+    reason: str
+    remedy: str
+    attention: float
+    usd: float
+    tokens: int
+    fixed: Fixed
+    """What the latest audit found that is still so."""
+    is_stale: bool
+    """The skill has changed since that audit."""
+
+    def as_json(self) -> dict[str, object]:
+        audit = self.fixed.audit
+        gaps = {"unread": audit.unread if audit else (), "unchecked": audit.unchecked if audit else ()}
+        own = {key: value for key, value in vars(self).items() if key != "fixed"}
+        return own | faults_as_json(self.fixed) | gaps
+
+
+def standings(state: State, skills: Mapping[str, SkillFolder]) -> list[Standing]:
+    return [row for row, _ in standings_with_ledgers(state, skills)]
+
+
+def standings_with_ledgers(state: State, skills: Mapping[str, SkillFolder]) -> list[tuple[Standing, Ledger]]:
+    """Proposals first, then skills with faults left, then those that have a score."""
+    visits, ledgers = last_visits(state), {skill_id: Ledger.of(skill_id, state) for skill_id in skills}
+    rows = [
+        _standing(state, each, folder, ledgers[each], visits.get(each)) for each, folder in skills.items()
+    ]
+    rows.sort(key=lambda row: (row.ending != "proposed", not row.fixed.unfixed, row.score is None, row.path))
+    return [(row, ledgers[row.id]) for row in rows]
+
+
+def _standing(
+    state: State, skill_id: str, folder: SkillFolder, ledger: Ledger, visit: Visit | None
+) -> Standing:
+    drafting = (each.usage for each in state.read(f"drafts/{skill_id}", Draft))
+    paid = (*drafting, *(each.usage for each in ledger.rounds), *(each.usage for each in ledger.audits))
+    spent, fixed, is_stale = reduce(Usage.plus, paid, Usage()), Fixed(no_skill(folder.name)), False
+    if ledger.audits:
+        with suppress(SkillError):
+            fixed = ledger.fixes.last_known(skill := folder.load())
+            is_stale = not ledger.fixes.on(skill).audit
+    outcome = _outcome(folder, ledger, visit, fixed)
+    return Standing(
+        folder.name,
+        folder.path,
+        skill_id,
+        _score(ledger),
+        *outcome,
+        ledger.weight,
+        spent.usd,
+        spent.tokens,
+        fixed,
+        is_stale,
+    )
+
+
+def _outcome(folder: SkillFolder, ledger: Ledger, visit: Visit | None, fixed: Fixed) -> tuple[str, str, str]:
+    """The ending, its reason and its remedy."""
+    if ledger.is_ignored:
+        return "ignored", "A maintainer asked for that.", "Comment `/skillkeeper retest` on its pull request."
+    if visit:
+        told = visit.ending, visit.reason, visit.remedy
+    elif ledger.rounds:  # a run that is stopped records its rounds and audits, but no visit
+        told = ledger.rounds[-1].ending, ledger.rounds[-1].reason, ""
+    else:
+        told = "proposed" if ledger.fixes.ever_proposed else "audited" if ledger.audits else "not_run", "", ""
+    if told[0] != "proposed" or any(name not in ledger.fixes.fates for name in fixed.ids):
+        return told
+    return _fate_of_proposal(folder, ledger) or told
+
+
+def _fate_of_proposal(folder: SkillFolder, ledger: Ledger) -> tuple[str, str, str] | None:
+    """For a skill none of whose fixes awaits a maintainer."""
+    fixes, last = ledger.fixes, ledger.accepted[-1] if ledger.accepted else None
+    newer = [
+        name for name, each in fixes.ever_proposed.items() if not last or fixes.origin_of(each).at > last.at
+    ]
+    fates = [fixes.fates[name] for name in newer if name in fixes.fates]
+    if (
+        fate := max(fates, key=lambda event: event.at, default=None)
+        if newer or not last
+        else ledger.fates.get(last.id)
+    ):
+        return fate.kind, f"A maintainer {fate.kind} the proposal.", ""
+    if last and not newer and ledger.rests_on_declined_cases(last):
+        return "closed", "A maintainer declined the cases that it was measured on.", ""
+    with suppress(SkillError):
+        skill = folder.load()
+        if any((fix := fixes.ever_proposed[name].fix) and has_fix(skill, fix) for name in newer):
+            return "merged", "The skill has the fix.", ""
+        if last and not newer and not not_in(skill, chain_of(ledger.on(last.setup.inputs))):
+            return "merged", "The skill has the edit.", ""
+    return None
+
+
+def _score(ledger: Ledger) -> float | None:
+    for each in reversed(ledger.rounds):
+        if each.measurement and each.measurement.before is not None:
+            return each.measurement.before
+        if each.training_cases:
+            return 1 - each.training_failures / each.training_cases
+    return None
