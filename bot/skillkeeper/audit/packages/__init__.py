@@ -32,7 +32,7 @@ def check_against_packages(skill: Skill, environment: Environment) -> Checked:
     if not (uses := uses_in(skill, environment)):
         return Checked(tuple(findings))
     with environment.sandbox(skill) as sandbox:
-        faults, unchecked = faults_among(uses, sandbox)
+        faults, unchecked = faults_among(uses, skill, sandbox)
         tried = [(each, failure(each.flaw, sandbox)) for each in list(_distinct(faults))[:MOST_FAULTS]]
     if len(faults) > MOST_FAULTS:
         unchecked.append(f"Only the first {MOST_FAULTS} of {len(faults)} likely faults were tried.")
@@ -56,16 +56,18 @@ def _distinct(faults: Sequence[Fault]) -> Iterator[Fault]:
 
 def _finding(skill: Skill, environment: Environment, fault: Fault, output: str) -> Finding:
     flaw = fault.flaw
-    packages = (each.name for each in environment.packages if _plain(each.name) == _plain(flaw.package))
+    package = next((each for each in environment.packages if _plain(each.name) == _plain(flaw.package)), None)
+    is_held_back = bool(package and package.newer) and flaw.rule != "deprecated"
     return Finding(
         finder="packages",
         rule=flaw.rule,
         passage=passage_at(skill, *fault.places[0]),
         fault=redacted(flaw.fault),
-        proof="reproduced" if output else "suspected",
+        proof="reproduced" if output and not is_held_back else "suspected",
         harm="minor" if flaw.rule == "deprecated" else "breaks",
         trial=Trial(command=redacted(flaw.command), before=output) if output else None,
-        package=next(packages, ""),
+        package=package.name if package else "",
+        withheld="A later release, which needs a newer Python, may have it." if is_held_back else "",
     )
 
 
@@ -78,7 +80,9 @@ def _with_fix(
     environment: Environment,
 ) -> Finding:
     """With the fix, if the probes then find neither this fault nor a new one, and its command passes."""
-    if not finding.trial or not fault.flaw.fixed_command or not (files := rewritten(skill, fault, uses)):
+    if not finding.trial or finding.withheld or not fault.flaw.fixed_command:
+        return finding
+    if not (files := rewritten(skill, fault, uses)):
         return finding
     fixed = replace(skill, files={**skill.files, **files})
     asked_before = {each.key for each in uses} - {each.key for each in fault.uses}
@@ -88,7 +92,7 @@ def _with_fix(
         if each.key not in asked_before or each.question.get("file") in files
     ]
     with environment.sandbox(fixed) as sandbox:
-        left = {each.flaw.fault for each in faults_among(changed, sandbox)[0]}
+        left = {each.flaw.fault for each in faults_among(changed, fixed, sandbox)[0]}
         is_cured = left <= {each.flaw.fault for each in known if each is not fault}
         after = success(fault.flaw, sandbox) if is_cured else None
     with suppress(EditError):

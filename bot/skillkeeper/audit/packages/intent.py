@@ -5,21 +5,21 @@ from bisect import bisect_right
 
 from skillkeeper.skills.snippets import Snippet, prose_ranges
 
-_AGAINST = (
-    r"bad|wrong|incorrect(?:ly)?|invalid|broken|don'?t|do not|never|avoid|anti-?patterns?|mistakes?|deprecated"
-    r"|legacy|old(?:er)?|obsolete|outdated|removed|renamed|no longer|previously|vulnerable|insecure|unsafe"
-    r"|pseudo-?code|hypothetical|does(?: not|n't) (?:exist|work|have|support|accept)|there is no|has no|instead of"
+_BAD = (
+    r"bad|wrong|incorrect|invalid|broken|anti-?patterns?|mistakes?|deprecated|legacy|old|obsolete|outdated"
+    r"|removed|no longer|previously|pseudo-?code|hypothetical|(?:does|will) ?(?:not|n't) work"
 )
-_WARNS = re.compile(
-    rf"(?i)\b(?:{_AGAINST})\b|^\W*before\b\W*(?:\(.*\)\W*)?$|^\W*before\W*[:(—-]|[❌✗✘🚫]|错误|不要|已弃用|旧"
+# "Avoid" or "never" makes a label of a short line, but is mere advice within a sentence.
+_LABEL = re.compile(
+    rf"(?i)^\W*(?:\w+\W+){{0,3}}(?:{_BAD})\b|\b(?:{_BAD})\b[^.]{{0,60}}:\W*$|[❌✗✘🚫]|错误(?:示例|写法)|已弃用"
+    r"|^\W*(?:before|don'?t|do not|never|avoid|instead of|not)\b(?: do)?(?: this)?\W*(?:$|[(:—-])"
 )
-_RECOMMENDS = re.compile(
-    r"(?i)^\W*(?:good|correct|right|after|new|fixed|safe|secure|better|do\W*$)\b|[✅✓✔]|正确"
-)
+_RECOMMENDS = re.compile(r"(?i)^\W*(?:good|correct|right|after|new|fixed|better|do\W*$)\b|[✅✓✔]|正确")
+_DISOWNS = re.compile(rf"(?i)\b(?:{_BAD}|not|no|never|avoid|renamed|older|instead of|\w+n't)\b|[❌✗→]|不")
 _ON_VERSIONS = re.compile(r"(?i)migrat|upgrad|changelog|breaking.changes|release.notes")
 _COMMENT = re.compile(r"(?:^|\s)(?:#|//|/\*)(.*)")
 _HEADING = re.compile(r"(?m)^#{1,6} .*")
-_LINES_OF_INTRODUCTION = 2
+_REACH = 500
 
 
 class Intent:
@@ -33,14 +33,14 @@ class Intent:
     def warned_against(self, snippet: Snippet) -> set[int]:
         """A comment decides for its own line and those below it, and the page for the lines above any."""
         if not snippet.is_fenced:
-            start = self._page.rfind("\n", 0, snippet.start) + 1
-            line = self._page[start : snippet.end + 500].partition("\n")[0]
-            is_bad = _WARNS.search(line) or re.search(r"→|->|\b(?:not|no|NOT)\W{1,3}`", line)
-            return {snippet.line} if is_bad or self._is_under_a_warning(snippet) else set()
+            before = self._page[max(snippet.start - _REACH, 0) : snippet.start].rpartition("\n")[2]
+            after = self._page[snippet.end : snippet.end + _REACH].partition("\n")[0]
+            is_disowned = _DISOWNS.search(re.sub(r"`[^`]*`", "", f"{before}{after}"))
+            return {snippet.line} if is_disowned or self._is_under_a_warning(snippet) else set()
         lines, is_bad = set(), self._is_introduced_as_bad(snippet)
         for number, line in enumerate(snippet.text.split("\n"), snippet.line):
             comment = found[1] if (found := _COMMENT.search(line)) else ""
-            verdict = False if _RECOMMENDS.search(comment) else True if _WARNS.search(comment) else is_bad
+            verdict = not _RECOMMENDS.search(comment) and (is_bad or bool(_LABEL.search(comment)))
             if found and not line[: found.start()].strip():
                 is_bad = verdict
             if verdict:
@@ -49,13 +49,19 @@ class Intent:
 
     def _is_introduced_as_bad(self, snippet: Snippet) -> bool:
         start, end = self._prose[bisect_right(self._prose, (snippet.start, 0)) - 1]
-        above = [line for line in self._page[max(start, end - 1000) : end].split("\n") if line.strip()]
-        for line in reversed(above[-_LINES_OF_INTRODUCTION:]):
-            if _RECOMMENDS.search(line) or _WARNS.search(line):
+        for line in reversed(self._page[max(start, end - _REACH) : end].strip().split("\n")[-3:]):
+            if _RECOMMENDS.search(line) or _LABEL.search(line):
                 return not _RECOMMENDS.search(line)
         return self._is_under_a_warning(snippet)
 
     def _is_under_a_warning(self, snippet: Snippet) -> bool:
         at = bisect_right(self._headings, snippet.start, key=lambda each: each.start())
         heading = self._headings[at - 1][0] if at else ""
-        return bool(_WARNS.search(heading) or _ON_VERSIONS.search(f"{self._file}\n{heading}"))
+        return bool(_LABEL.search(heading) or _ON_VERSIONS.search(f"{self._file}\n{heading}"))
+
+
+def is_disowned(word: str, page: str, line: int) -> bool:
+    """Whether a sentence or a comment near that line speaks against this very name."""
+    named = re.compile(rf"(?:`|# |// )[^`]*(?<![\w-]){re.escape(word)}(?![\w-])")
+    near = page.split("\n")[max(line - 8, 0) : line + 8]
+    return bool(word) and any(named.search(each) and _DISOWNS.search(each.replace(word, "")) for each in near)

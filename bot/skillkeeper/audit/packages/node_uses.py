@@ -1,16 +1,19 @@
-"""What a skill's JavaScript and TypeScript import from installed packages."""
+"""What a skill's JavaScript and TypeScript import, from installed packages and from each other."""
 
 import re
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from itertools import islice
 
 from skillkeeper.audit.packages.sources import Source
 from skillkeeper.audit.packages.uses import Use
+from skillkeeper.skills.skill import Skill
 
 _FROM = r"""["'](?P<specifier>[^"'\n]{1,200})["']"""
 _CLAUSE = r"(?P<clause>(?:[\w$]++\s*+,\s*+)?(?:\{[^{}]{0,3000}+\}|\* as [\w$]++|[\w$]++))"
 _STATEMENT = re.compile(
     rf"^[ \t]*+(?:(?:import|export) (?P<type>type )?(?:{_CLAUSE}\s*+from )?"
-    rf"|(?:const|let|var) (?P<target>\{{[^{{}}]{{0,3000}}+\}}|[\w$]++) = (?:(?P<require>require)|await import)\(){_FROM}(?!\)[.(\[])",
+    rf"|(?:const|let|var) (?P<target>\{{[^{{}}]{{0,3000}}+\}}|[\w$]++) = "
+    rf"(?:(?P<require>require)|await import)\(){_FROM}(?!\)[.(\[])",
     re.MULTILINE,
 )
 _NAME = re.compile(r"[{,]\s*+(type )?([\w$]++)(?=\s*+(?:[,}:]|as\b))")
@@ -19,11 +22,36 @@ _COMMENT = re.compile(r"(?<![:\"'])//.*|/\*(?s:.){0,5000}?\*/")
 
 def node_uses(sources: Sequence[Source], installed: Collection[str]) -> Iterator[Use]:
     for source in sources:
+        if (source.language, source.kind) == ("javascript", "script") and _links_to_its_own(source):
+            yield Use({"probe": "node", "file": source.file}, source.file, 1)
         if installed and source.language in ("javascript", "typescript"):
             text = _COMMENT.sub(lambda found: re.sub(".", " ", found[0]), source.text)
             for statement in _STATEMENT.finditer(text):
                 if package_of(statement["specifier"]) in installed and not _is_optional(statement):
                     yield from _uses(source, statement)
+
+
+def install_uses(skill: Skill, declared: Iterable[str]) -> Iterator[Use]:
+    """The first line that installs each package."""
+    for name in declared:
+        word = re.escape(name)
+        asking = re.compile(
+            rf"""\b(?:np[mx]|pnpm|yarn|bunx?) [^\n`]{{0,500}}(?<=\s){word}(?![\w/-])|^\s*"{word}": """,
+            re.MULTILINE,
+        )
+        places = ((file, found) for file, text in skill.texts.items() if (found := asking.search(text)))
+        for file, found in islice(places, 1):
+            yield Use(
+                {"probe": "node", "installed": name}, file, found.string.count("\n", 0, found.end()) + 1
+            )
+
+
+def _links_to_its_own(source: Source) -> bool:
+    """A template's neighbours are in the user's project."""
+    is_run = source.file.endswith((".js", ".mjs")) and not re.search(
+        r"(^|/)(assets|templates?|examples?)/", source.file
+    )
+    return is_run and bool(re.search(r"""(?m)^(?:import|export|\}) [^\n]{0,500}from ["']\.""", source.text))
 
 
 def package_of(specifier: str) -> str:

@@ -8,14 +8,16 @@ from functools import cache
 from pathlib import Path
 
 from skillkeeper.audit.packages.command_uses import command_uses
+from skillkeeper.audit.packages.intent import is_disowned
 from skillkeeper.audit.packages.node_flaws import Missing, node_flaw
-from skillkeeper.audit.packages.node_uses import node_uses
+from skillkeeper.audit.packages.node_uses import install_uses, node_uses
 from skillkeeper.audit.packages.probes.answers import Flaw
 from skillkeeper.audit.packages.python_uses import python_uses
 from skillkeeper.audit.packages.sources import sources_of
 from skillkeeper.audit.packages.standard_library import exists_elsewhere
 from skillkeeper.audit.packages.uses import Use
 from skillkeeper.environments.environment import Environment
+from skillkeeper.environments.provider import listed
 from skillkeeper.processes.sandbox import Sandbox
 from skillkeeper.records import Record
 from skillkeeper.skills.skill import Skill, write_files
@@ -30,6 +32,7 @@ class _Answer(Record):
     flaws: tuple[Flaw, ...] = ()
     missing: Missing | None = None
     unchecked: str = ""
+    absent_module: str = ""
 
 
 @dataclass(frozen=True)
@@ -51,15 +54,16 @@ class Fault:
 
 def uses_in(skill: Skill, environment: Environment) -> list[Use]:
     sources = list(sources_of(skill))
-    installed = {each.name for each in environment.packages if each.registry == "node"}
+    from_npm = [each for each in environment.packages if each.registry == "node"]
     return [
         *python_uses(skill, sources),
-        *node_uses(sources, installed),
+        *node_uses(sources, {each.name for each in from_npm}),
+        *install_uses(skill, [each.name for each in from_npm if each.is_declared]),
         *command_uses(skill, sources, environment.programs),
     ]
 
 
-def faults_among(uses: Sequence[Use], sandbox: Sandbox) -> tuple[list[Fault], list[str]]:
+def faults_among(uses: Sequence[Use], skill: Skill, sandbox: Sandbox) -> tuple[list[Fault], list[str]]:
     """The faults, and a sentence for each check that could not be made."""
     questions = list({each.key: each for each in uses}.values())
     answers = {
@@ -69,16 +73,27 @@ def faults_among(uses: Sequence[Use], sandbox: Sandbox) -> tuple[list[Fault], li
     for use in uses:
         answer = answers.get(use.key) or _Answer(id=0)
         for flaw in [node_flaw(use.question, answer.missing)] if answer.missing else answer.flaws:
-            if flaw.rule == "deprecated" or not flaw.standard_module or not _is_sound_elsewhere(flaw):
+            if not _is_sound_elsewhere(flaw) and not _is_known_to_the_author(flaw, use, skill):
                 faults.setdefault(flaw.fault, Fault(flaw)).uses.append(use)
-    unchecked = [each.unchecked for each in answers.values() if each.unchecked]
+    unchecked = sorted({each.unchecked for each in answers.values()} - {""})
+    own = {part.removesuffix(".py") for file in skill.files for part in file.split("/")}
+    if absent := sorted({each.absent_module for each in answers.values()} - own - {""}):
+        modules = listed([f"`{each}`" for each in absent])
+        unchecked.append(f"Code that needs {modules} was not checked: no installed package provides it.")
     if files := sorted({each.file for each in uses if each.key not in answers}):
-        unchecked.append(f"The checks of {', '.join(files[:5])} did not finish in the sandbox.")
-    return list(faults.values()), list(dict.fromkeys(unchecked))
+        unchecked.append(f"The checks of {listed(files)} did not finish in the sandbox.")
+    return list(faults.values()), unchecked
+
+
+def _is_known_to_the_author(flaw: Flaw, use: Use, skill: Skill) -> bool:
+    line = use.spots.get(flaw.word, use.line)
+    return use.file.endswith((".md", ".mdx")) and is_disowned(flaw.word, skill.texts[use.file], line)
 
 
 def _is_sound_elsewhere(flaw: Flaw) -> bool:
     """Parameters come and go between versions, and `sys` gets attributes from tools."""
+    if not flaw.standard_module or flaw.rule == "deprecated":
+        return False
     return (
         flaw.rule == "wrong-arguments"
         or (flaw.standard_module == "sys" and not flaw.instead)

@@ -37,7 +37,7 @@ class Binding:
 
 @dataclass
 class Scope:
-    """A name is followed only if all that is ever bound to it agrees, so the order of the lines does not matter."""
+    """A name is followed only if all that is bound to it agrees, so the order of lines does not matter."""
 
     bindings: ChainMap[str, list[Binding]] = field(default_factory=ChainMap)
     _followed: dict[str, Chain | None] = field(default_factory=dict)

@@ -14,7 +14,7 @@ _PLACEHOLDER = re.compile(
 
 
 def unknown_packages(skill: Skill, environment: Environment) -> Iterator[Finding]:
-    """Only suspected: the reader's registry may have a private package, and this one may be a partial mirror."""
+    """Only suspected: the package may be private, or our registry a partial mirror."""
     for lack in environment.lacking:
         if lack.is_unknown and lack.file in skill.texts and not _PLACEHOLDER.search(lack.name):
             registry = "npm" if lack.registry == "node" else "Python"

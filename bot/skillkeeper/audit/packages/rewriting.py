@@ -89,12 +89,13 @@ def _renamed(line: str, flaw: Flaw) -> str:
 def _moved(line: str, flaw: Flaw) -> str:
     """An import of several names is split in two. One that spans several lines is left alone."""
     python = re.match(
-        r"(?P<before>[\ufeff\s>]*from )(?P<module>[\w.]+)(?P<middle> import )(?P<names>[\w, ]*\w)(?P<after>.*)",
+        r"(?P<before>[\s>]*from )(?P<module>[\w.]+)(?P<middle> import )(?P<names>[\w, ]*\w)(?P<after>.*)",
         line,
         re.DOTALL,
     )
     node = re.match(
-        r"(?P<before>[^{]*\{ *)(?P<names>[^{}]*?)(?P<middle> *\}[^\"']*[\"'])(?P<module>[^\"']+)(?P<after>.*)",
+        r"(?P<before>[^{]*\{ *)(?P<names>[^{}]*?)(?P<middle> *\}[^\"']*[\"'])"
+        r"(?P<module>[^\"']+)(?P<after>.*)",
         line,
         re.DOTALL,
     )

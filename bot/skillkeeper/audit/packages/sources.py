@@ -1,4 +1,4 @@
-"""The code of a skill: its scripts, the blocks of its pages, and what their commands hand to an interpreter."""
+"""The code of a skill: its scripts, the blocks of its pages, and the Python within their commands."""
 
 import posixpath
 import re

@@ -57,7 +57,7 @@ def _answer(id: int, probe: str, **question: Any) -> dict[str, Any]:
     try:
         return {"id": id, "flaws": [asdict(flaw) for flaw in _PROBES[probe](**question)]}
     except Unchecked as why:
-        return {"id": id, "unchecked": str(why)}
+        return {"id": id, "unchecked": why.sentence, "absent_module": why.module}
     except BaseException as error:  # noqa: BLE001  # a library's objects can raise anything when looked at
         subject = question.get("module") or question.get("file") or question["start"][-1]
         return {"id": id, "unchecked": f"Looking into `{subject}` ended in {type(error).__name__}."}

@@ -33,11 +33,14 @@ class Flaw:
 
 
 class Unchecked(Exception):
-    """A sentence that says which check could not be made."""
+    """Either a sentence that says which check could not be made, or the module that it needed."""
+
+    def __init__(self, sentence: str = "", module: str = "") -> None:
+        self.sentence, self.module = sentence, module
 
 
 def near_name(word: str, names: Iterable[str]) -> str:
-    """The only name that is the word in other spelling, or else the only one that is a slip of the hand away."""
+    """The only name that is the word in other spelling, or else the only one that is a typo away."""
     others = sorted(set(names) - {word})
     near = [name for name in others if _letters(name) == _letters(word)]
     near = near or [name for name in others if _is_a_slip(_letters(word), _letters(name))]
@@ -49,7 +52,7 @@ def _letters(word: str) -> str:
 
 
 def _is_a_slip(one: str, other: str) -> bool:
-    """A letter more or less, or two swapped. Another letter or digit often makes another word: `get`, `set`."""
+    """A letter more or less, or two swapped. Another letter often makes another word: `get`, `set`."""
     short, long = sorted((one, other), key=len)
     if len(long) < _SHORTEST_WITH_A_TYPO or re.sub(r"\D", "", one) != re.sub(r"\D", "", other):
         return False
@@ -62,7 +65,8 @@ def named_replacement(message: str) -> str:
     """From "use `x` instead" and the like. Advice that needs arguments or offers a choice names none."""
     name = r"[`'\"]*((?:--)?[A-Za-z_][\w.-]*\w)(?:\(\))?[`'\"]*"
     found = re.findall(
-        rf"(?i)\b(?:use (?:the )?{name}(?: \w+)? instead|(?:renamed to|in favou?r of|replaced by) {name}(?:[.,;]?$|[.;] ))",
+        rf"(?i)\b(?:use (?:the )?{name}(?: \w+)? instead"
+        rf"|(?:renamed to|in favou?r of|replaced by) {name}(?:[.,;]?$|[.;] ))",
         message,
     )
     names = {first or second for first, second in found}

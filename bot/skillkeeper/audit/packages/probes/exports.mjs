@@ -2,6 +2,7 @@
 import fs from "node:fs";
 import { createRequire } from "node:module";
 import path from "node:path";
+import { pathToFileURL } from "node:url";
 
 const require = createRequire(import.meta.url);
 const SOURCE = /\.[cm]?[jt]s$/;
@@ -55,7 +56,35 @@ const load = async (specifier, isRequired) => {
   }
 };
 
-async function answer({ specifier, name, is_required: isRequired, is_typed: isTyped }) {
+// npm keeps what the registry said in a lock among the installed packages.
+function ofInstalled({ installed }) {
+  const { deprecated } = require(".package-lock.json").packages[`node_modules/${installed}`] ?? {};
+  if (!deprecated) return {};
+  const command = `node -p "require('.package-lock.json').packages['node_modules/${installed}'].deprecated"`;
+  const fault = `The npm package \`${installed}\` is deprecated.`;
+  const sign = deprecated.trim().split(/\s\s|\n/)[0].slice(0, 40);
+  return { flaws: [{ rule: "deprecated", fault, word: installed, command, sign, package: installed }] };
+}
+
+// Modules are all linked before the first is run, and the first one here throws.
+async function ofScript({ file }) {
+  const skill = fs.realpathSync(process.env.CLAUDE_SKILL_DIR);
+  const imports = `import "data:text/javascript,throw 0"; import ${JSON.stringify(pathToFileURL(path.join(skill, file)))}`;
+  const error = await import(`data:text/javascript,${encodeURIComponent(imports)}`).catch((thrown) => thrown);
+  const [, from, name] = error?.message?.match(/module '(\.[^']*)' does not provide an export named '(.*)'/) ?? [];
+  const [, lost, importer] = error?.message?.match(/^Cannot find module '(.*)' imported from (.*)/) ?? [];
+  const isOwn = lost?.startsWith(`${skill}/`) && !/\/(dist|build|node_modules|generated)\//.test(lost);
+  const place = name ? error.stack.match(/^file:\/\/(.*):(\d+)\n/) : isOwn && [, importer];
+  if (!place || !place[1].startsWith(`${skill}/`)) return {};
+  const where = decodeURIComponent(path.relative(skill, place[1]));
+  const what = name ? `\`${name}\` from \`${from}\`, which does not export it` : `\`${path.relative(skill, lost)}\`, which is not there`;
+  const line = place[2] ?? fs.readFileSync(importer, "utf8").split("\n").findIndex((each) => each.includes(`/${path.basename(lost)}`)) + 1;
+  const command = `node '${where.replaceAll("'", "'\\''")}' --help`.replace(/'([\w./-]+)'/, "$1");
+  const sign = name ? "does not provide an export" : "Cannot find module";
+  return { flaws: [{ rule: "start-up-crash", fault: `\`${where}\` imports ${what}.`, word: "", command, sign, file: where, line: +line }] };
+}
+
+async function ofImport({ specifier, name, is_required: isRequired, is_typed: isTyped }) {
   const owner = packageOf(specifier);
   const folder = folderOf(owner);
   if (!folder) return {};
@@ -69,7 +98,7 @@ async function answer({ specifier, name, is_required: isRequired, is_typed: isTy
     if (isRefused && subpath !== "." && !exported.includes(subpath)) {
       return { missing: { package: owner, is_path: true, names: exported.map((each) => owner + each.slice(1)) } };
     }
-    return { unchecked: `\`${specifier}\` cannot be loaded here (${error.code ?? error.name}), so its uses were not checked.` };
+    return { unchecked: `\`${specifier}\` cannot be loaded here (${error.code ?? error.name}).` };
   }
   // Bundlers also take the names of a CommonJS module, which Node shows only under `default`.
   const holders = [loaded, loaded?.default].filter((each) => each && Object(each) === each);
@@ -89,7 +118,10 @@ process.stdout.write = process.stderr.write = () => true; // what is loaded may 
 process.on("uncaughtException", () => {});
 process.exit = () => { throw new Error("exit"); };
 for (const question of questions) {
-  const line = JSON.stringify({ id: question.id, ...(await answer(question)) });
+  const probe = question.file ? ofScript : question.installed ? ofInstalled : ofImport;
+  const subject = question.file ?? question.installed ?? question.specifier;
+  const failed = (error) => ({ unchecked: `Looking into \`${subject}\` ended in ${error.name}.` });
+  const line = JSON.stringify({ id: question.id, ...(await Promise.resolve(question).then(probe).catch(failed)) });
   await new Promise((done) => write(`${line}\n`, done));
 }
 process.reallyExit(0); // what is loaded may keep timers running

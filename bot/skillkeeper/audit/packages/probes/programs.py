@@ -1,4 +1,4 @@
-"""Whether a program has the subcommands and flags of a command. Its help gives leads; only a refusal counts."""
+"""Whether a program has a command's subcommands and flags. Its help gives leads; only a refusal counts."""
 
 from __future__ import annotations
 
@@ -12,6 +12,7 @@ import sys
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import cache
+from pathlib import Path
 
 from .answers import Flaw, Unchecked, named_replacement, near_name
 from .children import in_a_fork, output_of
@@ -45,7 +46,7 @@ def program_flaws(start: list[str], words: list[str]) -> Iterator[Flaw]:
         if flag in _FLAG.findall(page):
             yield from _deprecated(path, flag, page)
         elif flag != "--help":
-            # The whole command must be refused too: a flag may belong to another flag, or to what is being run.
+            # The whole command must be refused too: the word may be a value, or for another program.
             lines = [rest] if has_hidden_subcommand else [rest, [flag]]
             if flaw := _refused(path, flag, "unknown-option", set(_FLAG.findall(page)), lines):
                 yield flaw
@@ -116,7 +117,7 @@ def _run(program: str, *words: str) -> str:
 def _python_launcher(program: str) -> str:
     if not (file := shutil.which(program)) or not _package_of(program) or "node_modules" in file:
         return ""
-    with open(file, "rb") as opened:
+    with Path(file).open("rb") as opened:
         entry = re.search(rb"(?m)^from ([\w.]+) import [\w.]+\nif __name__", opened.read(2000))
     with suppress(BaseException):
         if entry and importlib.import_module(entry[1].decode()):

@@ -15,6 +15,7 @@ from .children import in_a_fork
 from .python_subjects import Subject, deprecation, recorded_warnings
 from .python_values import Known
 
+_KIND = r"(function|method|class)?\W*"
 _BY_NAME = (inspect.Parameter.POSITIONAL_OR_KEYWORD, inspect.Parameter.KEYWORD_ONLY)
 
 
@@ -24,7 +25,7 @@ def call_flaws(called: Known, call: dict[str, Any], folder: str, is_script: bool
     positional = ["None"] * bool(called.of) + call["positional"]
     if called.of:  # a method may look at its object before it warns
         positional[0] = f"object.__new__({called.of.cls.expression})"
-    keywords = {name: text for name, text in call["keywords"].items()}
+    keywords = call["keywords"]
     if flaws := list(_misfits(called, subject, len(positional), list(keywords), call["is_whole"], is_script)):
         yield from flaws
     elif _may_warn(called, keywords):
@@ -125,7 +126,7 @@ def _deprecations(
             if keywords[word] != "None" or "None" not in message:
                 yield _renaming(flaw, subject, instead if instead.isidentifier() else "")
         elif re.match(
-            rf"(?i)\W*(the |this |call to deprecated )?(function|method|class)?\W*([\w.]*\b{name}\W*(function|method|class)?\W*)?($|\()",
+            rf"(?i)\W*(the |this |call to deprecated )?{_KIND}([\w.]*\b{name}\W*{_KIND})?($|\()",
             opening,
         ):
             owner = reduce(getattr, path[1:], sys.modules[root])

@@ -5,29 +5,29 @@ from __future__ import annotations
 import importlib
 import importlib.util
 import inspect
-import os
 import pkgutil
 import sys
 from collections.abc import Generator, Iterator
 from functools import cache
+from pathlib import Path
 from types import ModuleType
 from typing import Any
 
 from .answers import Flaw, Unchecked, near_name
 from .python_calls import call_flaws
+from .python_sources import is_standard, may_define, may_set, new_home, source_of
 from .python_subjects import Subject, deprecation, recorded_warnings
-from .python_sources import is_standard, may_define, may_set, new_home
 from .python_values import Holder, Instance, Known, member_of, result_of, subclasses
 
 
 def python_flaws(module: str, steps: list[dict[str, Any]], folder: str, is_script: bool) -> Iterator[Flaw]:
     """`folder` is where the module is, if it is the skill's own."""
-    if folder and os.path.abspath(folder) not in sys.path:
-        sys.path.insert(0, os.path.abspath(folder))
+    if folder and str(Path(folder).absolute()) not in sys.path:
+        sys.path.insert(0, str(Path(folder).absolute()))
     root = module.partition(".")[0]
     if root not in sys.modules and not importlib.util.find_spec(root):
         if is_script and not is_standard(root):
-            raise Unchecked(f"The module `{root}` is not installed, so its uses were not checked.")
+            raise Unchecked(module=root)
         return
     imported, warned = _imported(module)
     if not isinstance(imported, ModuleType):
@@ -70,26 +70,20 @@ def _missing_module(
 ) -> Iterator[Flaw]:
     missing = error.name or "" if isinstance(error, ModuleNotFoundError) else ""
     parent, _, word = missing.rpartition(".")
-    if not parent or not f"{module}.".startswith(f"{missing}."):
+    if (
+        not parent
+        or not f"{module}.".startswith(f"{missing}.")
+        or (_is_open(sys.modules[parent]) and not folder)
+    ):
         if is_standard(module):
             return
-        raise Unchecked(
-            f"`{module}` cannot be imported here ({type(error).__name__}), so its uses were not checked."
-        )
-    if _is_open(sys.modules[parent]) and not folder:
-        raise Unchecked(f"The module `{missing}` is not installed, so its uses were not checked.")
-    subject, name = (
-        Subject(parent, parent, folder),
-        steps[0]["name"] if steps and steps[0]["kind"] == "import" else "",
-    )
-    statement = f"from {{}} import {name}" if name else "import {}"
-    flaw = subject.flaw(
-        "missing-module",
-        f"There is no module `{missing}`.",
-        word,
-        statement.format(module),
-        "ModuleNotFoundError",
-    )
+        if missing:
+            raise Unchecked(module=missing)
+        raise Unchecked(f"`{module}` cannot be imported here ({type(error).__name__}).")
+    name = steps[0]["name"] if steps and steps[0]["kind"] == "import" else ""
+    subject, statement = Subject(parent, parent, folder), f"from {{}} import {name}" if name else "import {}"
+    fault = f"There is no module `{missing}`."
+    flaw = subject.flaw("missing-module", fault, word, statement.format(module), "ModuleNotFoundError")
     siblings = (each.name for each in pkgutil.iter_modules(getattr(sys.modules[parent], "__path__", [])))
     if near := near_name(word, siblings):
         flaw.instead = near
@@ -100,16 +94,10 @@ def _missing_module(
 
 
 def _is_open(package: ModuleType) -> bool:
-    """Whether other distributions add modules to it, as they do to `google` and `azure`."""
-    if not hasattr(package, "__path__"):
-        return False
-    return (
-        not package.__file__
-        or "extend_path" in vars(package)
-        or "pkgutil" in vars(package)
-        or not os.path.getsize(package.__file__)
-        and "." not in package.__name__
-    )
+    """Whether other distributions may add modules to it, as they do to `google` and `azure`."""
+    is_a_bare_root = "." not in package.__name__ and not source_of(package).strip()
+    is_shared = not getattr(package, "__file__", None) or "extend_path" in source_of(package)
+    return hasattr(package, "__path__") and (is_shared or is_a_bare_root)
 
 
 def _attribute(owner: Known, name: str, kind: str, folder: str) -> Generator[Flaw, None, Known | None]:

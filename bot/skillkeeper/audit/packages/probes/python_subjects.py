@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import re
 import shlex
 import sys
@@ -10,6 +9,7 @@ import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from pathlib import Path
 
 from .answers import Flaw, named_replacement
 from .python_sources import distribution_of, is_standard
@@ -42,7 +42,7 @@ class Subject:
 
 @contextmanager
 def recorded_warnings(module: str = "") -> Iterator[list[str]]:
-    """Deprecations that are addressed to the caller or come from `module` itself, not those between libraries."""
+    """Deprecations that are meant for the caller or come from `module`, not those between libraries."""
     messages: list[str] = []
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
@@ -50,7 +50,7 @@ def recorded_warnings(module: str = "") -> Iterator[list[str]]:
     own_file = getattr(sys.modules.get(module), "__file__", None)
     for each in caught:
         message = str(each.message).strip()
-        is_for_us = os.path.dirname(each.filename) == os.path.dirname(__file__) or each.filename.endswith(
+        is_for_us = Path(each.filename).parent == Path(__file__).parent or each.filename.endswith(
             "importlib/__init__.py"
         )
         is_about_module = (

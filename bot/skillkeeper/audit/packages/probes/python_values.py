@@ -106,7 +106,8 @@ def described_by(hint: Any, module: str) -> Instance | Holder | None:
 
 
 def subclasses(cls: type) -> list[type]:
-    return [each for child in type.__subclasses__(cls) for each in (child, *subclasses(child))]
+    children: list[type] = type.__subclasses__(cls)
+    return [each for child in children for each in (child, *subclasses(child))]
 
 
 def _returns_self(function: Any) -> bool:
