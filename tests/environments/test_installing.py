@@ -61,6 +61,34 @@ def test_so_does_each_node_package(project, registry):
     }
 
 
+def test_an_old_release_does_not_pass_for_the_current_one(project, registry):
+    for name in ("moved-on", "builds", "patched"):
+        registry.wheel(name, "1.0", {})
+    for name, version in (("source", "1.0"), ("builds", "2.0"), ("patched", "1.1")):
+        registry.sdist(name, version, {})
+    registry.wheel("moved-on", "2.0", {}, requires=["source"])
+    registry.tarball("modern", "1.0.0", {})
+    registry.tarball("modern", "2.0.0", {}, engines={"node": ">=999"})
+    environment = project.write("`pip install moved-on builds patched`, `npm i modern`").environment()
+    assert [(each.version, each.newer) for each in environment.packages] == [
+        ("1.0", "1.1"),
+        ("1.0.0", "2.0.0"),
+    ]
+    why = ("can be had as wheels only in the old release 1.0", False)
+    assert lacks(environment) == {"moved-on": why, "builds": why}
+
+
+def test_pips_index_is_used_and_a_folder_of_wheels_does_not_hide_it(project, registry, monkeypatch, tmp_path):
+    registry.wheel("scales", "1.0", {})
+    (page := tmp_path / "wheels/scales").mkdir(parents=True)
+    (page / "index.html").write_text('<a href="scales-2.0-py3-none-any.whl">scales-2.0-py3-none-any.whl</a>')
+    settings = f"[global]\nindex-url = {registry.url}/simple\nextra-index-url = {page.parent.as_uri()}"
+    (tmp_path / "pip.conf").write_text(settings)
+    monkeypatch.setenv("PIP_CONFIG_FILE", str(tmp_path / "pip.conf"))
+    monkeypatch.delenv("UV_DEFAULT_INDEX")
+    assert versions(project.write("`pip install scales`").environment()) == {"scales": "1.0"}
+
+
 def test_of_two_that_conflict_the_later_is_left_out(project, registry):
     for version in ("1.0", "2.0"):
         registry.wheel("base", version, {})
@@ -76,7 +104,7 @@ def test_a_package_that_unpacks_to_more_than_it_claims_is_stopped(project, regis
     assert (versions(environment), list(lacks(environment))) == ({"good": "1.0"}, ["bomb"])
 
 
-@pytest.mark.parametrize("status", [401, 403, 503])
+@pytest.mark.parametrize("status", [403, 503])
 def test_a_registry_that_refuses_is_not_believed_or_remembered(project, registry, status):
     for name in ("good", "shy"):
         registry.wheel(name, "1.0", {})

@@ -57,7 +57,10 @@ _HOMES = {
     "mmdc": "@mermaid-js/mermaid-cli",
     "ng": "@angular/cli",
 }
-_PROSE = re.compile(r"or|and|to|for|then|if|is|in|with|the|will|fails?|failed|first|[-=]+>?|//|[—–→].*")  # noqa: RUF001
+_PROSE = re.compile(
+    r"or|and|to|for|then|if|is|in|with(out)?|the|will|fail(s|ed)?|first|needed|required|includes|takes"
+    r"|on|at|from|as|of|it|them|[-=]+>?|//|[\u2013\u2014\u2192].*"
+)
 
 
 @dataclass(frozen=True)

@@ -16,6 +16,7 @@ from skillkeeper.processes.child import Finished, run_child
 from skillkeeper.records import Record
 from skillkeeper.redaction import without_credentials
 
+NO_PYTHON = "could not be found or fetched"
 MIN_FREE_BYTES = 1 << 30
 _NETWORK_SETTINGS = r"PATH|HOME|XDG_CONFIG_\w+|NETRC|SSL_CERT_\w+|(HTTPS?|ALL|NO)_PROXY"
 

@@ -1,12 +1,16 @@
 """Finding a Python of the version that is needed."""
 
 import sys
+import time
+from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 from packaging.specifiers import SpecifierSet
 
 from skillkeeper.environments.installer import (
     Limits,
+    Refusal,
 )
 from skillkeeper.environments.store import locked, root_folder
 from skillkeeper.environments.uv_command import run_uv
@@ -16,7 +20,8 @@ OWN_PYTHON = str(Path(sys.base_prefix, "bin", f"python3.{sys.version_info.minor}
 
 
 class Interpreters:
-    def __init__(self) -> None:
+    def __init__(self, may_fetch: bool) -> None:
+        self.may_fetch = may_fetch
         self._found: dict[str, str | None] = {}
 
     def meeting(self, versions: str, limits: Limits) -> str | None:
@@ -27,13 +32,18 @@ class Interpreters:
         with locked("interpreters"):
             if versions not in self._found:
                 found = _find(versions, limits, {}) or _find(versions, limits, ours)
-                if (
-                    not found
-                    and not run_uv(["python", "install", "--no-bin", versions], limits, env=ours).status
-                ):
+                if not found and self.may_fetch and _fetch(versions, limits, ours):
                     found = _find(versions, limits, ours)
                 self._found[versions] = found
             return self._found[versions]
+
+
+def _fetch(versions: str, limits: Limits, env: dict[str, str]) -> bool:
+    # A download that hangs must leave time for the packages.
+    briefly = replace(limits, timeout_s=limits.seconds_left / 4, started=time.monotonic())
+    with suppress(Refusal):
+        return run_uv(["python", "install", "--no-bin", versions], briefly, env=env).status == 0
+    return False
 
 
 def _find(versions: str, limits: Limits, env: dict[str, str]) -> str | None:

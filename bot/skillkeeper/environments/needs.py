@@ -30,6 +30,7 @@ from skillkeeper.errors import SkillError
 from skillkeeper.skills.discovery import SkillFolder
 from skillkeeper.skills.layout import SKILL_FILE, is_named, prefix_of
 from skillkeeper.skills.shell import Command, commands_in, documented_commands
+from skillkeeper.skills.snippets import code_blocks
 
 MAX_FILE_BYTES = 1 << 20
 MAX_NEEDS = 100
@@ -37,6 +38,8 @@ MAX_NEEDS = 100
 _SCRIPT = re.compile(r"\.(py|sh|bash|[cm]?[jt]s)$|(^|/)(scripts|bin)/[^./]+$")
 _NOT_ITS_OWN = re.compile(r"(^|/)(node_modules|assets|templates?|examples?|fixtures|tests?)/")
 _USES_BUN = re.compile(r"(?m)\A#!.*\bbun\b|(?:^|`|\$ |npx -y )[ \t]*bun (?:run |test\b|\S+\.[cm]?[jt]s)")
+_PROGRAMS = ("python", "py", "javascript", "js", "typescript", "ts", "tsx", "jsx", "text", "powershell")
+_LINE_OF_ITS_OWN = re.compile(r"(?m)^[ \t]*+(?:[!%]|(?:#|//) (?:\w+: )?)?((?:uv pip|pip3?|npm) install .*)")
 _INSTALL_HINT = re.compile(r"\b(?:pip3?|npm) install [^\n\"'`)\\]{1,200}")
 
 
@@ -164,7 +167,7 @@ def _from_text(folder: SkillFolder, texts: Mapping[str, str]) -> Iterator[Found]
 
 def _commands(file: str, text: str) -> list[Command]:
     if is_markdown(file):
-        return documented_commands(text)
+        return sorted([*documented_commands(text), *_amid_other_code(text)], key=lambda each: each.line)
     if file.endswith(("sh", ".bash")) or re.match(r"#!.*sh\b", text):
         return commands_in(text)
     # A script often names its package only when the import fails: "Run: pip install pypdf".
@@ -173,6 +176,13 @@ def _commands(file: str, text: str) -> list[Command]:
         for hint in _INSTALL_HINT.finditer(text)
     )
     return [command for hint, line in hints for command in commands_in(hint, line)]
+
+
+def _amid_other_code(page: str) -> Iterator[Command]:
+    """A notebook's `!pip install`, a comment above the imports, or a block that is labelled wrongly."""
+    for block in code_blocks(page):
+        for found in _LINE_OF_ITS_OWN.finditer(block.text) if block.language in _PROGRAMS else ():
+            yield from commands_in(found[1], block.line + block.text.count("\n", 0, found.start()))
 
 
 def _from_named_file(folder: SkillFolder, named: str) -> Iterator[Found]:

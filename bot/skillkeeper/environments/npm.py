@@ -30,7 +30,16 @@ _SETTINGS = (
 # Older versions of npm pass over the `allow` settings; for them `git=false` and the check of the lock remain.
 _OPTIONS = (
     *("--ignore-scripts", "--git=false", "--allow-git=none", "--allow-remote=none", "--json"),
-    *("--no-audit", "--no-fund", "--no-update-notifier", "--omit-lockfile-registry-resolved", "--logs-max=0"),
+    *(
+        "--no-audit",
+        "--no-fund",
+        "--no-update-notifier",
+        "--omit-lockfile-registry-resolved",
+        "--logs-max=0",
+        "--loglevel=warn",
+        "--package-lock",
+        "--lockfile-version=3",
+    ),
 )
 _UNREACHABLE = r"ECONN\w+|ENOTFOUND|EAI_AGAIN|E\w*TIME\w*OUT|E\w+UNREACH|ENOTCACHED|\w*CERT\w*"
 _NOT_FROM_THE_REGISTRY = "depends on a package from outside the registry"
@@ -52,28 +61,29 @@ class Npm:
         return self._lock([*named, *further], limits) if further else lock
 
     def _lock(self, needs: Sequence[Need], limits: Limits) -> Lock:
-        wanted = {need.name: need.versions[1:] or "*" for need in reversed(needs)}
-        manifest = json.dumps({"name": "environment", "dependencies": wanted}, sort_keys=True)
-        with tempfile.TemporaryDirectory() as scratch:
-            (folder := Path(scratch)).joinpath("package.json").write_text(manifest)
-            _npm(["install", "--package-lock-only", f"--before={limits.cutoff}"], folder, limits)
-            lock = (folder / "package-lock.json").read_text(encoding="utf-8")
-        entries = {path: entry for path, entry in json.loads(lock)["packages"].items() if path}
+        wanted = {need.name: need.versions[1:] or "latest" for need in reversed(needs)}
+        lock, warnings = _locked(wanted, limits)
+        # Given `*`, npm takes the last release for this version of Node, without saying so.
+        too_new = re.findall(r"EBADENGINE +package: '(\S+)@(\S+)'", warnings)
+        if newer := {name: version for name, version in too_new if wanted.get(name) == "latest"}:
+            lock, _ = _locked(wanted | dict.fromkeys(newer, "*"), limits)
+        entries = {path: entry for path, entry in lock["packages"].items() if path}
         if any("resolved" in entry for entry in entries.values()):
             raise Refusal(_NOT_FROM_THE_REGISTRY)
-        packages = (
-            Package(
-                "node",
-                path.rpartition("node_modules/")[2],
-                entry.get("version", ""),
-                _name_at(path) in wanted,
-            )
+        # `npm ci` would look a tag up again.
+        pins = {name: entries[f"node_modules/{name}"]["version"] for name in sorted(wanted)}
+        lock["packages"][""] = manifest = {"name": "environment", "dependencies": pins}
+        packages = [
+            Package("node", name, version, True, newer.get(name, "") * (newer.get(name) != version))
+            for name, version in pins.items()
+        ]
+        packages += [
+            Package("node", path.rpartition("node_modules/")[2], entry.get("version", ""), False)
             for path, entry in entries.items()
-        )
-        return Lock(
-            packages=tuple(dict.fromkeys(packages)),
-            files={"package.json": manifest, "package-lock.json": lock},
-        )
+            if _name_at(path) not in pins
+        ]
+        files = {"package.json": json.dumps(manifest), "package-lock.json": json.dumps(lock)}
+        return Lock(packages=tuple(dict.fromkeys(packages)), files=files)
 
     def install(self, lock: Lock, folder: Path, limits: Limits) -> list[str]:
         write_files(folder, {name: text.encode() for name, text in lock.files.items()})
@@ -84,6 +94,15 @@ class Npm:
             (commands / "bun").unlink(missing_ok=True)
             (commands / "bun").symlink_to(Path("..", bun.relative_to(commands.parent)))
         return [name for name in {*_commands(lock), "bun"} if (commands / name).exists()]
+
+
+def _locked(wanted: dict[str, str], limits: Limits) -> tuple[dict[str, Any], str]:
+    """The lock file, and npm's warnings."""
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = Path(scratch)
+        (folder / "package.json").write_text(json.dumps({"name": "environment", "dependencies": wanted}))
+        warnings = _npm(["install", "--package-lock-only", f"--before={limits.cutoff}"], folder, limits)
+        return json.loads((folder / "package-lock.json").read_bytes()), warnings
 
 
 def _commands(lock: Lock) -> list[str]:
@@ -98,7 +117,7 @@ def _name_at(path: str) -> str:
     return path.removeprefix("node_modules/")
 
 
-def _npm(arguments: Sequence[str], folder: Path, limits: Limits, growing: Path | None = None) -> None:
+def _npm(arguments: Sequence[str], folder: Path, limits: Limits, growing: Path | None = None) -> str:
     if not (npm := shutil.which("npm")):
         raise Refusal("needs Node.js and npm, which are not installed", "outage")
     patience = {"retries": "1", "retry_mintimeout": "1000", "timeout": "60000"}
@@ -116,6 +135,7 @@ def _npm(arguments: Sequence[str], folder: Path, limits: Limits, growing: Path |
         except (ValueError, LookupError):
             error = {"summary": done.errors}
         raise _refusal(error, is_resolving=growing is None)
+    return done.errors
 
 
 def _refusal(error: dict[str, Any], is_resolving: bool) -> Refusal:

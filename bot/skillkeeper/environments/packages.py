@@ -14,7 +14,7 @@ class Package:
     is_declared: bool
     """The skill asks for it. It is not only a dependency's dependency."""
     newer: str = ""
-    """A later release that needs a newer Python than could be had. The skill may be written for it."""
+    """A later release that could not be had, as for want of a newer Python. The skill may be about it."""
 
 
 @dataclass(frozen=True)
@@ -51,4 +51,5 @@ class Need:
         return self.name + self.versions
 
     def lacking(self, why: str, is_unknown: bool = False) -> Lack:
-        return Lack(self.name, why, is_unknown, self.file, self.line, self.registry)
+        # A command that the registry does not know may come with the user's own project.
+        return Lack(self.name, why, is_unknown and not self.is_command, self.file, self.line, self.registry)

@@ -3,11 +3,14 @@
 import shutil
 from collections.abc import Mapping
 from contextlib import suppress
+from functools import cache
 from importlib.resources import files
 from pathlib import Path
 from tempfile import mkdtemp
 
+from skillkeeper.environments.installer import inherited
 from skillkeeper.environments.store import root_folder
+from skillkeeper.processes.child import run_child
 from skillkeeper.processes.sandbox.terms import SYSTEM
 from skillkeeper.records import digest
 
@@ -16,6 +19,22 @@ STAND_INS = ("uv", "uvx", "pip", "pip3", "pipx", "npm", "npx", "pnpm", "pnpx", "
 
 def located(name: str) -> Path | None:
     return Path(found).resolve() if (found := shutil.which(name)) else None
+
+
+@cache
+def node_program() -> Path | None:
+    """What is on PATH may be a version manager's launcher, which would not work in the sandbox."""
+    if (found := located("node")) and installation_of(found):
+        done = run_child(
+            [str(found), "-p", "process.execPath"],
+            env=inherited(r"(VOLTA|ASDF|MISE)_\w+"),
+            stdin="",
+            timeout_s=20,
+            max_bytes=4096,
+            cwd=Path("/"),
+        )
+        return Path(done.output.strip()) if done.status == 0 else None
+    return found
 
 
 def programs_folder(lent: Mapping[str, Path]) -> Path:

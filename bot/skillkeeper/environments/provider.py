@@ -6,39 +6,29 @@ import time
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
-from pathlib import Path
 
 from packaging.specifiers import SpecifierSet
 
 from skillkeeper.config import CONFIG_FILE, Config
 from skillkeeper.environments import store
 from skillkeeper.environments.environment import Environment, Home
-from skillkeeper.environments.installer import Installer, Limits, Refusal
+from skillkeeper.environments.installer import NO_PYTHON, Installer, Limits, Refusal
 from skillkeeper.environments.interpreters import OWN_PYTHON, OWN_VERSION, Interpreters
+from skillkeeper.environments.mounts import mounts_of
 from skillkeeper.environments.needs import Needs, needs_of
 from skillkeeper.environments.npm import Npm
 from skillkeeper.environments.packages import Lack, Package, Registry
-from skillkeeper.environments.programs import installation_of, located, programs_folder
+from skillkeeper.environments.programs import located
 from skillkeeper.environments.repository_files import MAX_FILE_BYTES, RepositoryFiles
 from skillkeeper.environments.resolution import Resolution, Resolver, first_day_left_out
 from skillkeeper.environments.uv import Uv
+from skillkeeper.environments.wording import lacks_in_words, listed
 from skillkeeper.errors import SkillError
 from skillkeeper.git.snapshots import Snapshot
-from skillkeeper.processes.sandbox import Mounts
 from skillkeeper.records import digest
 from skillkeeper.skills.discovery import SkillFolder
-
-PYTHON_AT, NODE_AT, PROGRAMS_AT = "/opt/python", "/node_modules", "/opt/programs"
-MOST_NAMED = 6
-_OFFLINE = {
-    "PIP_NO_INDEX": "1",
-    "PIP_DISABLE_PIP_VERSION_CHECK": "1",
-    "PIP_ROOT_USER_ACTION": "ignore",
-    "npm_config_offline": "true",
-    "npm_config_update_notifier": "false",
-}
 
 
 @dataclass(frozen=True)
@@ -55,7 +45,7 @@ class Environments:
         self._made: dict[tuple[Snapshot, str], Environment] = {}
         self._installed: dict[str, tuple[Resolution, store.Installed | None]] = {}
         self._outages: dict[Registry, Refusal] = {}
-        self._interpreters = Interpreters()
+        self._present_pythons, self._any_pythons = Interpreters(may_fetch=False), Interpreters(may_fetch=True)
         self._said: set[str] = set()
         self._turns: dict[object, threading.Lock] = defaultdict(threading.Lock)
         self._guard = threading.Lock()
@@ -81,10 +71,14 @@ class Environments:
         return self.plan_for(needs_of(folder, self._config))
 
     def plan_for(self, needs: Needs, deadline: float = math.inf) -> Plan:
-        resolvers = self._resolvers(
-            needs, min(self._config.environment.timeout_s, deadline - time.monotonic())
+        timeout_s = min(self._config.environment.timeout_s, deadline - time.monotonic())
+        resolvers = self._resolvers(needs, timeout_s, self._present_pythons)
+        plan = self._plan(needs, [(each, each.resolved()) for each in resolvers])
+        not_yet = "is not here; a run will try to fetch it"
+        return replace(
+            plan,
+            lacking=tuple(replace(each, why=each.why.replace(NO_PYTHON, not_yet)) for each in plan.lacking),
         )
-        return self._plan(needs, [(each, each.resolved()) for each in resolvers])
 
     def forecast(self, folder: SkillFolder) -> str:
         plan = self.plan(folder)
@@ -96,7 +90,7 @@ class Environments:
 
     def _make(self, folder: SkillFolder) -> Environment:
         needs = needs_of(folder, self._config)
-        resolvers = self._resolvers(needs, self._config.environment.timeout_s)
+        resolvers = self._resolvers(needs, self._config.environment.timeout_s, self._any_pythons)
         outcomes = [(resolver, *self._install(resolver, folder.name)) for resolver in resolvers]
         plan = self._plan(needs, [(resolver, resolution) for resolver, resolution, _ in outcomes])
         installed = {resolver.installer.registry: found for resolver, _, found in outcomes if found}
@@ -111,7 +105,7 @@ class Environments:
             key=digest(plan.packages, [each.name for each in python], sorted(lent)),
             programs=tuple(sorted({*commands, *lent})),
             surroundings=digest([_content(folder.snapshot, path) for path in needs.reached]),
-            mounts=self._mounts(installed, lent),
+            mounts=mounts_of(installed, lent),
             home=Home(folder, files),
         )
 
@@ -120,16 +114,17 @@ class Environments:
             self._prune()
         with self._turn(key := resolver.key):
             if key not in self._installed:
-                names = listed(list(dict.fromkeys(need.name for need in resolver.needs)))
-                self._installed[key] = resolver.installed(lambda: self._say(f"{name}: installing {names}"))
+                self._installed[key] = resolver.installed(
+                    lambda names: self._say(f"{name}: installing {listed(names)}")
+                )
             return self._installed[key]
 
-    def _resolvers(self, needs: Needs, timeout_s: float) -> list[Resolver]:
+    def _resolvers(self, needs: Needs, timeout_s: float, pythons: Interpreters) -> list[Resolver]:
         limits = Limits(
             first_day_left_out(needs.as_of), int(self._config.environment.max_mb * 1e6), timeout_s
         )
         installers: list[Installer] = (
-            [Uv(self._interpreters, needs.python)] if needs.of("python") or needs.python else []
+            [Uv(pythons, needs.python)] if needs.of("python") or needs.python else []
         )
         installers += [Npm()] if needs.of("node") else []
         return [
@@ -146,7 +141,7 @@ class Environments:
                 and resolution.lock.runtime == OWN_PYTHON
                 and OWN_VERSION not in SpecifierSet(needs.python)
             ):
-                lacking.append(Lack(f"python{needs.python}", "could not be found or fetched"))
+                lacking.append(Lack(f"python{needs.python}", NO_PYTHON))
         missing = (name for name in needs.programs if not self._located(name))
         lacking += [Lack(name, "is not on PATH", file=CONFIG_FILE) for name in missing]
         return Plan(
@@ -154,43 +149,9 @@ class Environments:
             tuple({(each.registry, each.name): each for each in reversed(lacking)}.values())[::-1],
         )
 
-    def _mounts(self, installed: dict[Registry, store.Installed], lent: dict[str, Path]) -> Mounts:
-        lent = ({"node": node} if (node := self._located("node")) else {}) | lent
-        folders, path = {PROGRAMS_AT: programs_folder(lent)}, [PROGRAMS_AT]
-        programs, variables = list(lent.values()), {}
-        if python := installed.get("python"):
-            [site] = python.folder.glob("lib/*/site-packages")
-            folders[PYTHON_AT] = python.folder
-            path.append(f"{PYTHON_AT}/bin")
-            programs.append(Path(python.lock.runtime))
-            # So that a virtual environment that the skill makes for itself has the packages too.
-            variables["PYTHONPATH"] = f"{PYTHON_AT}/{site.relative_to(python.folder)}"
-        if modules := installed.get("node"):
-            # Node looks for a package in every folder above a file, so at the root it is found from anywhere.
-            folders[NODE_AT] = modules.folder / "node_modules"
-            path.append(f"{NODE_AT}/.bin")
-            variables["NODE_PATH"] = NODE_AT
-        in_place = tuple(dict.fromkeys(each for program in programs for each in installation_of(program)))
-        return Mounts(
-            folders, in_place=in_place, path=tuple(path), path_variables=variables, variables=_OFFLINE
-        )
-
     def _turn(self, key: object) -> threading.Lock:
         with self._guard:
             return self._turns[key]
-
-
-def listed(names: Sequence[str], between: str = ", ") -> str:
-    more = f" and {len(names) - MOST_NAMED} more" if len(names) > MOST_NAMED else ""
-    return between.join(names[:MOST_NAMED]) + more
-
-
-def lacks_in_words(lacking: Sequence[Lack]) -> str:
-    by_reason = defaultdict(list)
-    for each in lacking:
-        by_reason[each.why].append(f"`{each.name}`")
-    groups = [f"{listed(names)} ({why})" for why, names in by_reason.items()]
-    return f"Cannot be had: {listed(groups, '; ')}."
 
 
 def _content(snapshot: Snapshot, path: str) -> bytes:

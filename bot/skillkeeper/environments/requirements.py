@@ -14,8 +14,8 @@ ELSEWHERE = "is not from the registry, so it is not installed"
 
 _PLACEHOLDER = re.compile(
     r"(^|[@/])(my|your|some|the|another|other|example)([-_/]|(pkg|package|lib|library|app|tool|org|project|module)\b)"
-    r"|^@(scope|org|company|acme|repo|workspace|example)/"
-    r"|(^|/)(packages?|pkgs?|lib|library|module|tool|deps?|dependenc(y|ies)|plugin|command|cmd|name|foo|bar|baz|x+|xyz|y)"
+    r"|^(new|old)[-_](package|pkg)$|^@(scope|org|company|acme|repo|workspace|example)/"
+    r"|(^|/)(packages?|pkgs?|lib|library|module|tool|deps?|dependenc(y|ies)|plugin|command|cmd|name|repo|foo|bar|baz|x+|xyz|y)"
     r"([-_]?(names?|[a-c]|\d))?$|[-_](name|here|xxx+)$",
     re.IGNORECASE,
 )
@@ -30,11 +30,12 @@ def need_in(
     """None for what names no package: a placeholder, a path, or one for another platform."""
     text = _VERSION_PLACEHOLDER.sub("", text.strip())
     if _ADDRESS.match(text):
-        return Lack(_name_in_address(text), ELSEWHERE, file=file, line=line, registry=registry)
+        lack = Lack(_name_in_address(text), ELSEWHERE, file=file, line=line, registry=registry)
+        return None if _PLACEHOLDER.search(lack.name) else lack
     if not (parts := (_python if registry == "python" else _node)(text)):
         return None
     name, versions = parts
-    is_shouted = re.fullmatch(r"[A-Z]{2,}(_[A-Z]+)+", text)
+    is_shouted = re.fullmatch(r"[A-Z]{2,}(_[A-Z]+)+", text) or name != name.lower()
     if name in INSTALLERS or (
         is_from_text and (is_shouted or _PLACEHOLDER.search(name) or _LOCAL_FILE.search(text))
     ):
@@ -46,9 +47,10 @@ def _python(text: str) -> tuple[str, str] | None:
     # `uvx ruff@0.6` and `uvx ruff@latest`.
     try:
         wanted = Requirement(re.sub(r"@(?=\d)", "==", text.removesuffix("@latest")))
-    except InvalidRequirement:
+    except (InvalidRequirement, SyntaxError):
         return None
-    if wanted.url or wanted.name.isdigit():
+    # A marker can hold a line break, which would start an option in a requirements file.
+    if wanted.url or wanted.name.isdigit() or not str(wanted).isprintable():
         return None
     return canonicalize_name(wanted.name), str(wanted).removeprefix(wanted.name)
 
@@ -61,5 +63,6 @@ def _node(text: str) -> tuple[str, str] | None:
 
 def _name_in_address(text: str) -> str:
     found = re.match(r"([\w.-]+)(?:\[.*\])? ?@ ?[\w+]+:", text) or re.search(r"#egg=([\w.-]+)", text)
+    found = found or re.search(r"github\.com[/:][\w-]+/([\w.-]+)", text)
     last = re.split(r"[#?]", text)[0].rstrip("/").rpartition("/")[2]
     return re.sub(r"[^\w.-].*|\.git\b.*", "", found[1] if found else last)[:80] or "a download"

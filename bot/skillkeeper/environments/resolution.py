@@ -78,10 +78,10 @@ class Resolver:
             self._keep(fresh)
         return fresh if fresh.is_lasting else earlier or fresh
 
-    def installed(self, announce: Callable[[], None]) -> tuple[Resolution, store.Installed | None]:
+    def installed(self, announce: Callable[[list[str]], None]) -> tuple[Resolution, store.Installed | None]:
         resolution = self.resolved()
         if resolution.lock and not self._is_installed(resolution):
-            announce()
+            announce([each.name for each in resolution.lock.packages if each.is_declared] or ["Python"])
             try:
                 self._asking(lambda: self._install(resolution.lock, None))
             except Refusal:

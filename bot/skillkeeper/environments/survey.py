@@ -8,7 +8,8 @@ from dataclasses import dataclass
 from skillkeeper.config import Config
 from skillkeeper.environments.needs import Needs, needs_of
 from skillkeeper.environments.packages import Lack
-from skillkeeper.environments.provider import Environments, lacks_in_words, listed
+from skillkeeper.environments.provider import Environments
+from skillkeeper.environments.wording import lacks_in_words, listed
 from skillkeeper.parallel import in_parallel
 from skillkeeper.skills.discovery import SkillFolder
 

@@ -11,6 +11,7 @@ from pathlib import Path
 from uv import find_uv_bin
 
 from skillkeeper.environments.installer import (
+    NO_PYTHON,
     Limits,
     Refusal,
     gist,
@@ -25,7 +26,6 @@ _SETTINGS = (
     r"UV_(DEFAULT_INDEX|(EXTRA_)?INDEX\w*|CONFIG_FILE|NATIVE_TLS|SYSTEM_CERTS|INSECURE_HOST|KEYRING_PROVIDER"
     r"|HTTP_\w+|OFFLINE|PYTHON_(DOWNLOADS|INSTALL_MIRROR))|SSL_CLIENT_CERT"
 )
-_FROM_PIP = {"index-url": "UV_INDEX_URL", "extra-index-url": "UV_EXTRA_INDEX_URL", "cert": "SSL_CERT_FILE"}
 
 
 def run_uv(
@@ -48,24 +48,25 @@ def run_uv(
 
 
 def uv_env() -> dict[str, str]:
-    """uv does not read pip's settings, which is where many users have their company's index."""
-    pip = configparser.ConfigParser(interpolation=None, strict=False)
-    home = Path.home()
-    with suppress(configparser.Error, UnicodeError):
-        pip.read(
-            [
-                "/etc/pip.conf",
-                home / ".pip/pip.conf",
-                home / ".config/pip/pip.conf",
-                os.environ.get("PIP_CONFIG_FILE", ""),
-            ]
-        )
     own, env = inherited(_SETTINGS), {"UV_HTTP_RETRIES": "2", "UV_NO_WRAP": "1", "UV_LINK_MODE": "hardlink"}
-    for key, name in _FROM_PIP.items():
-        value = os.environ.get(f"PIP_{key.upper().replace('-', '_')}") or pip.get("global", key, fallback="")
-        if value and not ("INDEX" in name and "UV_DEFAULT_INDEX" in own):
-            env[name] = " ".join(value.split()) if "INDEX" in name else value
-    return env | own
+    return env | ({} if own.keys() & {"UV_DEFAULT_INDEX", "UV_INDEX_URL"} else _from_pip()) | own
+
+
+def _from_pip() -> dict[str, str]:
+    """uv does not read pip's settings, which is where many users have their company's index."""
+    pip, home = configparser.ConfigParser(interpolation=None, strict=False), Path.home()
+    files = ["/etc/pip.conf", f"{home}/.pip/pip.conf", f"{home}/.config/pip/pip.conf"]
+    with suppress(configparser.Error, UnicodeError):
+        pip.read([*files, os.environ.get("PIP_CONFIG_FILE", "")])
+    index, extras, certificates = (
+        os.environ.get(f"PIP_{key.upper().replace('-', '_')}") or pip.get("global", key, fallback="")
+        for key in ("index-url", "extra-index-url", "cert")
+    )
+    # A folder of wheels has no release dates. pip goes on to the next index when one has no fitting release.
+    extras = " ".join(each for each in extras.split() if each.startswith("http"))
+    env = {"UV_INDEX_URL": index, "UV_EXTRA_INDEX_URL": extras, "SSL_CERT_FILE": certificates}
+    env["UV_INDEX_STRATEGY"] = extras and "unsafe-first-match"
+    return {name: value for name, value in env.items() if value}
 
 
 def refusal_in(errors: str) -> Refusal:
@@ -78,9 +79,11 @@ def refusal_in(errors: str) -> Refusal:
         return Refusal(f"could not be fetched ({status[0] if status else gist(said)})", "passing")
     if found := re.search(r"(\S+?)(?:\[\S*\])? was not found in the package registry", said):
         return Refusal(f"depends on `{found[1]}`, which is not in the registry", unknown=found[1])
+    if "is missing an upload date" in said:
+        return Refusal("is on an index that gives no release dates, so its age is unknown")
     if wanted := re.findall(r"(?:depends?|requires?) (?:on )?Python ?>= ?3\.(\d+)", said):
         version = f"3.{min(map(int, wanted))}"
-        return Refusal(f"needs Python {version}, which could not be found or fetched", python=version)
+        return Refusal(f"needs Python {version}, which {NO_PYTHON}", python=version)
     if re.search(r"no usable wheels|no wheels with a matching", said):
         return Refusal("has no wheel for this machine, or depends on a package that has none")
     if "exclude-newer" in said:

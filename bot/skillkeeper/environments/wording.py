@@ -1,0 +1,21 @@
+"""Packages and lacks in a sentence."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+from skillkeeper.environments.packages import Lack
+
+MOST_NAMED = 6
+
+
+def listed(names: Sequence[str], between: str = ", ") -> str:
+    more = f" and {len(names) - MOST_NAMED} more" if len(names) > MOST_NAMED else ""
+    return between.join(names[:MOST_NAMED]) + more
+
+
+def lacks_in_words(lacking: Sequence[Lack]) -> str:
+    by_reason = defaultdict(list)
+    for each in lacking:
+        by_reason[each.why].append(f"`{each.name}`")
+    groups = [f"{listed(names)} ({why})" for why, names in by_reason.items()]
+    return f"Cannot be had: {listed(groups, '; ')}."
