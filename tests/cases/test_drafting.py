@@ -18,7 +18,7 @@ def start(repo, server, world):
     world.words_vary = True
 
     def commit(files=None, extra=""):
-        config = config_for(server, extra, drafting=True)
+        config = config_for(server, extra, drafting=True, audit=False)
         repo.commit(
             {**(files or bare()), "skillkeeper.toml": f"draft.cases = 4\nstages.experience = false\n{config}"}
         )
@@ -217,7 +217,7 @@ def test_an_eval_file_that_git_ignores_is_never_overwritten(start, repo, cli):
 
 
 def test_a_subscription_is_forecast_in_calls(repo, cli):
-    models = '[models]\nstudent = "claude-code/haiku"\nteacher = "claude-code/sonnet"\n'
+    models = 'stages.audit = false\n[models]\nstudent = "claude-code/haiku"\nteacher = "claude-code/sonnet"\n'
     repo.commit(bare("a") | bare("b") | {"skillkeeper.toml": models})
 
     first, second = cli("evolve", "--dry-run", "--json").json["skills"]

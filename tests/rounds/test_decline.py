@@ -30,7 +30,7 @@ def test_a_local_merge_shows_at_once_and_leaves_nothing_to_decline(parcels, cli)
 
 def test_declined_drafts_are_not_used_but_their_cost_is_shown(repo, cli, server):
     files = {path: text for path, text in parcel_files().items() if "/evals/" not in path}
-    repo.commit({**files, "skillkeeper.toml": config_for(server, drafting=True)})
+    repo.commit({**files, "skillkeeper.toml": config_for(server, drafting=True, audit=False)})
     drafted = cli("draft", "--json").skill
 
     declined = cli("decline", "parcels", "--drafts", "--json").skill

@@ -12,7 +12,7 @@ FILLER = "A parcel is a thing that is wrapped, and then it is sent to somebody. 
 
 
 def test_too_few_cases_says_how_many_more_and_costs_nothing(repo, cli, server):
-    repo.commit({**parcel_files(training=0, held_out=1), "skillkeeper.toml": config_for(server)})
+    repo.commit({**parcel_files(training=0, held_out=1), "skillkeeper.toml": config_for(server, audit=False)})
     skill = cli("evolve", "--json").skill
 
     assert (skill["ending"], server.requests) == ("too_few_cases", [])

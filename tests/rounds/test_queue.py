@@ -35,7 +35,7 @@ def test_a_bad_shard_is_refused(parcels, cli, shard):
 
 def test_a_dry_run_owns_that_a_skill_with_cases_starts_whatever_its_forecast(repo, cli, server):
     files = {**parcel_files("first", training=2, held_out=8), **parcel_files("second", "Weigh.", 2, 8)}
-    repo.commit({**files, "skillkeeper.toml": config_for(server, "[budget]\nusd = 0.2\n")})
+    repo.commit({**files, "skillkeeper.toml": config_for(server, "[budget]\nusd = 0.2\n", audit=False)})
 
     first, second = cli("evolve", "--dry-run", "--json").json["skills"]
 

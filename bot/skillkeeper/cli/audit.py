@@ -23,7 +23,7 @@ def audit(skills: tuple[str, ...], keyless: bool, as_json: bool) -> None:
     from skillkeeper.config import Config
     from skillkeeper.git.repository import Repository
     from skillkeeper.git.snapshots import WorkingSnapshot
-    from skillkeeper.rounds.auditing import Auditor, auditees_among
+    from skillkeeper.rounds.auditing import ROLES, Auditor, auditees_among
     from skillkeeper.skills.discovery import choose, discover
 
     called = invocation(as_json)
@@ -31,7 +31,7 @@ def audit(skills: tuple[str, ...], keyless: bool, as_json: bool) -> None:
     config = Config.load(repository.root)
     chosen = choose(discover(WorkingSnapshot(repository)), called.skills(skills, repository.root), config)
     if not keyless:
-        config.models.require_for_audit()
+        config.models.require_unless_keyless(*ROLES)
     with running(repository, config) as run:
         auditees, unreadable = auditees_among(run, chosen)
         results = Auditor(run, is_recorded=False).unrecorded(auditees, keyless, {})

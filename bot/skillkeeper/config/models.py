@@ -75,9 +75,10 @@ class ModelsConfig(Section):
             )
         return spec
 
-    def require_for_audit(self) -> None:
+    def require_unless_keyless(self, *roles: Role) -> None:
         try:
-            self.of("writer"), self.of("reviewer")
+            for role in roles:
+                self.of(role)
         except UsageError as error:
             raise UsageError(error.cause, f"{error.remedy} With --keyless, no model is needed.") from error
 

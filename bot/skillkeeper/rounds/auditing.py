@@ -11,6 +11,7 @@ from skillkeeper.audit.reading import parts_of
 from skillkeeper.audit.stages import Agenda, audit_with_model, audit_without_model
 from skillkeeper.audit.target import Target
 from skillkeeper.cache import Cache
+from skillkeeper.config import Role
 from skillkeeper.errors import BudgetError, OutsideError, SkillError, SkillkeeperError, UsageError
 from skillkeeper.experience.attribution import sign_of
 from skillkeeper.experience.library import Library
@@ -34,6 +35,7 @@ from skillkeeper.state.bank import Entry
 from skillkeeper.state.fixes import Fixed, Fixes
 from skillkeeper.state.ledger import Ledger
 
+ROLES: tuple[Role, ...] = ("writer", "reviewer")
 SKILLS_AT_ONCE = 4
 """In the free steps, which wait for installers and sandboxes."""
 
@@ -67,6 +69,10 @@ class Auditor:
     def __init__(self, run: Run, is_recorded: bool) -> None:
         """`is_recorded` says that its audits go on the state branch."""
         self.run, self._is_recorded = run, is_recorded
+        # Rounds follow a recorded audit, and a student that cannot play should be known before any spend.
+        self.roles: tuple[Role, ...] = (
+            ("student", *ROLES) if is_recorded and not run.config.agent.command else ROLES
+        )
         self._unrecorded = Cache("unrecorded-audits")
 
     def without_model(self, auditees: Sequence[Auditee]) -> list[Audited]:
@@ -99,7 +105,7 @@ class Auditor:
         waiting = sorted(((each, agenda) for each, agenda in agendas if agenda.sittings), key=self._urgency)
         if waiting:
             probe_sandbox()
-            run.models.probe("writer", "reviewer")
+            run.models.probe(*self.roles)
         while waiting and not run.models.any_down:
             batch, promised = list[tuple[Audited, Agenda]](), Usage()
             for each in waiting:
@@ -192,7 +198,7 @@ class Auditor:
         return replace(result, audit=self.paid_for(audit, spent).model_copy(update=step))
 
     def paid_for(self, audit: Audit, spent: Usage) -> Audit:
-        models = {role: self.run.config.models.of(role).name for role in ("writer", "reviewer")}
+        models = {role: self.run.config.models.of(role).name for role in ROLES}
         return audit.model_copy(update={"models": models, "usage": audit.usage.plus(spent)})
 
     def _lessons_for(self, skill: Skill) -> dict[str, Entry]:

@@ -71,10 +71,13 @@ class Fixer:
             for batch in self.auditor.with_model(due, reads):
                 self._record(batch)
         except (BudgetError, OutsideError) as error:
-            note = f"A model has still to audit it. {error}"
             latest = (self.results[each.target.skill_id] for each in due)
             unfinished = (each for each in latest if self.auditor.agenda_of(each, reads).sittings)
-            self._record([replace(each, note=note, error=error) for each in unfinished])
+            note = "A model has still to audit it."
+            self._record(
+                [replace(each, note=note, error=None if n else error) for n, each in enumerate(unfinished)]
+            )
+        self.queue.note_outage(self.auditor.run)
 
     def _answered(self, result: Audited) -> Audited:
         run, answers = self.auditor.run, []

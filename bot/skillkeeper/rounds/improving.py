@@ -32,7 +32,7 @@ class Improver:
         if not (run.config.stages.audit or self.fixer.keyless) or schedule.shorten:
             return
         if eligible and not self.fixer.keyless:
-            run.config.models.require_for_audit()
+            run.config.models.require_unless_keyless(*self.fixer.auditor.roles)
         if not schedule.dry_run:
             self.fixer.audit(eligible)
             return

@@ -97,6 +97,10 @@ class Queue:
     def note(self, outcome: Outcome, run: Run) -> None:
         if outcome.ending == "would_run" and outcome.forecast:
             self.promise(outcome.forecast)
-        if outcome.ending == "budget" or run.models.any_down:
-            why = "A model went down" if run.models.any_down else "The budget ran out"
-            self._stopped = Obstacle("not_started", f"{why} before its turn.")
+        if outcome.ending == "budget":
+            self._stopped = Obstacle("not_started", "The budget ran out before its turn.")
+        self.note_outage(run)
+
+    def note_outage(self, run: Run) -> None:
+        if run.models.any_down:
+            self._stopped = Obstacle("not_started", "A model went down before its turn.")
