@@ -47,3 +47,4 @@ if __name__ == "__main__":
     machine.replies[:] = [machine.shell(COMMAND), "done"]
     [rollout] = runner.run([Job(folder.load(), Case("1", "Weigh it.", (Assertion("equals", "done"),)))])
     assert rollout.trajectory.steps[0].observation.split()[: len(PRINTED)] == PRINTED, rollout
+    assert "/repository/skills/main/../other/run.sh" in machine.sent

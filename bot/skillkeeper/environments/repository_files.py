@@ -25,7 +25,8 @@ MAX_FILE_BYTES = 16 << 20
 MAX_BYTES = 1 << 30
 
 _MARKDOWN = re.compile(rf"(?i)\.(md|mdx|mdc|markdown)({'|'.join(map(re.escape, TEMPLATE_SUFFIXES))})?$")
-_FURTHER_EVALS = re.compile(r"(^|/)evals-[^/]+/")
+# The records of earlier eval runs quote the assertions.
+_FURTHER_EVALS = re.compile(r"(^|/)(evals-[^/]+/|(eval_metadata|grading)\.json$)")
 # They may be in the working tree without being ignored yet.
 _CREDENTIALS = re.compile(
     r"(^|/)(\.env(rc|\.(?!example|sample|template)[^/]*)?|\.(npm|net|pypi)rc|id_\w+|[^/]*\.(pem|key))$"
