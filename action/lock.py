@@ -25,6 +25,8 @@ def requirements() -> dict[str, list[str]]:
     """What each lock must meet. The build backend is among them, so that it is hashed too."""
     project = tomllib.loads((LOCKS.parents[1] / "pyproject.toml").read_text(encoding="utf-8"))
     wanted = [*project["project"]["dependencies"], *project["build-system"]["requires"]]
+    # Skills' packages are installed by the uv that the tests run on.
+    wanted += [each for each in project["project"]["optional-dependencies"]["dev"] if each.startswith("uv==")]
     return {
         "full": [*wanted, TORCH],
         "light": [each for each in wanted if Requirement(each).name not in MODEL_LIBRARIES],

@@ -38,6 +38,9 @@ results=$(mktemp -d "$RUNNER_TEMP/skillkeeper-results-XXXXXXXX")
   if [[ ! $task =~ ^(publish|check)$ ]]; then
     # The folder's random name keeps shards and repeated attempts apart.
     echo "artifact=${results##*/}"
+  fi
+  # A keyless review runs nothing.
+  if [[ $task =~ ^(improve|commands)$ || ($task == review && $INPUT_KEYLESS == false) ]]; then
     echo "environments=${SKILLKEEPER_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/skillkeeper}/environments"
     echo "environments-key=skillkeeper-environments-${INPUT_SHARD/\//-of-}-"
     { command -v node && command -v npm; } >/dev/null || echo "node=missing"

@@ -161,6 +161,8 @@ def test_status_the_dashboard_and_the_report_lose_nothing_and_decline_refuses_fi
     sales, repo, cli, tmp_path
 ):
     sales.audit(RENAMED, PIPE, QUESTION, **BY_MODEL)
+    doubt = {"quotation": DOUBT.passage.text, "doubt": DOUBT.fault}
+    sales.state.add("Doubt", Lead(skill_id=sales.id, finder="drafter", **doubt))
 
     def row():
         return next(each for each in cli("status", "--json").json["skills"] if each["path"] == PATH)
@@ -175,16 +177,18 @@ def test_status_the_dashboard_and_the_report_lose_nothing_and_decline_refuses_fi
             "0.31",
             "is not installed",
         )
-        assert [each for each in (*told, "Fall back to", "scripts/total.sh") if each not in text] == []
+        assert [
+            each for each in (*told, DOUBT.fault, "Fall back to", "scripts/total.sh") if each not in text
+        ] == []
     assert (row()["ending"], [each["line"] for each in row()["fixes"]]) == ("proposed", [11, 16])
 
     repo.commit({f"{PATH}/notes.md": "Not audited yet.\n"})
-    assert (row()["is_stale"], len(row()["fixes"]), len(row()["unfixed"])) == (True, 2, 1)
+    assert (row()["is_stale"], len(row()["fixes"]), len(row()["unfixed"])) == (True, 2, 2)
     assert cli("decline", PATH, "--json").skill["fixes"] == 2
     reworded = PIPE.model_copy(update={"fix": replacing(PIPE.passage.text, "echo main", "Use main")})
     sales.audit(RENAMED, reworded)
     assert (plan_of(sales), row()["ending"], row()["attention"]) == (None, "closed", pytest.approx(0.4))
-    assert {each["reason"] for each in row()["unfixed"]} == {"A maintainer has declined its fix."}
+    assert {each["reason"] for each in row()["unfixed"][:2]} == {"A maintainer has declined its fix."}
 
 
 def test_audits_and_leads_are_taken_in_unless_they_add_a_secret(sales, tmp_path):

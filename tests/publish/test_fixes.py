@@ -156,3 +156,28 @@ def test_the_worst_faults_get_the_room_and_forged_fixes_get_none(hosted, cli, pu
         (mild.branch, "open"),
         (broken.branch, "closed"),
     ]
+
+
+def test_keyless_evolve_opens_a_pull_request_answers_a_retest_and_takes_no_for_an_answer(hosted, cli):
+    def evolve():
+        result = cli("evolve", "--keyless", "--pr", "--json")
+        assert result.status == 0, result.out + result.err
+        return result.skill
+
+    first = evolve()
+    [pull] = hosted.pulls()
+    assert (first["ending"], pull["head"]["sha"], pull["body"]) == (
+        "proposed",
+        first["commit"],
+        first["body"],
+    )
+    assert "=> 100755" in hosted.repo.git("diff", "--summary", "HEAD", first["commit"])
+
+    hosted.say("/skillkeeper retest")
+    assert (evolve()["pull_request"]["status"], len(hosted.comments())) == ("open", 2)
+
+    hosted.api("PATCH", "/pulls/1", state="closed")
+    change(hosted, "a week", "a month")
+    last = evolve()
+    assert (last["branch"], len(hosted.pulls())) == (None, 1)
+    assert "A maintainer has declined its fix." in [each["reason"] for each in last["unfixed"]]

@@ -3,6 +3,7 @@ from pathlib import Path
 import click
 
 from skillkeeper.cli.invocation import invocation, json_flag, show, show_json, skill_names, tell
+from skillkeeper.cli.status import standing_as_json
 
 
 @click.command("report")
@@ -53,7 +54,7 @@ def report(skills: tuple[str, ...], output: Path | None, as_json: bool) -> None:
     )
     path = save_page(page_of(contents), repository.root, skills, output and called.folder / output)
     if called.json:
-        rows = [story.standing.as_json() for story in contents.stories]
+        rows = [standing_as_json(story.standing) for story in contents.stories]
         show_json({"path": str(path), "url": path.as_uri(), "rounds": len(contents.rounds), "skills": rows})
     else:
         show(str(path))

@@ -1,6 +1,12 @@
+from typing import TYPE_CHECKING
+
 import click
 
+from skillkeeper.cli.faults import finding_as_json, show_finding, show_gaps
 from skillkeeper.cli.invocation import invocation, json_flag, show, show_json
+
+if TYPE_CHECKING:
+    from skillkeeper.publish.standings import Standing
 
 
 @click.command()
@@ -11,7 +17,6 @@ def status(markdown: bool, as_json: bool) -> None:
     from skillkeeper.config import Config
     from skillkeeper.git.repository import Repository
     from skillkeeper.publish.dashboard import dashboard_text, monthly_spend
-    from skillkeeper.publish.faults import faults_as_text
     from skillkeeper.publish.standings import standings
     from skillkeeper.rounds.places import places_by_id
     from skillkeeper.state.store import State
@@ -24,7 +29,7 @@ def status(markdown: bool, as_json: bool) -> None:
         state, {skill_id: place.listed for skill_id, place in places_by_id(repository, config).items()}
     )
     if called.json:
-        show_json({"skills": [row.as_json() for row in rows], "usd_by_month": monthly_spend(state)})
+        show_json({"skills": [standing_as_json(row) for row in rows], "usd_by_month": monthly_spend(state)})
     elif markdown:
         show(dashboard_text(rows, state, {}, []))
     else:
@@ -32,9 +37,30 @@ def status(markdown: bool, as_json: bool) -> None:
             score = "no score" if row.score is None else f"{row.score:.0%}"
             show(f"{row.name} ({row.path}): {score}, attention {row.attention:.2f}, ${row.usd:.2f} spent")
             show(f"  {row.ending.replace('_', ' ')}. {row.reason} {row.remedy}".rstrip())
-            if (lines := list(faults_as_text(row.fixed))) and row.is_stale:
-                show("  It has changed since its audit, so these lines may have moved.")
-            for line in lines:
-                show(f"  {line}")
+            _show_faults(row)
         for month, usd in monthly_spend(state).items():
             show(f"Spent in {month}: ${usd:.2f}")
+
+
+def standing_as_json(row: "Standing") -> dict[str, object]:
+    fixed, audit = row.fixed, row.fixed.audit
+    return {
+        **{key: value for key, value in vars(row).items() if key != "fixed"},
+        "fixes": [
+            finding_as_json(each, is_proposed=True) | {"title": each.fix.title}
+            for each in fixed.findings
+            if each.fix
+        ],
+        "unfixed": [finding_as_json(each, is_proposed=False) for each in fixed.unfixed],
+        "unread": audit.unread if audit else (),
+        "unchecked": audit.unchecked if audit else (),
+    }
+
+
+def _show_faults(row: "Standing") -> None:
+    findings = (*row.fixed.findings, *row.fixed.unfixed)
+    if findings and row.is_stale:
+        show("  It has changed since its audit, so these lines may have moved.")
+    for each in findings:
+        show_finding(each, row.path, is_proposed=each in row.fixed.findings, with_evidence=False)
+    show_gaps(row.fixed.audit, ())

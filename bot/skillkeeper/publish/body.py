@@ -8,9 +8,9 @@ from urllib.parse import quote
 from skillkeeper.cases.stock import Stock
 from skillkeeper.publish.changes import ChangeSet
 from skillkeeper.publish.excerpts import excerpt_of
-from skillkeeper.publish.faults import place_of
 from skillkeeper.publish.inert import code, inert
-from skillkeeper.publish.markdown import MAX_BODY, markdown
+from skillkeeper.publish.markdown import MAX_BODY, markdown, place_of
+from skillkeeper.publish.messages import link_to
 from skillkeeper.skills.evals.sources import EVAL_FILE
 from skillkeeper.state.bank import Origin
 from skillkeeper.state.findings import Passage
@@ -29,7 +29,7 @@ class Links:
     """The repository's address, when it has one to link to."""
 
     def commit(self, origin: Origin) -> str:
-        if link := origin.link(self.web):
+        if link := link_to(origin, self.web):
             return f"[{inert(origin.label)}]({link})"
         return inert(f"{origin.label} in {origin.source}" if origin.source else origin.label)
 

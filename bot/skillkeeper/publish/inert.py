@@ -31,7 +31,9 @@ def inert(text: str) -> str:
 def code(text: str) -> str:
     """A `|` would end a table cell, a backtick the span, and `<!--` could pass for a marker."""
     line = one_line(text)
-    return f"`{line}`" if line and not re.search(r"[`|]|<!--", line) else _plain(line)
+    if re.search(r"[`|]|<!--", line):
+        return f"<code>{_plain(line)}</code>"
+    return line and f"`{line}`"
 
 
 def preformatted(text: str) -> str:

@@ -2,12 +2,17 @@
 
 import shlex
 
-from skillkeeper.publish.faults import place_of
 from skillkeeper.publish.inert import code, inert, preformatted, verbatim
+from skillkeeper.state.findings import Passage
 from skillkeeper.templates import ENVIRONMENT, render
 
 # GitHub's limit is 65,536 characters, and it has refused bodies of 60,000.
 MAX_BODY = 58_000
+
+
+def place_of(passage: Passage) -> str:
+    return passage.file[:200] + (f":{passage.line}" if passage.line else "")
+
 
 ENVIRONMENT.filters.update(
     inert=inert,

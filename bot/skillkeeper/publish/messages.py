@@ -6,7 +6,8 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from skillkeeper.cases.stock import Stock
 from skillkeeper.publish.changes import ChangeSet, FixStep
 from skillkeeper.publish.inert import indented, plain
-from skillkeeper.state.bank import Entry
+from skillkeeper.redaction import redacted
+from skillkeeper.state.bank import Entry, Origin
 from skillkeeper.state.findings import Finding
 from skillkeeper.state.rounds import Round
 from skillkeeper.templates import shortened
@@ -69,6 +70,11 @@ def cases_message(stock: Stock) -> str:
     return _message(cases_title(stock), [], [("Draft", each.id) for each in stock.pending])
 
 
+def link_to(origin: Origin, own_site: str | None = None) -> str | None:
+    """Once it is percent-encoded, a secret in the address would no longer be recognised."""
+    return origin.link(own_site) if redacted(origin.source) == origin.source else None
+
+
 def _proof(finding: Finding) -> Iterator[str]:
     if trial := finding.trial:
         parts = {"Command": trial.command, "Before": trial.before, "After": trial.after}
@@ -83,7 +89,7 @@ def _proof(finding: Finding) -> Iterator[str]:
 def _experience(entries: Mapping[str, Entry], sources: Iterable[str]) -> list[tuple[str, str]]:
     cited = set(sources)
     origins = (origin for name, entry in entries.items() if name in cited for origin in entry.origins)
-    return [("Experience", commit) for commit in dict.fromkeys(o.link() or o.commit for o in origins)]
+    return [("Experience", commit) for commit in dict.fromkeys(link_to(o) or o.commit for o in origins)]
 
 
 def _titled(skill: str, change: str, room: int = MAX_TITLE) -> str:
@@ -92,7 +98,9 @@ def _titled(skill: str, change: str, room: int = MAX_TITLE) -> str:
 
 
 def _prose(text: str) -> str:
-    return textwrap.fill(plain(text), 72, break_long_words=False, break_on_hyphens=False)
+    """No line of it can pass for a trailer."""
+    words = plain(text).replace("Skillkeeper-", "Skillkeeper ")
+    return textwrap.fill(words, 72, break_long_words=False, break_on_hyphens=False)
 
 
 def _message(title: str, paragraphs: Sequence[str], trailers: Sequence[tuple[str, str]]) -> str:

@@ -2,14 +2,15 @@
 
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import reduce
 
+from skillkeeper.audit.leads import as_finding
 from skillkeeper.errors import SkillError
 from skillkeeper.models.budget import Usage
-from skillkeeper.publish.faults import faults_as_json
 from skillkeeper.skills.discovery import SkillFolder
 from skillkeeper.skills.skill import no_skill
+from skillkeeper.state.audits import leads_of
 from skillkeeper.state.drafts import Draft
 from skillkeeper.state.fixes import Fixed, has_fix
 from skillkeeper.state.ledger import Ledger, chain_of, not_in
@@ -31,15 +32,9 @@ class Standing:
     usd: float
     tokens: int
     fixed: Fixed
-    """What the latest audit found that is still so."""
+    """What the latest audit found that is still so, and the doubts that await the next."""
     is_stale: bool
     """The skill has changed since that audit."""
-
-    def as_json(self) -> dict[str, object]:
-        audit = self.fixed.audit
-        gaps = {"unread": audit.unread if audit else (), "unchecked": audit.unchecked if audit else ()}
-        own = {key: value for key, value in vars(self).items() if key != "fixed"}
-        return own | faults_as_json(self.fixed) | gaps
 
 
 def standings(state: State, skills: Mapping[str, SkillFolder]) -> list[Standing]:
@@ -62,10 +57,17 @@ def _standing(
     drafting = (each.usage for each in state.read(f"drafts/{skill_id}", Draft))
     paid = (*drafting, *(each.usage for each in ledger.rounds), *(each.usage for each in ledger.audits))
     spent, fixed, is_stale = reduce(Usage.plus, paid, Usage()), Fixed(no_skill(folder.name)), False
-    if ledger.audits:
+    followed = {name for audit in ledger.audits for name in audit.leads}
+    leads = [each for each in leads_of(state, skill_id) if each.id not in followed]
+    if ledger.audits or leads:
         with suppress(SkillError):
             fixed = ledger.fixes.last_known(skill := folder.load())
-            is_stale = not ledger.fixes.on(skill).audit
+            is_stale = bool(fixed.audit and fixed.audit.skill_digest != skill.digest)
+            listed = {each.id for each in fixed.unfixed}
+            doubts = filter(None, (as_finding(each, skill) for each in leads))
+            fixed = replace(
+                fixed, unfixed=(*fixed.unfixed, *(each for each in doubts if each.id not in listed))
+            )
     outcome = _outcome(folder, ledger, visit, fixed)
     return Standing(
         folder.name,

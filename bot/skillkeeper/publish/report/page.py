@@ -7,7 +7,7 @@ from pathlib import Path
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
-from skillkeeper.publish.faults import place_of
+from skillkeeper.publish.markdown import place_of
 from skillkeeper.publish.report import charts
 from skillkeeper.publish.report.contents import Contents
 from skillkeeper.publish.report.differences import diff_files
