@@ -152,8 +152,17 @@ def test_a_conflict_is_fixed_only_if_something_settles_it(audit, world, server, 
 
 
 def test_a_refuted_finding_is_dropped(audit, world):
-    world.ruling = {"is_real": False}
+    world.ruling = {"verdict": "refuted"}
     assert audit(claim()).skill["findings"] == []
+
+
+def test_a_finding_that_the_review_cannot_confirm_is_only_suspected(audit, world):
+    world.ruling = {"verdict": "doubtful"}
+    result = audit(claim())
+    assert (result.status, [(each["proof"], each["fix"]) for each in result.skill["findings"]]) == (
+        0,
+        [("suspected", None)],
+    )
 
 
 def test_a_doubted_fix_is_withheld_and_its_fault_is_kept(audit, world):

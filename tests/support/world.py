@@ -164,7 +164,7 @@ class World:
     def refute(self, request, text):
         ruling = {
             "reason": "As shown.",
-            "is_real": True,
+            "verdict": "real",
             "harm": "breaks",
             "fix_is_right": True,
         } | self.ruling

@@ -24,6 +24,7 @@ MAX_OUTPUT = 3000
 
 
 class Move(Record):
+    suspects: list[str] = Field(default_factory=list)
     commands: list[str] = Field(default_factory=list, max_length=MOST_COMMANDS)
     findings: list[Claim] = Field(default_factory=list)
     withdraw: list[int] = Field(default_factory=list)

@@ -8,6 +8,7 @@ from skillkeeper.audit.packages import check_against_packages
 from skillkeeper.audit.passages import fix_of, passage_at
 from skillkeeper.audit.target import Target
 from skillkeeper.cache import Cache
+from skillkeeper.history.generated import is_build_product
 from skillkeeper.records import Record, digest
 from skillkeeper.skills.checks import Problem, check_skill
 from skillkeeper.skills.checks.fixes import repairs
@@ -27,7 +28,7 @@ class Keyless(Record):
 
 def check_findings(target: Target, problems: Sequence[Problem]) -> Iterator[Finding]:
     """The problems that one repair cures are one finding."""
-    left = [each for each in problems if each.rule not in ADVISORY]
+    left = [each for each in problems if each.rule not in ADVISORY and not _is_vendors(each)]
     for repair in repairs(target.folder, tuple(left)):
         with suppress(EditError):
             fix = fix_of(target.skill, repair.title, repair.files, repair.executables)
@@ -68,6 +69,10 @@ def with_cure(target: Target, finding: Finding, fix: Fix) -> Finding | None:
     return finding.model_copy(
         update={"fix": fix, "trial": trial, "proof": "reproduced" if trial else finding.proof}
     )
+
+
+def _is_vendors(problem: Problem) -> bool:
+    return problem.severity == "warning" and is_build_product(problem.file)
 
 
 def _finding(target: Target, problems: Sequence[Problem]) -> Finding:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from typing import Literal
 
 from skillkeeper.audit.passages import diff_of, surroundings
 from skillkeeper.audit.target import Target
@@ -23,7 +24,7 @@ LINES_AROUND = 30
 class Ruling(Record):
     number: int
     reason: Sentences
-    is_real: bool
+    verdict: Literal["real", "doubtful", "refuted"]
     harm: Harm
     fix_is_right: bool = False
     settled_by: Sentences = ""
@@ -56,10 +57,17 @@ def survivors(models: Models, target: Target, findings: Sequence[Finding]) -> li
     rulings = sorted(
         models.ask("reviewer", asked, Rulings, check=rules_on_each).rulings, key=lambda r: r.number
     )
-    return [_ruled(each, ruling) for each, ruling in zip(findings, rulings, strict=True) if ruling.is_real]
+    return [
+        _ruled(each, ruling)
+        for each, ruling in zip(findings, rulings, strict=True)
+        if ruling.verdict != "refuted"
+    ]
 
 
 def _ruled(finding: Finding, ruling: Ruling) -> Finding:
+    if ruling.verdict == "doubtful":
+        doubted = finding.model_copy(update={"harm": "minor", "proof": "suspected", "fix": None})
+        return doubted.withholding(f"A review could not confirm it. {ruling.reason}")
     finding = finding.model_copy(update={"harm": ruling.harm})
     if finding.fix and finding.proof == "quoted" and not ruling.settled_by.strip():
         return finding.model_copy(update={"fix": None})

@@ -16,7 +16,7 @@ from skillkeeper.models.client import Models
 from skillkeeper.skills.checks import Problem
 from skillkeeper.state.audits import Audit, Lead
 from skillkeeper.state.bank import Entry
-from skillkeeper.state.findings import Finding, Harm, Proof
+from skillkeeper.state.findings import Finder, Finding, Harm, Proof
 
 UNREVIEWED = "The audit stopped before a second model could review it."
 
@@ -154,7 +154,9 @@ def _ranked(findings: Iterable[Finding]) -> tuple[Finding, ...]:
         harm, proof = get_args(Harm).index(each.harm), get_args(Proof).index(each.proof)
         return each.harm == "minor", seen[each.rule] > 1, each.proof == "suspected", harm, proof
 
-    by_place = sorted(
-        findings, key=lambda each: (not each.fix, each.passage.file, each.passage.line or 0, each.id)
-    )
-    return tuple(sorted(by_place, key=rank))
+    def order(each: Finding) -> tuple[object, ...]:
+        """The investigator gives its own in order of importance."""
+        place = (not each.fix, each.passage.file, each.passage.line or 0, each.id)
+        return get_args(Finder).index(each.finder), () if each.finder == "investigator" else place
+
+    return tuple(sorted(sorted(findings, key=order), key=rank))
