@@ -18,6 +18,7 @@ from skillkeeper.skills.skill import Skill
 from skillkeeper.state.findings import Finding, Trial
 
 MOST_FAULTS = 20
+_CUT_SHORT = re.compile("did not finish|ended in")
 
 
 @dataclass(frozen=True)
@@ -92,8 +93,11 @@ def _with_fix(
         if each.key not in asked_before or each.question.get("file") in files
     ]
     with environment.sandbox(fixed) as sandbox:
-        left = {each.flaw.fault for each in faults_among(changed, fixed, sandbox)[0]}
-        is_cured = left <= {each.flaw.fault for each in known if each is not fault}
+        left, unchecked = faults_among(changed, fixed, sandbox)
+        others = {each.flaw.fault for each in known if each is not fault}
+        is_cured = all(each.flaw.fault in others for each in left) and not any(
+            map(_CUT_SHORT.search, unchecked)
+        )
         after = success(fault.flaw, sandbox) if is_cured else None
     with suppress(EditError):
         if after:

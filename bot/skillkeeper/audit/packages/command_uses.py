@@ -5,7 +5,7 @@ import re
 from collections.abc import Collection, Iterator, Sequence
 from itertools import takewhile
 
-from skillkeeper.audit.packages.sources import Source
+from skillkeeper.audit.packages.sources import Source, is_a_template
 from skillkeeper.audit.packages.uses import Use
 from skillkeeper.skills.checks.options import options_of
 from skillkeeper.skills.checks.syntax import script_of
@@ -55,35 +55,38 @@ def command_uses(skill: Skill, sources: Sequence[Source], programs: Collection[s
     scripts = {each.file: each.text for each in sources if (each.language, each.kind) == ("python", "script")}
     names = {*programs, *(posixpath.basename(file).removesuffix(".py") for file in scripts)}
     documented = set()
-    for source in sources:
-        if source.language not in ("shell", "text") or not any(name in source.text for name in names):
-            continue
-        for command in commands_in(source.text, source.line):
-            words = _without_launcher(command.words)
-            if not words or command.line in source.warned_against:
-                continue
-            file, module, rest = _own_script(words, skill, scripts)
-            is_whole = source.kind == "block" and source.language == "shell" and not _GAP.search(command.text)
-            if file:
-                documented.add((file, module))
-                if (
-                    rest
-                    and _READS_OPTIONS.search(scripts[file])
-                    and not _is_told_by_check(skill, file, module, rest)
-                ):
-                    yield _use(_running(file, module, rest, True, is_whole), source, command)
-                elif rest and _HAS_HELP.search(scripts[file]):
-                    start = ["python", *(["-m", module] if module else [file])]
-                    yield _use({"probe": "program", "start": start, "words": rest}, source, command)
-            elif words[0] in programs and words[0] not in _RUNS_OTHERS and words[1:]:
-                # Outside a shell block, `name word` may be a phrase.
-                if (
-                    source.language == "shell"
-                    or source.kind == "span"
-                    or any(each.startswith("--") for each in words)
-                ):
-                    yield _use({"probe": "program", "start": words[:1], "words": words[1:]}, source, command)
+    for source, command, words in _commands(sources, names):
+        file, module, rest = _own_script(words, skill, scripts)
+        if file:
+            documented.add((file, module))
+        if file and rest and _READS_OPTIONS.search(scripts[file]):
+            has_gap = _GAP.search(command.text.partition(module or ".py")[2])
+            is_whole = (source.kind, source.language) == ("block", "shell") and not has_gap
+            if not _is_told_by_check(skill, file, module, rest):
+                yield _use(_running(file, module, rest, True, is_whole), source, command)
+        elif file and rest and _HAS_HELP.search(scripts[file]):
+            if not _is_told_by_check(skill, file, module, rest):
+                start = ["python", *(["-m", module] if module else [file])]
+                yield _use({"probe": "program", "start": start, "words": rest}, source, command)
+        elif words[0] in programs and words[0] not in _RUNS_OTHERS and _is_no_phrase(words, source):
+            yield _use({"probe": "program", "start": words[:1], "words": words[1:]}, source, command)
     yield from _start_ups(scripts, documented)
+
+
+def _commands(
+    sources: Sequence[Source], names: Collection[str]
+) -> Iterator[tuple[Source, Command, list[str]]]:
+    for source in sources:
+        if source.language in ("shell", "text") and any(name in source.text for name in names):
+            for command in commands_in(source.text, source.line):
+                if (words := _without_launcher(command.words)) and command.line not in source.warned_against:
+                    yield source, command, words
+
+
+def _is_no_phrase(words: list[str], source: Source) -> bool:
+    """In a block with no language, a line may be output that starts with the program's name."""
+    is_command = source.language == "shell" or source.kind == "span"
+    return bool(words[1:]) and (is_command or any(each.startswith("--") for each in words))
 
 
 def _start_ups(scripts: dict[str, str], documented: set[tuple[str, str]]) -> Iterator[Use]:
@@ -93,7 +96,7 @@ def _start_ups(scripts: dict[str, str], documented: set[tuple[str, str]]) -> Ite
         if _IS_A_PROGRAM.search(text) and file not in dict(documented)
     }
     for file, module in sorted(documented | others):
-        if not re.match("assets/|templates/|examples/", file) or (file, module) in documented:
+        if not is_a_template(file) or (file, module) in documented:
             words = (
                 ["--help"] if _READS_OPTIONS.search(scripts[file]) or _HAS_HELP.search(scripts[file]) else []
             )

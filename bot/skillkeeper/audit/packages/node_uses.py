@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from itertools import islice
 
-from skillkeeper.audit.packages.sources import Source
+from skillkeeper.audit.packages.sources import Source, is_a_template
 from skillkeeper.audit.packages.uses import Use
 from skillkeeper.skills.skill import Skill
 
@@ -47,10 +47,7 @@ def install_uses(skill: Skill, declared: Iterable[str]) -> Iterator[Use]:
 
 
 def _links_to_its_own(source: Source) -> bool:
-    """A template's neighbours are in the user's project."""
-    is_run = source.file.endswith((".js", ".mjs")) and not re.search(
-        r"(^|/)(assets|templates?|examples?)/", source.file
-    )
+    is_run = source.file.endswith((".js", ".mjs")) and not is_a_template(source.file)
     return is_run and bool(re.search(r"""(?m)^(?:import|export|\}) [^\n]{0,500}from ["']\.""", source.text))
 
 

@@ -106,7 +106,8 @@ def bindings_in(top: ast.AST) -> Iterator[tuple[str, Binding]]:
                 root = alias.name.partition(".")[0]
                 is_whole = alias.asname or isinstance(node, ast.ImportFrom)
                 yield alias.asname or root, Binding(chain if is_whole else Chain(root))
-        elif isinstance(node, ast.Assign | ast.AnnAssign | ast.NamedExpr):
+            continue
+        if isinstance(node, ast.Assign | ast.AnnAssign | ast.NamedExpr):
             is_empty = node.value is None or getattr(node.value, "value", ...) is None
             targets = node.targets if isinstance(node, ast.Assign) else [node.target]
             known |= dict.fromkeys(targets, None if is_empty else Binding(value=node.value))

@@ -1,15 +1,15 @@
 """The imports, attributes and calls of a skill's Python."""
 
 import ast
-import posixpath
 import re
 import textwrap
 import threading
 import warnings
 from collections import ChainMap, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 
+from skillkeeper.audit.packages.own_modules import OwnModules
 from skillkeeper.audit.packages.python_chains import SCOPES, Chain, Scope, imports_in, inner_of
 from skillkeeper.audit.packages.sources import Source
 from skillkeeper.audit.packages.uses import Use
@@ -19,19 +19,6 @@ _DEPENDS_ON_THE_SETTING = re.compile(
     r"(?i)version|platform|hasattr|os\.name|TYPE_CHECKING|windows|darwin|\b_?(has|have)_|_available"
 )
 _EXPECTED = re.compile(r"ImportError|ModuleNotFoundError|AttributeError|TypeError")
-# Names that a project's own modules often have, as the standard library's do.
-_LIKE_A_USERS = (
-    "types",
-    "secrets",
-    "email",
-    "code",
-    "test",
-    "queue",
-    "profile",
-    "parser",
-    "token",
-    "calendar",
-)
 _PARSING = threading.Lock()  # the filter of warnings is shared by all threads
 
 
@@ -47,21 +34,28 @@ def python_uses(skill: Skill, sources: Sequence[Source]) -> Iterator[Use]:
         ChainMap({name: each for name, each in everywhere.items() if all(one.imported for one in each)})
     )
     of_page = {file: imports.inside(each) for file, each in pages.items()}
+    modules = OwnModules(skill)
     patched = {name for _, tree in trees for name in _attributes_set(tree)}
     for source, tree in trees:
-        outer = Scope() if source.kind == "script" else of_page[source.file]
         with suppress(RecursionError):
-            for chain, spots in _chains(tree, outer.inside([tree])):
-                lines = {word: source.line + line - 1 for word, line in spots.items()}
-                if patched.isdisjoint(chain.outline[1:]) and source.warned_against.isdisjoint(lines.values()):
-                    if place := _place_of(chain.module, source, skill):
-                        question = {
-                            "probe": "python",
-                            **place,
-                            "steps": chain.steps,
-                            "is_script": source.kind == "script",
-                        }
-                        yield Use(question, source.file, min(lines.values()), lines)
+            scope = of_page.get(source.file) or Scope()
+            yield from _uses(source, _chains(tree, scope.inside([tree])), patched, modules)
+
+
+def _uses(
+    source: Source, chains: Iterable[tuple[Chain, dict[str, int]]], patched: set[str], modules: OwnModules
+) -> Iterator[Use]:
+    for chain, spots in chains:
+        lines = {word: source.line + line - 1 for word, line in spots.items()}
+        is_meant = patched.isdisjoint(chain.outline[1:]) and source.warned_against.isdisjoint(lines.values())
+        if is_meant and (place := modules.place_of(chain.module, source)):
+            question = {
+                "probe": "python",
+                **place,
+                "steps": chain.steps,
+                "is_script": source.kind == "script",
+            }
+            yield Use(question, source.file, min(lines.values()), lines)
 
 
 def _parsed(source: Source) -> ast.Module | None:
@@ -151,36 +145,3 @@ def _is_a_fallback(handler: ast.ExceptHandler, attempt: ast.Try) -> bool:
     only_imports = isinstance(attempt.body[0], ast.Import | ast.ImportFrom) and "Exception" in caught
     stops = re.match(r"raise\b|(sys\.)?exit\(", ast.unparse(handler.body[-1]))
     return bool(_EXPECTED.search(caught) or only_imports) and not stops
-
-
-def _place_of(module: str, source: Source, skill: Skill) -> dict[str, str] | None:
-    """The module's full name, and the folder that it is imported from if it is the skill's own."""
-    here, root = posixpath.dirname(source.file), module.partition(".")[0]
-    if not root:
-        above = here.split("/")[: here.count("/") + 2 - len(module) + len(module.lstrip("."))]
-        name = ".".join([*above, *filter(None, [module.lstrip(".")])])
-        return (
-            {"module": name, "folder": "."}
-            if source.kind == "script" and all(map(str.isidentifier, above or "-"))
-            else None
-        )
-    homes = [
-        posixpath.dirname(file.removesuffix("/__init__.py")) or "."
-        for file in skill.files
-        if f"/{file}".endswith((f"/{root}.py", f"/{root}/__init__.py"))
-    ]
-    if any(f"{module.replace('.', '/')}.py" == file for file in skill.files):
-        homes.append(".")
-    if source.kind == "script":
-        # Further away, a namesake is reached only by changing `sys.path`.
-        near = [each for each in homes if each == (here or ".")] or (
-            homes if "sys.path" in source.text else []
-        )
-    else:
-        is_named = "." in module or re.search(
-            rf"\b{root}\.py\b|sys\.path|PYTHONPATH", skill.texts[source.file]
-        )
-        near = [each for each in homes if is_named and not re.match("assets|templates|examples", each)]
-        if root in _LIKE_A_USERS and f"from {root} import" in source.text:
-            return None
-    return {"module": module, "folder": "".join(near[:1])} if len(set(near)) == 1 or not homes else None

@@ -7,10 +7,12 @@ from collections.abc import Iterator, Sequence
 from skillkeeper.audit.packages.intent import Intent
 from skillkeeper.audit.packages.probes.answers import Flaw
 from skillkeeper.audit.packages.probing import Fault
+from skillkeeper.audit.packages.sources import sources_of
 from skillkeeper.audit.packages.uses import Use
 from skillkeeper.skills.skill import Skill
-from skillkeeper.skills.snippets import code_blocks, code_spans
+from skillkeeper.skills.snippets import code_spans
 
+_NOT_CODE = re.compile(r"""(?<!f)"[^"]*"|(?<!f)'[^']*'|(?:#|//).*""")
 _DISTINCTIVE = re.compile(r"^--|\w_\w|[a-z][A-Z]")
 
 
@@ -43,44 +45,33 @@ def rewritten(skill: Skill, fault: Fault, uses: Sequence[Use]) -> dict[str, byte
 
 def _further_places(skill: Skill, fault: Fault, is_only_wrong: bool) -> Iterator[tuple[str, int]]:
     """Where an imported name is used, and where the text speaks of a name that means nothing else."""
-    word = fault.flaw.word
-    alone = re.compile(rf"(?<![\w$.-]){re.escape(word)}(?![\w$-])")
-    imported_in = {
-        each.file for each in fault.uses if each.question["probe"] == "node" or _imports(each, word)
-    }
-    for file, text in skill.texts.items():
-        if word not in text or file in skill.links:
-            continue
-        if not file.endswith((".md", ".mdx")):
-            lines = enumerate(text.split("\n"), 1) if file in imported_in and _is_a_name(word) else ()
-            yield from ((file, number) for number, line in lines if alone.search(line))
-            continue
-        intent = Intent(file, text)
-        blocks = code_blocks(text) if file in imported_in and _is_a_name(word) else []
-        spans = code_spans(text) if is_only_wrong and _DISTINCTIVE.search(word) else []
-        for snippet in (*blocks, *spans):
-            warned = intent.warned_against(snippet)
-            for number, line in enumerate(snippet.text.split("\n"), snippet.line):
-                is_mention = re.fullmatch(rf"(?:[\w.]*\.)?{re.escape(word)}(?:\(.*\)|[= ]\S*)?", line)
-                if number not in warned and (alone.search(line) if snippet.is_fenced else is_mention):
-                    yield file, number
+    word = re.escape(fault.flaw.word)
+    alone = re.compile(rf"(?<![\w$.-]){word}(?![\w$-])")
+    mention = re.compile(rf"(?:[\w.]*\.)?{word}(?:\(.*\)|[= ]\S*)?")
+    importing = {each.file for each in fault.uses if _imports(each, fault.flaw.word)}
+    for source in sources_of(skill):
+        if source.file in importing and source.language not in ("shell", "text"):
+            lines = enumerate(source.text.split("\n"), source.line)
+            found = {number for number, line in lines if alone.search(_NOT_CODE.sub("", line))}
+            yield from ((source.file, number) for number in found - source.warned_against)
+    for file, page in skill.texts.items():
+        if file.endswith((".md", ".mdx")) and is_only_wrong and _DISTINCTIVE.search(fault.flaw.word):
+            spans = (each for each in code_spans(page) if mention.fullmatch(each.text))
+            yield from ((file, each.line) for each in spans if not Intent(file, page).warned_against(each))
 
 
 def _imports(use: Use, word: str) -> bool:
-    return {"kind": "import", "name": word} in use.question.get("steps", ())
-
-
-def _is_a_name(word: str) -> bool:
-    """A plain lower-case word may well mean something else on another line."""
-    return not (word.isalpha() and word.islower())
+    return use.question.get("name") == word or {"kind": "import", "name": word} in use.question.get(
+        "steps", ()
+    )
 
 
 def _renamed(line: str, flaw: Flaw) -> str:
     word = re.escape(flaw.word)
-    if flaw.rule == "unknown-argument" or "argument `" in flaw.fault:
+    if flaw.is_keyword:
         pattern = rf"(?<![\w.]){word}(?= ?=(?!=)|`)"
-    elif flaw.rule == "missing-name" and re.search(rf"\.{word}\b", line) and not _is_a_name(flaw.word):
-        pattern = rf"(?<=\.){word}\b"
+    elif re.search(rf"\.{word}\b", line) and not _DISTINCTIVE.search(flaw.word):
+        pattern = rf"(?<=\.){word}\b"  # a variable on the same line may share a plain name
     else:
         pattern = rf"(?<![\w$/-]){word}(?![\w$/-])"
     return re.sub(pattern, lambda _: flaw.instead, line)

@@ -43,6 +43,11 @@ class Source:
     warned_against: frozenset[int] = frozenset()
 
 
+def is_a_template(file: str) -> bool:
+    """It is to be copied into the user's project, where its neighbours are."""
+    return re.search(r"(^|/)(assets|templates?|examples?)/", file) is not None
+
+
 def sources_of(skill: Skill) -> Iterator[Source]:
     for source in _whole_sources(skill):
         yield source

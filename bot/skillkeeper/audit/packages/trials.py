@@ -1,12 +1,12 @@
 """Running a flaw's command as a maintainer would, from the skill's folder."""
 
 import re
+import textwrap
 
 from skillkeeper.audit.packages.probes.answers import Flaw
 from skillkeeper.processes.child import Finished
 from skillkeeper.processes.sandbox import Sandbox
 from skillkeeper.redaction import redacted
-from skillkeeper.templates import shortened
 
 RUNS = 2
 _TIMEOUT_S = 30
@@ -53,4 +53,4 @@ def _lines(done: Finished) -> list[str]:
 
 
 def _shown(lines: list[str]) -> str:
-    return "\n".join(shortened(redacted(line), _MAX_LINE) for line in lines)
+    return "\n".join(textwrap.shorten(redacted(line), _MAX_LINE, placeholder=" ...") for line in lines)

@@ -24,6 +24,7 @@ class Flaw:
     """The module of the standard library in which the word was sought."""
     instead: str = ""
     """The word that is certainly meant."""
+    is_keyword: bool = False
     moved_to: str = ""
     """The module that has the word now."""
     fixed_command: str = ""

@@ -51,6 +51,7 @@ def refusals(parsed: Parsed, start: list[str], words: list[str], is_whole: bool)
     if not parsed.parser:
         return
     said, parsers = parsed.complaint, _parsers_on_the_way(parsed.parser, words)
+    is_plain = is_whole and not re.search(r"[\[\]{}$*]", " ".join(words))
 
     def flaw(rule: str, fault: str, sign: str, word: str = "", names: Iterable[str] = ()) -> Flaw:
         made = Flaw(rule, f"`{start[-1]}` {fault}.", word, shlex.join([*start, *words]), sign)
@@ -68,7 +69,7 @@ def refusals(parsed: Parsed, start: list[str], words: list[str], is_whole: bool)
             else:
                 fault = f"has no option `{flag}`{' for this subcommand' if parsers[1:] else ''}"
             yield flaw("unknown-option", fault, found[1], flag, parsers[-1]._option_string_actions)
-        if is_whole and not flags and not re.search(r"[\[\]{}$*]|^--?$", " ".join(words)):
+        if is_plain and not flags:
             yield flaw("wrong-arguments", f"has no place for the argument `{found[2]}`", found[1])
     elif found := re.match(r"argument (\S+): (invalid choice): '?([^' ]+)'? \(choose from (.*)\)", said):
         if is_whole or words[0] == found[3] or found[1].startswith("-"):
@@ -76,9 +77,8 @@ def refusals(parsed: Parsed, start: list[str], words: list[str], is_whole: bool)
             yield flaw("unknown-choice", fault, found[2], found[3], re.findall(r"[^', ]+", found[4]))
     elif is_whole and (found := re.match(r"the following (arguments are required): (.*)", said)):
         yield flaw("missing-option", f"requires `{found[2]}`, which this command leaves out", found[1])
-    elif is_whole and (found := re.match(r"argument (\S+): (not allowed with) argument (\S+)", said)):
-        if "[" not in " ".join(words):
-            yield flaw("clashing-options", f"does not take `{found[1]}` together with `{found[3]}`", found[2])
+    elif is_plain and (found := re.match(r"argument (\S+): (not allowed with) argument (\S+)", said)):
+        yield flaw("clashing-options", f"does not take `{found[1]}` together with `{found[3]}`", found[2])
 
 
 def _parsers_on_the_way(parser: argparse.ArgumentParser, words: list[str]) -> list[argparse.ArgumentParser]:

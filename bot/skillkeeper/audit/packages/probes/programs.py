@@ -20,7 +20,7 @@ from .python_sources import owner_of
 
 _FLAG = re.compile(r"(?<![\w-])--?[A-Za-z][\w-]*")
 _SUBCOMMAND = re.compile(r"[a-z][a-z\d:_-]*")
-_LISTS_COMMANDS = re.compile(r"(?im)^\W*(?:\w+ ){0,2}(?:sub)?commands\W*$|\{[\w-]+(?:,[\w-]+)+\} \.\.\.")
+_LISTS_COMMANDS = re.compile(r"(?im)^\W*(?:\w+ ){0,2}(?:sub)?commands\W*$|\{[\w-]+(?:,[\w-]+)*\}\s+\.\.\.")
 _REFUSAL = r"(?:unknown|unrecogni[sz]ed|no such|invalid|unexpected|nonexistent|bad)"
 _DEPRECATED = re.compile(r"(?i)[\[(]deprecated\b|(?:^|\s\s|\. )deprecated\b[:.,;! ]|\bthis \w+ is deprecated")
 

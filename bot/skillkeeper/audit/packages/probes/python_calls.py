@@ -71,6 +71,7 @@ def _misfits(
 
 
 def _renaming(flaw: Flaw, subject: Subject, instead: str) -> Flaw:
+    flaw.is_keyword = True
     if instead:
         binding = f"inspect.signature({subject.expression}).bind_partial({instead}=None)"
         flaw.instead, flaw.fixed_command = (
@@ -122,9 +123,12 @@ def _deprecations(
         if word := next((each for each in keywords if re.search(rf"\b{each}\b", opening)), ""):
             flaw = deprecation(subject, word, code, message)
             flaw.fault = f"The argument `{word}` of `{called.expression}` is deprecated."
-            instead = named_replacement(message) if "renamed" in message else ""
+            # A switch is often replaced by a parameter that takes other values.
+            instead = named_replacement(message) if keywords[word] not in ("True", "False") else ""
             if keywords[word] != "None" or "None" not in message:
-                yield _renaming(flaw, subject, instead if instead.isidentifier() else "")
+                yield _renaming(
+                    flaw, subject, instead if instead in inspect.signature(called.value).parameters else ""
+                )
         elif re.match(
             rf"(?i)\W*(the |this |call to deprecated )?{_KIND}([\w.]*\b{name}\W*{_KIND})?($|\()",
             opening,

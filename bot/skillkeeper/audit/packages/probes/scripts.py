@@ -68,7 +68,8 @@ def _crash(error: Exception, file: str, command: str, is_documented: bool) -> li
             return [Flaw("start-up-crash", fault, "", command, said, file=path, line=own[-1].lineno)]
     if isinstance(error, ModuleNotFoundError):
         return Unchecked(module=error.name or "")
-    return Unchecked(f"`{file}` does not start here ({kind}).")
+    is_only_a_module = not is_documented and "relative import" in str(error)
+    return [] if is_only_a_module else Unchecked(f"`{file}` does not start here ({kind}).")
 
 
 def _is_its_own(error: Exception, file: Path, is_documented: bool) -> bool:
