@@ -29,14 +29,16 @@ def init(action: str | None, as_json: bool) -> None:
             else ""
         )
         later = " Later runs go on to the others." if 0 < covered.per_run < covered.skills else ""
-        share = (
-            "every skill"
-            if covered.per_run == covered.skills
-            else f"about {covered.per_run} of {covered.skills} skills"
-        )
-        show(f"\nOne run's budget covers {share}.{later}{cost}")
+        work = _share(covered.per_run, covered.skills)
+        if covered.audits_per_run is not None:
+            work = f"an audit of {_share(covered.audits_per_run, covered.skills)}, or rollouts for {work}"
+        show(f"\nOne run's budget covers {work}.{later}{cost}")
     if done.environments and (needed := str(done.environments)):
         show(f"\n{needed}")
     show("\nNext:")
     for number, step in enumerate(done.next_steps, 1):
         show(f"{number}. {step}")
+
+
+def _share(part: int, whole: int) -> str:
+    return "every skill" if part >= whole else f"about {part} of {whole} skills"
