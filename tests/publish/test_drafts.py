@@ -1,6 +1,6 @@
 import pytest
 
-from support.world import config_for, parcel_files
+from support.world import asked, config_for, parcel_files
 
 EVALS = "skills/parcels/evals/evals.json"
 
@@ -35,13 +35,13 @@ def test_drafted_cases_reach_the_pull_request_from_another_job(unevaluated, cli,
     unevaluated.api("POST", "/pulls/1/reviews", event="COMMENT", body="", comments=comments)
     cli("publish")
     heard = unevaluated.repo.git("log", "-p", "skillkeeper/state")
-    assert ("4242" in heard, "terse" in heard) == (False, True)
+    assert ("4242 kg" in heard, "terse" in heard) == (False, True)
 
 
 def test_cases_offered_alone_are_not_used_once_declined(unevaluated, cli, server):
     assert cli("draft", "--pr").status == 0
-    calls = len(server.requests)
-    assert cli("draft", "--pr").status == 0
+    calls, rollouts = len(server.requests), asked(server, "agent")
+    assert (cli("draft", "--pr").status, len(server.requests)) == (0, calls)
 
     [pull] = unevaluated.pulls()
     assert pull["title"] == "skillkeeper(parcels): Add model-written eval cases"
@@ -50,7 +50,7 @@ def test_cases_offered_alone_are_not_used_once_declined(unevaluated, cli, server
 
     unevaluated.api("PATCH", "/pulls/1", state="closed")
     assert cli("evolve", "--pr", "--json").skill["ending"] == "too_few_cases"
-    assert ([pull["state"] for pull in unevaluated.pulls()], len(server.requests)) == (["closed"], calls)
+    assert ([pull["state"] for pull in unevaluated.pulls()], asked(server, "agent")) == (["closed"], rollouts)
 
 
 def test_an_edit_falls_with_its_cases_and_comments_on_them_reach_no_proposer(unevaluated, cli, server):

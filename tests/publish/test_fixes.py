@@ -4,6 +4,7 @@ import pytest
 
 from skillkeeper.history.diffs import distillable
 from skillkeeper.history.updates import read_history
+from skillkeeper.publish.site import Site
 from skillkeeper.state.audits import Answer
 from skillkeeper.state.ledger import Ledger
 from support.audited import (
@@ -88,9 +89,12 @@ def test_a_closed_fix_does_not_return_until_it_is_reopened_and_a_moot_one_is_wit
 
 
 def test_one_fix_of_a_squash_can_be_reverted_and_none_is_mined(hosted, sales, publish):
-    sales.audit(RENAMED, MODE, COUNT)
+    audited = sales.audit(RENAMED, MODE, COUNT)
     publish()
     hosted.merge("squash")
+    with pytest.MonkeyPatch.context() as late:
+        late.setattr(Site, "base_tip", audited.commit)  # as if it was fetched just before the merge
+        assert publish() == []
     assert (publish(), distillable(read_history(sales.repository))) == ([], [])
     assert [event.kind for event in ledger_of(sales).fixes.fates.values()] == ["merged"] * 3
 

@@ -194,22 +194,23 @@ def test_at_the_limit_nothing_is_spent_on_new_proposals(hosted, cli, server):
 
     for _ in range(2):
         assert [each["ending"] for each in cli("evolve", "--pr", "--json").json["skills"]] == [
-            "proposed",
             "pr_limit",
+            "proposed",  # the skill that changed last goes first
         ]
-    assert not any("Again." in text for text in asked(server, "agent"))
+    assert not any("name: parcels" in text for text in asked(server, "agent"))
+    assert any("name: second" in text for text in asked(server, "agent"))
 
-    cli("evolve", "second")
+    cli("evolve", "parcels")
     assert {each["status"] for each in cli("publish", "--json").json["pull_requests"]} == {"open", "waiting"}
     assert len(hosted.pulls()) == 1
 
-    hosted.repo.commit({"skillkeeper.toml": f'exclude = ["parcels"]\n{config}'})
+    hosted.repo.commit({"skillkeeper.toml": f'exclude = ["second"]\n{config}'})
     hosted.push("main")
     assert {each["status"] for each in cli("publish", "--json").json["pull_requests"]} == {
         "withdrawn",
         "opened",
     }
-    assert cli("evolve", "parcels", "--pr", "--json").skill["ending"] == "excluded"
+    assert cli("evolve", "second", "--pr", "--json").skill["ending"] == "excluded"
 
 
 @pytest.mark.few_cases

@@ -9,6 +9,8 @@ from skillkeeper.cli.invocation import invocation, json_flag, show, show_json, t
 if TYPE_CHECKING:
     from skillkeeper.publish.publisher import Report
 
+WAITING_SHOWN = 5
+
 
 @click.command()
 @click.argument("results", type=click.Path(path_type=Path), required=False, metavar="[DIR]")
@@ -47,8 +49,12 @@ def report_as_json(report: "Report") -> dict[str, object]:
 
 def show_report(report: "Report", quietly: bool) -> int:
     """Returns the exit status."""
-    for each in () if quietly else report.pull_requests.values():
+    listed = [] if quietly else list(report.pull_requests.values())
+    more = [each for each in listed if each.status == "waiting"][WAITING_SHOWN:]
+    for each in (each for each in listed if each not in more):
         show(f"pull request {each.status}: {each.url or each.branch}")
+    if more:
+        show(f"And {len(more)} more will wait for room. `max_open` under [forge] sets the limit.")
     if report.dashboard and not quietly:
         show(f"dashboard: {report.dashboard}")
     for error in report.problems.values():

@@ -14,7 +14,7 @@ from skillkeeper.publish.plan import Plan, cases_plan_for, stamp_of
 from skillkeeper.publish.sightings import Sighting, Thread
 from skillkeeper.publish.site import Site
 from skillkeeper.publish.vetting import Base
-from skillkeeper.publish.withdrawal import is_awaited, why_nothing_stands
+from skillkeeper.publish.withdrawal import is_awaited, was_just_merged, why_nothing_stands
 from skillkeeper.publish.writes import Propose, Say, Withdraw, Write
 from skillkeeper.state.drafts import Offer
 from skillkeeper.state.ledger import Ledger
@@ -76,6 +76,8 @@ class Lifecycle:
     def _of_changes(self, sighting: Sighting, changes: ChangeSet, has_room: bool) -> Write | None:
         thread = sighting.open
         if thread and is_awaited(changes, thread.rounds):
+            return None
+        if not thread and was_just_merged(changes):
             return None
         if not changes.ids:
             return _withdrawal(sighting, why_nothing_stands(changes, thread.rounds)) if thread else None

@@ -23,6 +23,13 @@ def is_awaited(changes: ChangeSet, proposed: Sequence[str]) -> bool:
     return bool(edits) and not changes.is_measured and edited not in (skill.digest, fixed.skill.digest)
 
 
+def was_just_merged(changes: ChangeSet) -> bool:
+    """The forge can tell of a merge that came after the base was fetched."""
+    audit, fates = changes.fixed.audit, changes.ledger.fixes.fates
+    heard = (fates[name] for name in changes.fixed.ids if name in fates)
+    return any(audit and event.kind == "merged" and event.at > audit.at for event in heard)
+
+
 def why_nothing_stands(changes: ChangeSet, proposed: Sequence[str]) -> str:
     ledger, fixes = changes.ledger, changes.ledger.fixes
     had = [finding for name, finding in fixes.ever_proposed.items() if name in proposed]
