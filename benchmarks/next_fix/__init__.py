@@ -3,5 +3,5 @@
 import sys
 from pathlib import Path
 
-# The other benchmarks are imported by their plain names, as they import each other.
-sys.path.append(str(Path(__file__).parents[1]))
+# The other benchmarks are imported by their plain names, as they import each other, and so is tests/support.
+sys.path += (str(Path(__file__).parents[1]), str(Path(__file__).parents[2] / "tests"))

@@ -96,14 +96,18 @@ class Arms:
         return Run(findings=tuple(findings), spend=spend, is_partial=bool(left_out))
 
     def _configure(self, root: Path, line: Line, urls: Mapping[str, str]) -> None:
-        # A new name keeps the shared cache from answering, which would hide part of the cost.
-        name = f"openai/{MODEL}-{uuid4().hex[:8]}"
-        tables = [f"[environment]\nas_of = {self.clones.date_of(line)}\n"] + [
-            f'[models.{role}]\nname = "{name}"\napi_base = {json.dumps(url)}\n'
-            f"usd_per_million = {[*teacher_prices()]}\ntimeout_s = {TIMEOUT_S}\n"
-            for role, url in urls.items()
-        ]
-        (root / CONFIG_FILE).write_text("\n".join(tables), encoding="utf-8")
+        tables = f"[environment]\nas_of = {self.clones.date_of(line)}\n\n{model_tables(urls)}"
+        (root / CONFIG_FILE).write_text(tables, encoding="utf-8")
+
+
+def model_tables(urls: Mapping[str, str]) -> str:
+    """A new name keeps the shared cache from answering, which would hide part of the cost."""
+    name = f"openai/{MODEL}-{uuid4().hex[:8]}"
+    return "\n".join(
+        f'[models.{role}]\nname = "{name}"\napi_base = {json.dumps(url)}\n'
+        f"usd_per_million = {[*teacher_prices()]}\ntimeout_s = {TIMEOUT_S}\n"
+        for role, url in urls.items()
+    )
 
 
 def files_that_fit(texts: Mapping[str, str], room: int = PROMPT_CHARACTERS) -> dict[str, str]:

@@ -4,7 +4,7 @@ import os
 import re
 import subprocess
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from datetime import UTC, date, datetime
 from pathlib import Path
@@ -47,23 +47,8 @@ class Clones:
             raise UsageError(f"There is no clone of {line.repo} at {path}.", "Correct --clones.")
         return path.resolve()
 
-    @contextmanager
-    def checkout(self, line: Line) -> Iterator[Path]:
-        """Only what the parent reaches is copied, less any file that the clone itself lacks."""
-        with TemporaryDirectory(prefix="checkout-") as folder:
-            root = Path(folder, line.repo.partition("/")[2])
-            git(Path(folder), "init", "-q", "-b", "main", str(root))
-            listed = git(self.of(line), "rev-list", "--objects", "--missing=allow-any", line.parent)
-            pack = _git(self.of(line), ("pack-objects", "-q", "--stdout"), listed.encode())
-            _git(root, ("index-pack", "--stdin"), pack)
-            git(root, "update-ref", "HEAD", line.parent)
-            git(root, "read-tree", "HEAD")
-            held = {row.partition(" ")[0] for row in listed.splitlines()}
-            entries = (row.split("\t", 1) for row in git(root, "ls-files", "-sz").split("\0") if row)
-            if lacking := [path for about, path in entries if about.split()[1] not in held]:
-                git(root, "update-index", "--force-remove", "--", *lacking)
-            git(root, "checkout-index", "-au")
-            yield root
+    def checkout(self, line: Line) -> AbstractContextManager[Path]:
+        return checkout_of(self.of(line), line.parent, line.repo.partition("/")[2])
 
     def date_of(self, line: Line) -> date:
         seconds = git(self.of(line), "show", "-s", "--format=%ct", line.parent)
@@ -82,6 +67,25 @@ class Clones:
             hunks += [head.partition("\n")[0] + "\n" + part for part in parts] or [head]
         signs = [str((line.locator or {}).get(key) or "") for key in ("file", "literal")]
         return "".join(sorted(hunks, key=lambda hunk: [sign not in hunk for sign in signs]))
+
+
+@contextmanager
+def checkout_of(clone: Path, commit: str, name: str) -> Iterator[Path]:
+    """Only what the commit reaches is copied, less any file that the clone itself lacks."""
+    with TemporaryDirectory(prefix="checkout-") as folder:
+        root = Path(folder, name)
+        git(Path(folder), "init", "-q", "-b", "main", str(root))
+        listed = git(clone, "rev-list", "--objects", "--missing=allow-any", commit)
+        pack = _git(clone, ("pack-objects", "-q", "--stdout"), listed.encode())
+        _git(root, ("index-pack", "--stdin"), pack)
+        git(root, "update-ref", "HEAD", commit)
+        git(root, "read-tree", "HEAD")
+        held = {row.partition(" ")[0] for row in listed.splitlines()}
+        entries = (row.split("\t", 1) for row in git(root, "ls-files", "-sz").split("\0") if row)
+        if lacking := [path for about, path in entries if about.split()[1] not in held]:
+            git(root, "update-index", "--force-remove", "--", *lacking)
+        git(root, "checkout-index", "-au")
+        yield root
 
 
 def skill_in(root: Path, line: Line) -> Skill:

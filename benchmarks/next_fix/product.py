@@ -4,7 +4,7 @@ import json
 import os
 import subprocess
 import sys
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -23,13 +23,18 @@ PASSED_ON = (
 
 
 def skillkeeper(
-    root: Path, arguments: Sequence[str], cache: Path, log: Path, bank: Path | None = None
+    root: Path,
+    arguments: Sequence[str],
+    cache: Path,
+    log: Path,
+    bank: Path | None = None,
+    forge: Mapping[str, str] | None = None,
 ) -> dict[str, Any]:
-    """Its JSON. What it says on the way is added to `log`."""
+    """Its JSON. What it says on the way is added to `log`. `forge` has the variables that reach one."""
     program = [str(Path(__file__).with_name("launch.py")), str(bank)] if bank else ["-m", "skillkeeper"]
     command = [sys.executable, "-P", *program, "-C", str(root), *arguments, "--json"]
     env = {name: os.environ[name] for name in PASSED_ON if name in os.environ}
-    env |= NO_GIT_SETTINGS | {"SKILLKEEPER_CACHE": str(cache.resolve())}
+    env |= NO_GIT_SETTINGS | {"SKILLKEEPER_CACHE": str(cache.resolve()), **(forge or {})}
     log.parent.mkdir(parents=True, exist_ok=True)
     with log.open("ab") as said:
         done = subprocess.run(command, env=env, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=said)
