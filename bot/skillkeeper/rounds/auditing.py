@@ -105,6 +105,8 @@ class Auditor:
         waiting = sorted(((each, agenda) for each, agenda in agendas if agenda.sittings), key=self._urgency)
         if waiting:
             probe_sandbox()
+            if self._is_recorded:
+                run.runner.toolbox.probe()
             run.models.probe(*self.roles)
         while waiting and not run.models.any_down:
             batch, promised = list[tuple[Audited, Agenda]](), Usage()
