@@ -17,7 +17,7 @@ from skillkeeper.audit.packages.sources import sources_of
 from skillkeeper.audit.packages.standard_library import exists_elsewhere
 from skillkeeper.audit.packages.uses import Use
 from skillkeeper.environments.environment import Environment
-from skillkeeper.environments.provider import listed
+from skillkeeper.environments.wording import listed
 from skillkeeper.processes.sandbox import Sandbox
 from skillkeeper.records import Record
 from skillkeeper.skills.skill import Skill, write_files
