@@ -41,6 +41,11 @@ def convert(grams, unit="kg"):
 if sys.platform == "win32":
     def com_ports(): ...
 """
+RENAMED = """
+import warnings
+from scales import *
+warnings.warn("`weights` is deprecated. Use `import scales` instead.", FutureWarning)
+"""
 PROGRAM = """
 import argparse
 
@@ -73,6 +78,7 @@ def installed(tmp_path_factory):
         monkeypatch.setenv("SKILLKEEPER_CACHE", str(folder / "cache"))
         files = {"__init__": SCALES, "cli": PROGRAM, "labels": "class Printer: ...", "usb": "import libusb"}
         files = {f"scales/{name}.py": text for name, text in files.items()}
+        files["weights.py"] = RENAMED
         registry.wheel("Scales", "1.0", files, scripts={"weigh": "scales.cli:main"})
         files = {
             "index.js": "export const makeLabel = () => {};",
@@ -137,6 +143,16 @@ def test_attributes_arguments_moves_and_deprecations(installed):
     }
     fixed, _ = with_fixes(skill, checked.findings)
     assert "from scales import Scale\nfrom scales.labels import Printer\n" in fixed.texts["SKILL.md"]
+
+
+def test_a_renamed_module_keeps_its_name_in_the_code(installed):
+    skill = skill_with(files={"a.py": "import weights  # for the scale\nweights.zero()\n"})
+
+    [finding] = check_against_packages(skill, installed).findings
+
+    assert (finding.fault, finding.harm) == ("`weights` is deprecated.", "minor")
+    fixed = finding.fix.applied_to(skill)
+    assert fixed.texts["a.py"] == "import scales as weights  # for the scale\nweights.zero()\n"
 
 
 def test_a_near_name_that_the_call_does_not_fit_is_no_fix(installed):

@@ -47,7 +47,7 @@ _READS_OPTIONS = re.compile(r"\.parse_args\(")
 _HAS_HELP = re.compile(r"(?m)^\s*(?:import|from) (?:click|typer)\b")
 _IS_A_PROGRAM = re.compile(r"(?m)^if __name__ ?== ?.__main__")
 _GAP = re.compile(
-    r"\.\.\.|…|[\[<{]\W*(?i:\w*[ _-])?(?i:options|flags|args|arguments)|\$\{?[@*]|\[@\]|(?<![\"\w/=])\$"
+    r"\.\.\.|…|\[-|[\[<{]\W*(?i:\w*[ _-])?(?i:options|flags|args|arguments)|\$\{?[@*]|\[@\]|(?<![\"\w/=])\$"
 )
 
 

@@ -63,6 +63,11 @@ class Scope:
             return inner.then("item") if isinstance(node.slice, ast.Constant) else None
         return inner.then("await")
 
+    def is_from_one_module(self, name: str) -> bool:
+        """As a `client` is that a page makes in several ways."""
+        chains = [self._bound(each) for each in self.bindings[name]]
+        return all(chains) and len({each and each.module for each in chains}) == 1
+
     def _named(self, name: str) -> Chain | None:
         if name not in self._followed:
             self._followed[name] = None  # for `x = x.next()`

@@ -10,7 +10,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 
 from skillkeeper.audit.packages.own_modules import OwnModules
-from skillkeeper.audit.packages.python_chains import SCOPES, Chain, Scope, imports_in, inner_of
+from skillkeeper.audit.packages.python_chains import SCOPES, Binding, Chain, Scope, imports_in, inner_of
 from skillkeeper.audit.packages.sources import Source
 from skillkeeper.audit.packages.uses import Use
 from skillkeeper.skills.skill import Skill
@@ -24,22 +24,31 @@ _PARSING = threading.Lock()  # the filter of warnings is shared by all threads
 
 def python_uses(skill: Skill, sources: Sequence[Source]) -> Iterator[Use]:
     trees = [(each, tree) for each in sources if each.language == "python" and (tree := _parsed(each))]
+    modules, patched = OwnModules(skill), {name for _, tree in trees for name in _attributes_set(tree)}
+    for source, tree, scope in _with_scopes(trees):
+        with suppress(RecursionError):
+            yield from _uses(source, _chains(tree, scope), patched, modules)
+
+
+def _with_scopes(trees: Sequence[tuple[Source, ast.Module]]) -> Iterator[tuple[Source, ast.Module, Scope]]:
+    """A snippet may go on from another of its page, and take its imports from another page."""
     pages = defaultdict(list)
     for source, tree in trees:
-        if source.kind != "script":
-            pages[source.file].append(tree)
-    # A snippet may go on from any other of its page, and take its imports from another page.
-    everywhere = Scope().inside(tree for each in pages.values() for tree in each).bindings
-    imports = Scope(
-        ChainMap({name: each for name, each in everywhere.items() if all(one.imported for one in each)})
-    )
-    of_page = {file: imports.inside(each) for file, each in pages.items()}
-    modules = OwnModules(skill)
-    patched = {name for _, tree in trees for name in _attributes_set(tree)}
-    for source, tree in trees:
-        with suppress(RecursionError):
-            scope = of_page.get(source.file) or Scope()
-            yield from _uses(source, _chains(tree, scope.inside([tree])), patched, modules)
+        if source.kind == "script":
+            yield source, tree, Scope().inside([tree])
+        else:
+            pages[source.file].append((source, tree))
+    everywhere = Scope().inside(tree for page in pages.values() for _, tree in page).bindings
+    imports = {name: each for name, each in everywhere.items() if all(one.imported for one in each)}
+    for page in pages.values():
+        of_page = Scope(ChainMap(imports)).inside(tree for _, tree in page)
+        latest: dict[str, list[Binding]] = {}
+        for source, tree in page:
+            scope = Scope(of_page.bindings.new_child(dict(latest))).inside([tree])
+            yield source, tree, scope
+            if not source.warned_against:
+                own = scope.bindings.maps[0]
+                latest |= {name: own[name] for name in own if of_page.is_from_one_module(name)}
 
 
 def _uses(

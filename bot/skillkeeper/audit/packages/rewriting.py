@@ -17,20 +17,18 @@ _DISTINCTIVE = re.compile(r"^--|\w_\w|[a-z][A-Z]")
 
 
 def title_of(flaw: Flaw) -> str:
-    if flaw.moved_to:
-        return (
-            f"Import from {flaw.moved_to}"
-            if flaw.rule == "missing-module"
-            else f"Import {flaw.word} from {flaw.moved_to}"
-        )
-    return f"Use {flaw.instead} in place of {flaw.word}"
+    if flaw.moved_to and flaw.rule == "missing-name":
+        return f"Import {flaw.word} from {flaw.moved_to}"
+    return f"Use {flaw.instead or flaw.moved_to} in place of {flaw.word}"
 
 
 def rewritten(skill: Skill, fault: Fault, uses: Sequence[Use]) -> dict[str, bytes]:
     """The files that change. `uses` are all of the skill's."""
     flaw, places = fault.flaw, defaultdict(set)
     is_only_wrong = not any(flaw.word in each.spots and each not in fault.uses for each in uses)
-    further = _further_places(skill, fault, is_only_wrong) if flaw.instead else ()
+    further = (
+        _further_places(skill, fault, is_only_wrong) if flaw.instead else _imports_of_module(skill, fault)
+    )
     for file, line in (*fault.places, *further):
         places[file].add(line)
     changed = {}
@@ -58,6 +56,14 @@ def _further_places(skill: Skill, fault: Fault, is_only_wrong: bool) -> Iterator
         if file.endswith((".md", ".mdx")) and is_only_wrong and _DISTINCTIVE.search(fault.flaw.word):
             spans = (each for each in code_spans(page) if mention.fullmatch(each.text))
             yield from ((file, each.line) for each in spans if not Intent(file, page).warned_against(each))
+
+
+def _imports_of_module(skill: Skill, fault: Fault) -> Iterator[tuple[str, int]]:
+    """An optional import is no use in itself, but the uses of its module depend on it."""
+    statement = re.compile(rf"\s*import {re.escape(fault.flaw.word)}\b")
+    for file in {each.file for each in fault.uses if each.question.get("is_script")}:
+        lines = enumerate(skill.texts[file].split("\n"), 1)
+        yield from ((file, number) for number, line in lines if statement.match(line))
 
 
 def _imports(use: Use, word: str) -> bool:
@@ -91,12 +97,11 @@ def _moved(line: str, flaw: Flaw) -> str:
         re.DOTALL,
     )
     if not (found := python or node):
-        return line
+        whole = re.compile(rf"\bimport {re.escape(flaw.word)}(?: as (\w+))?(?![\w.,])")
+        return whole.sub(lambda each: f"import {flaw.moved_to} as {each[1] or flaw.word}", line)
     names = [each.strip() for each in found["names"].split(",") if each.strip()]
     moved = [
-        each
-        for each in names
-        if flaw.rule == "missing-module" or re.match(rf"{re.escape(flaw.word)}\b", each)
+        each for each in names if flaw.rule != "missing-name" or re.match(rf"{re.escape(flaw.word)}\b", each)
     ]
     kept = [each for each in names if each not in moved]
     layout = "{before}{module}{middle}{names}{after}" if python else "{before}{names}{middle}{module}{after}"

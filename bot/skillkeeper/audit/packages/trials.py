@@ -44,7 +44,9 @@ def success(flaw: Flaw, sandbox: Sandbox) -> str | None:
 
 
 def _run(command: str, sandbox: Sandbox) -> Finished:
-    return sandbox.run("bash", "-c", f'cd "$CLAUDE_SKILL_DIR" && {command}', timeout_s=_TIMEOUT_S)
+    return sandbox.run(
+        "bash", "-c", f'cd "$CLAUDE_SKILL_DIR" && export COLUMNS=200 && {command}', timeout_s=_TIMEOUT_S
+    )
 
 
 def _lines(done: Finished) -> list[str]:

@@ -32,6 +32,7 @@ def main() -> None:
     for descriptor in (0, 1, 2):  # what is imported may print or prompt
         os.dup2(os.open(os.devnull, os.O_RDWR), descriptor)
     os.chdir(os.environ["CLAUDE_SKILL_DIR"])
+    os.environ.update(COLUMNS="200", TYPER_USE_RICH="0")  # help that is quick to make and has whole names
     del sys.path[0], sys.argv[1:]
     signal.signal(signal.SIGALRM, _give_up)
 
@@ -39,9 +40,9 @@ def main() -> None:
         for question in some:
             print(json.dumps(_answer(**question)), file=answers, flush=True)
 
-    # The skill's own modules may share names from one folder to the next, so each folder gets a process.
-    for folder, group in groupby(sorted(questions, key=_turn), key=lambda each: each.get("folder", "")):
-        if folder:
+    # The skill's own modules may share names, so each folder or script of its own gets a process.
+    for (_, own_code), group in groupby(sorted(questions, key=_turn), key=_turn):
+        if own_code:
             in_a_fork(partial(answer_all, list(group)))
         else:
             answer_all(list(group))
@@ -49,7 +50,10 @@ def main() -> None:
 
 def _turn(question: dict[str, Any]) -> tuple[int, str]:
     """Libraries first, so that the scripts find them imported."""
-    return list(_PROBES).index(question["probe"]), question.get("folder", "")
+    own_code = (
+        f"{question['file']} {question['module']}" if "file" in question else question.get("folder", "")
+    )
+    return list(_PROBES).index(question["probe"]), own_code
 
 
 def _answer(id: int, probe: str, **question: Any) -> dict[str, Any]:

@@ -6,6 +6,7 @@ import argparse
 import re
 import shlex
 from collections.abc import Iterable, Iterator
+from functools import cache
 from typing import Any, NoReturn
 
 from .answers import Flaw, near_name
@@ -20,6 +21,7 @@ class Parsed(BaseException):
         self.complaint, self.parser = complaint, parser
 
 
+@cache
 def stop_at_the_parser() -> None:
     parser: Any = argparse.ArgumentParser
     parse, check = parser.parse_args, parser._check_value

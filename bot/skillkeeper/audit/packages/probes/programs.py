@@ -121,8 +121,6 @@ def _python_launcher(program: str) -> str:
         entry = re.search(rb"(?m)^from ([\w.]+) import [\w.]+\nif __name__", opened.read(2000))
     with suppress(BaseException):
         if entry and importlib.import_module(entry[1].decode()):
-            with suppress(ImportError):  # which Typer would otherwise import anew for each page of help
-                "typer" in sys.modules and importlib.import_module("typer.rich_utils")
             return file
     return ""
 

@@ -13,7 +13,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from .answers import Flaw, Unchecked, near_name
+from .answers import Flaw, Unchecked, named_replacement, near_name
 from .python_calls import call_flaws
 from .python_sources import is_standard, may_define, may_set, new_home, source_of
 from .python_subjects import Subject, deprecation, recorded_warnings
@@ -29,13 +29,15 @@ def python_flaws(module: str, steps: list[dict[str, Any]], folder: str, is_scrip
         if is_script and not is_standard(root):
             raise Unchecked(module=root)
         return
+    if not isinstance(_imported(root)[0], ModuleType):
+        module = root  # each of its submodules would fail again, as slowly
     imported, warned = _imported(module)
     if not isinstance(imported, ModuleType):
         yield from _missing_module(module, imported, steps, folder)
         return
     value: Known | Instance | Holder | None = Known(imported, module, module)
     if warned:
-        yield deprecation(Subject(module, module, folder), module, f"import {module}", warned)
+        yield _deprecated_module(Subject(module, module, folder), warned)
     for step, following in zip(steps, [*steps[1:], {}]):  # noqa: B905
         kind = step["kind"]
         if isinstance(value, Holder):
@@ -65,6 +67,14 @@ def _imported(module: str) -> tuple[ModuleType | BaseException, str]:
     return imported, "".join(warned[:1])
 
 
+def _deprecated_module(subject: Subject, message: str) -> Flaw:
+    flaw = deprecation(subject, subject.module, f"import {subject.module}", message)
+    successor = named_replacement(message.replace("import ", ""))
+    if successor and "." not in subject.module and isinstance(_imported(successor)[0], ModuleType):
+        flaw.moved_to, flaw.fixed_command = successor, subject.command(f"import {successor}", "-Wd")
+    return flaw
+
+
 def _missing_module(
     module: str, error: BaseException, steps: list[dict[str, Any]], folder: str
 ) -> Iterator[Flaw]:
@@ -88,7 +98,7 @@ def _missing_module(
     if near := near_name(word, siblings):
         flaw.instead = near
         flaw.fixed_command = subject.command(statement.format(module.replace(missing, f"{parent}.{near}", 1)))
-    elif name and (home := new_home(module.partition(".")[0], name)):
+    elif name and (home := new_home(module, name)):
         flaw.moved_to, flaw.fixed_command = home, subject.command(statement.format(home))
     yield flaw
 
@@ -109,6 +119,8 @@ def _attribute(owner: Known, name: str, kind: str, folder: str) -> Generator[Fla
             value = getattr(owner.value, name)
     except AttributeError:
         pass
+    except RuntimeError:  # a proxy, such as Flask's `request`, that stands for nothing yet
+        return None
     else:
         if warned:
             yield deprecation(subject, expression, statement.format(name), warned[0], owner.value, statement)
@@ -125,7 +137,7 @@ def _attribute(owner: Known, name: str, kind: str, folder: str) -> Generator[Fla
     if is_module or (inspect.isclass(owner.value) and not may_set(owner.value, name)):
         sign = "ImportError" if kind == "import" else "AttributeError"
         flaw = _missing(subject, name, dir(owner.value), statement, sign)
-        if kind == "import" and not flaw.instead and (home := new_home(owner.module.partition(".")[0], name)):
+        if kind == "import" and not flaw.instead and (home := new_home(owner.module, name)):
             flaw.moved_to, flaw.fixed_command = home, subject.command(f"from {home} import {name}")
         yield flaw
     return None

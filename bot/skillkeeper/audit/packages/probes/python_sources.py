@@ -78,12 +78,14 @@ def may_set(cls: type, name: str) -> bool:
     return any(stored.search(text) for root in roots for text in _modules_of(root).values())
 
 
-def new_home(root: str, name: str) -> str:
+def new_home(sought_in: str, name: str) -> str:
     """The public module nearest the top that offers the name, if the package defines it just once."""
+    if re.search(r"aio|async", sought_in):  # a namesake elsewhere would block
+        return ""
     defining = re.compile(rf"^(?:class|def|async def) {name}\b", re.MULTILINE)
     homes = [
         module
-        for module, text in _modules_of(root).items()
+        for module, text in _modules_of(sought_in.partition(".")[0]).items()
         if name in text and defining.search(text) and not _NOT_FOR_USERS.search(module)
     ]
     parts = homes[0].split(".") if len(homes) == 1 else []

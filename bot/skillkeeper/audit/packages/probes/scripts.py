@@ -9,8 +9,10 @@ import shlex
 import sys
 import traceback
 from collections.abc import Iterator
+from contextlib import suppress
+from functools import cache
 from pathlib import Path
-from types import ModuleType
+from types import CodeType, ModuleType
 
 from .answers import Flaw, Unchecked
 from .children import in_a_fork
@@ -24,7 +26,6 @@ def script_flaws(
     start = ["python", "-m", module] if module else ["python", file]
 
     def run() -> list[Flaw] | Unchecked:
-        stop_at_the_parser()
         try:
             _start(Path(file), module, words)
         except Parsed as parsed:
@@ -36,10 +37,25 @@ def script_flaws(
                 return Unchecked(f"`{file}` stops here before it reads its options.")
         return []
 
+    stop_at_the_parser()
+    if words not in ([], ["--help"]):
+        _import_what_it_needs(file, module)
     found = in_a_fork(run)[0]
     if not isinstance(found, list):
         raise found or Unchecked(f"`{file}` did not finish starting here.")
     yield from found
+
+
+@cache
+def _import_what_it_needs(file: str, module: str) -> None:
+    """Once, and not for each of a hundred documented commands."""
+    with suppress(Exception, SystemExit, Parsed):
+        _start(Path(file), module, [])
+
+
+@cache
+def _compiled(file: Path) -> CodeType:
+    return compile(file.read_bytes(), file.absolute(), "exec", dont_inherit=True)
 
 
 def _start(file: Path, module: str, words: list[str]) -> None:
@@ -52,7 +68,7 @@ def _start(file: Path, module: str, words: list[str]) -> None:
     else:  # `runpy.run_path` would give it a package, in which relative imports fail in another way
         sys.modules[name] = script = ModuleType(name)
         script.__file__ = str(file.absolute())
-        exec(compile(file.read_bytes(), script.__file__, "exec", dont_inherit=True), vars(script))
+        exec(_compiled(file), vars(script))
 
 
 def _crash(error: Exception, file: str, command: str, is_documented: bool) -> list[Flaw] | Unchecked:
