@@ -15,6 +15,7 @@ import subprocess
 import sys
 import tempfile
 from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
@@ -60,7 +61,7 @@ def play(folder):
         link_tools(Path(scratch, "bin"))
         runner = Runner(gitea, Repo(Path(scratch, "repo")), folder, Path(scratch), key)
         install(runner, server)
-        for scene in (weekly_run, comment_command, pull_request, fork_pull_request, nothing_leaked):
+        for scene in (weekly_run, comment_command, pull_request, fork_pull_request, no_key, nothing_leaked):
             scene(runner, server)
     print("Every check passed.")
 
@@ -117,6 +118,20 @@ def fork_pull_request(runner, server):
     pull["head"]["repo"]["full_name"] = "outsider/skills"
     assert runner.trigger("skillkeeper-review", "pull_request", pull_request=pull) == {"Check": False}
     assert f"::error file={SKILL}" in runner.logs[-1]
+    assert len(server.requests) == calls
+
+
+def no_key(runner, server):
+    """With the secret empty, the weekly run still proposes the fixes that need no model."""
+    calls, body = len(server.requests), "Read [the notes](references/Notes.md).\n"
+    runner.repo.git("switch", "-q", "main")
+    runner.repo.commit(
+        {"skills/notes/SKILL.md": skill_md("notes", body), "skills/notes/references/notes.md": "Notes.\n"}
+    )
+    runner.git("push", "main")
+    jobs = replace(runner, model_key="").trigger("skillkeeper", "schedule")
+    assert jobs == {"Evolve-1": True, "Evolve-2": True, "Publish": True}
+    assert any("skillkeeper(notes)" in pull["title"] for pull in runner.api("GET", "/pulls"))
     assert len(server.requests) == calls
 
 

@@ -27,6 +27,9 @@ STAND_INS = {
     ),
     "astral-sh/setup-uv": (("version",), 'uv --version | grep -F "uv $VERSION"'),
     "actions/cache": (("path",), 'mkdir -p "$FOLDER" && cp -a "$STAGE/models/." "$FOLDER"'),
+    "actions/cache/restore": (("path",), 'mkdir -p "$FOLDER"'),
+    "actions/cache/save": (("path",), 'test -d "$FOLDER"'),
+    "actions/setup-node": (("node-version",), "node --version"),
     "actions/upload-artifact": (("name", "path"), 'cp -aT "$FOLDER" "$ARTIFACTS/$NAME"'),
     "actions/download-artifact": (
         ("pattern", "path"),
@@ -56,7 +59,8 @@ def replacements(folder):
     """act's `--local-repository` value for each pinned action."""
     files = [ROOT / "action.yml", *(ROOT / "skills_repo_template/.github/workflows").iterdir()]
     used = {found for file in files for found in re.findall(r"uses: (\S+)@(\w+)", file.read_text())}
-    return [f"{name}@{commit}={folder / 'actions' / name}" for name, commit in used if name in STAND_INS]
+    repositories = {("/".join(name.split("/")[:2]), commit) for name, commit in used if name in STAND_INS}
+    return [f"{name}@{commit}={folder / 'actions' / name}" for name, commit in repositories]
 
 
 def _copy_action(target):
@@ -68,7 +72,10 @@ def _copy_action(target):
 
 
 def _write_stand_in(target, inputs, script):
-    env = {"FOLDER" if name == "path" else name.upper(): f"${{{{ inputs.{name} }}}}" for name in inputs}
+    env = {
+        "FOLDER" if name == "path" else name.upper().replace("-", "_"): f"${{{{ inputs.{name} }}}}"
+        for name in inputs
+    }
     step = {"shell": "bash", "run": script, "env": {**env, "TOKEN": "${{ github.token }}"}}
     action = {
         "name": target.name,

@@ -63,7 +63,11 @@ def _run(stage: Stage, config: Json, rounds: int) -> Json:
 
 
 def _config(stage: Stage) -> Json:
-    own = {"draft": {"enabled": False}, "teacher": {"references": {stage.skill.name: [*stage.references]}}}
+    own = {
+        "stages": {"audit": False},
+        "draft": {"enabled": False},
+        "teacher": {"references": {stage.skill.name: [*stage.references]}},
+    }
     return merged(shared_config(stage.meter_url, stage.arm.concurrency) | own, stage.arm.overrides)
 
 
