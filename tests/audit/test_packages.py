@@ -145,6 +145,13 @@ def test_attributes_arguments_moves_and_deprecations(installed):
     assert "from scales import Scale\nfrom scales.labels import Printer\n" in fixed.texts["SKILL.md"]
 
 
+def test_a_variable_means_what_the_page_last_made_it(installed):
+    lines = ("it = scales.Scale()", "it.next_parcel()", "it = scales.Parcel()", "it.weigh(), it.open()")
+    skill = skill_with("".join(block("python", each) for each in ("import scales", *lines)))
+
+    assert outline(check_against_packages(skill, installed)) == {"`scales.Parcel` has no `open`.": None}
+
+
 def test_a_renamed_module_keeps_its_name_in_the_code(installed):
     skill = skill_with(files={"a.py": "import weights  # for the scale\nweights.zero()\n"})
 
@@ -228,6 +235,7 @@ def test_a_scripts_own_parser_judges_its_documented_commands():
         "send a.txt --code 1",
         "track",
         "track ...",
+        'send a.txt [--speed "slow"]',
         "send $F --speed <speed>",
     )
     page = block("bash", *(f"python ${{CLAUDE_SKILL_DIR}}/scripts/post.py {each}" for each in lines))

@@ -95,14 +95,13 @@ def _with_fix(
     with environment.sandbox(fixed) as sandbox:
         left, unchecked = faults_among(changed, fixed, sandbox)
         others = {each.flaw.fault for each in known if each is not fault}
-        is_cured = all(each.flaw.fault in others for each in left) and not any(
-            map(_CUT_SHORT.search, unchecked)
-        )
-        after = success(fault.flaw, sandbox) if is_cured else None
+        if any(each.flaw.fault not in others for each in left) or any(map(_CUT_SHORT.search, unchecked)):
+            return finding
+        after = success(fault.flaw, sandbox)
     with suppress(EditError):
         if after:
             fix = fix_of(skill, title_of(fault.flaw), files)
-            fix.applied_to(skill)
+            fix.applied_to(skill)  # it refuses a link or an eval file
             return finding.model_copy(
                 update={"fix": fix, "trial": finding.trial.model_copy(update={"after": after})}
             )

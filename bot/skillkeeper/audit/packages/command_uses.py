@@ -15,34 +15,10 @@ from skillkeeper.skills.skill import Skill
 _LAUNCHER = re.compile(
     r"(?:sudo |exec )?(?:uvx|uv (?:tool )?run|pipx run|poetry run|npx|bunx|pnpm (?:exec|dlx)) "
 )
-_LAUNCHER_VALUES = (
-    "--with",
-    "--from",
-    "--python",
-    "-p",
-    "--package",
-    "--project",
-    "--directory",
-    "--group",
-    "--extra",
-)
-_INTERPRETER = re.compile(r"(?:\S*/)?(?:python[\d.]*|node)")
+_LAUNCHER_VALUE = re.compile(r"--(?:with|from|python|package|project|directory|group|extra)|-p")
+_INTERPRETER = re.compile(r"(?:\S*/)?python[\d.]*")
 # These run another program, or stand in for the real one in the sandbox.
-_RUNS_OTHERS = (
-    "uv",
-    "uvx",
-    "npx",
-    "npm",
-    "pip",
-    "pip3",
-    "pipx",
-    "bun",
-    "bunx",
-    "python",
-    "python3",
-    "node",
-    "tsx",
-)
+_RUNS_OTHERS = re.compile(r"uvx?|np[mx]|pip[3x]?|bunx?|python3?|node|tsx")
 _READS_OPTIONS = re.compile(r"\.parse_args\(")
 _HAS_HELP = re.compile(r"(?m)^\s*(?:import|from) (?:click|typer)\b")
 _IS_A_PROGRAM = re.compile(r"(?m)^if __name__ ?== ?.__main__")
@@ -59,17 +35,17 @@ def command_uses(skill: Skill, sources: Sequence[Source], programs: Collection[s
         file, module, rest = _own_script(words, skill, scripts)
         if file:
             documented.add((file, module))
-        if file and rest and _READS_OPTIONS.search(scripts[file]):
+        if not file and words[0] in programs and _is_a_command(words, source):
+            yield _use({"probe": "program", "start": words[:1], "words": words[1:]}, source, command)
+        elif not rest or _is_told_by_check(skill, file, rest, source, command):
+            continue
+        elif _READS_OPTIONS.search(scripts[file]):
             has_gap = _GAP.search(command.text.partition(module or ".py")[2])
             is_whole = (source.kind, source.language) == ("block", "shell") and not has_gap
-            if not _is_told_by_check(skill, file, module, rest):
-                yield _use(_running(file, module, rest, True, is_whole), source, command)
-        elif file and rest and _HAS_HELP.search(scripts[file]):
-            if not _is_told_by_check(skill, file, module, rest):
-                start = ["python", *(["-m", module] if module else [file])]
-                yield _use({"probe": "program", "start": start, "words": rest}, source, command)
-        elif words[0] in programs and words[0] not in _RUNS_OTHERS and _is_no_phrase(words, source):
-            yield _use({"probe": "program", "start": words[:1], "words": words[1:]}, source, command)
+            yield _use(_running(file, module, rest, True, is_whole), source, command)
+        elif _HAS_HELP.search(scripts[file]):
+            start = ["python", *(["-m", module] if module else [file])]
+            yield _use({"probe": "program", "start": start, "words": rest}, source, command)
     yield from _start_ups(scripts, documented)
 
 
@@ -83,10 +59,11 @@ def _commands(
                     yield source, command, words
 
 
-def _is_no_phrase(words: list[str], source: Source) -> bool:
+def _is_a_command(words: list[str], source: Source) -> bool:
     """In a block with no language, a line may be output that starts with the program's name."""
     is_command = source.language == "shell" or source.kind == "span"
-    return bool(words[1:]) and (is_command or any(each.startswith("--") for each in words))
+    is_command |= any(each.startswith("--") for each in words)
+    return is_command and bool(words[1:]) and not _RUNS_OTHERS.fullmatch(words[0])
 
 
 def _start_ups(scripts: dict[str, str], documented: set[tuple[str, str]]) -> Iterator[Use]:
@@ -127,7 +104,7 @@ def _without_launcher(words: Sequence[str]) -> list[str]:
         return list(words)
     rest = list(words[len(launcher[0].split()) :])
     while rest and rest[0].startswith("-"):
-        del rest[: 2 if rest[0] in _LAUNCHER_VALUES else 1]
+        del rest[: 2 if _LAUNCHER_VALUE.fullmatch(rest[0]) else 1]
     return [rest[0].removesuffix("@latest"), *rest[1:]] if rest else []
 
 
@@ -148,10 +125,12 @@ def _own_script(words: list[str], skill: Skill, scripts: Collection[str]) -> tup
     return (namesakes[0], "", words[1:]) if len(namesakes) == 1 else ("", "", [])
 
 
-def _is_told_by_check(skill: Skill, file: str, module: str, words: list[str]) -> bool:
-    """`check` reports an option that the script's source plainly lacks."""
+def _is_told_by_check(skill: Skill, file: str, words: list[str], source: Source, command: Command) -> bool:
+    """`check` reports an option that the script's source plainly lacks, where a page gives its path."""
+    if source.kind == "script" or file not in command.text:
+        return False
     flags = (
         each.partition("=")[0] for each in takewhile("--".__ne__, words) if re.match("--?[A-Za-z]", each)
     )
-    options = options_of(script) if not module and (script := script_of(file, skill.files[file])) else None
+    options = options_of(script) if (script := script_of(file, skill.files[file])) else None
     return bool(options and options.is_certain and any(map(options.lack, flags)))

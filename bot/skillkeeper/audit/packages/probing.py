@@ -20,6 +20,7 @@ from skillkeeper.environments.environment import Environment
 from skillkeeper.environments.wording import listed
 from skillkeeper.processes.sandbox import Sandbox
 from skillkeeper.records import Record
+from skillkeeper.skills.layout import SKILL_FILE
 from skillkeeper.skills.skill import Skill, write_files
 
 TIMEOUT_S = 120
@@ -55,12 +56,13 @@ class Fault:
 def uses_in(skill: Skill, environment: Environment) -> list[Use]:
     sources = list(sources_of(skill))
     from_npm = [each for each in environment.packages if each.registry == "node"]
-    return [
+    uses = [
         *python_uses(skill, sources),
         *node_uses(sources, {each.name for each in from_npm}),
         *install_uses(skill, [each.name for each in from_npm if each.is_declared]),
         *command_uses(skill, sources, environment.programs),
     ]
+    return sorted(uses, key=lambda each: (each.file != SKILL_FILE, each.file, each.line))
 
 
 def faults_among(uses: Sequence[Use], skill: Skill, sandbox: Sandbox) -> tuple[list[Fault], list[str]]:

@@ -11,7 +11,7 @@ from typing import Any, NoReturn
 
 from .answers import Flaw, near_name
 
-_PLACEHOLDER = re.compile(r"[<>{}$|*…\[\]]|\.\.\.|^[A-Z][A-Z_\d]*$|[^\x00-\x7f]")
+_PLACEHOLDER = re.compile(r"[\"'<>{}$|*…\[\]]|\.\.\.|^[A-Z][A-Z_\d]*$|[^\x00-\x7f]")
 
 
 class Parsed(BaseException):
