@@ -31,6 +31,10 @@ class Scale:
 def open_scale(port, *, retries=0): ...
 def zero(): ...
 
+def __getattr__(name):
+    advice = " It was renamed to `zero`." if name == "reset" else ""
+    raise AttributeError(f"module 'scales' has no attribute '{name}'.{advice}")
+
 def tare():
     warnings.warn("tare() is deprecated; use zero() instead.", DeprecationWarning, stacklevel=2)
 
@@ -127,9 +131,15 @@ def test_a_wrong_name_is_one_finding_and_is_fixed_wherever_it_stands(installed):
 
 def test_attributes_arguments_moves_and_deprecations(installed):
     skill = skill_with(
-        block("python", "import scales", "from scales import Scale, Printer", "scale = Scale()")
+        block(
+            "python",
+            "import scales",
+            "from scales import Scale, Printer",
+            "scale = Scale()",
+            "scales.reset()",
+        )
         + block("python", "parcel = scale.next_parcel()", "parcel.weigh(round=True)", "parcel.measure()")
-        + block("bash", "python -c 'import scales; scales.tare(); scales.open_scale(1, retrie=2)'")
+        + block("bash", "python -c 'import scales; scales.tare(); scales.open_scale(1, retires=2)'")
     )
 
     checked = check_against_packages(skill, installed)
@@ -138,8 +148,9 @@ def test_attributes_arguments_moves_and_deprecations(installed):
         "`scales` has no `Printer`.": "Import Printer from scales.labels",
         "`scales.Parcel.weigh` takes no argument `round`.": None,
         "`scales.Parcel` has no `measure`.": None,
+        "`scales` has no `reset`.": "Use zero in place of reset",
         "`scales.tare` is deprecated.": "Use zero in place of tare",
-        "`scales.open_scale` takes no argument `retrie`.": "Use retries in place of retrie",
+        "`scales.open_scale` takes no argument `retires`.": "Use retries in place of retires",
     }
     fixed, _ = with_fixes(skill, checked.findings)
     assert "from scales import Scale\nfrom scales.labels import Printer\n" in fixed.texts["SKILL.md"]
@@ -150,6 +161,15 @@ def test_a_variable_means_what_the_page_last_made_it(installed):
     skill = skill_with("".join(block("python", each) for each in ("import scales", *lines)))
 
     assert outline(check_against_packages(skill, installed)) == {"`scales.Parcel` has no `open`.": None}
+
+
+def test_a_command_imports_the_submodule_that_it_looks_into(installed):
+    skill = skill_with(block("python", "import scales.labels", "scales.labels.Printr()"))
+
+    [finding] = check_against_packages(skill, installed).findings
+
+    assert finding.trial.before.startswith("AttributeError: module 'scales.labels' has no attribute 'Printr'")
+    assert finding.fix.title == "Use Printer in place of Printr"
 
 
 def test_a_renamed_module_keeps_its_name_in_the_code(installed):
@@ -197,14 +217,14 @@ def test_what_only_looks_wrong_is_left_alone(installed):
 
 def test_a_packages_program(installed):
     skill = skill_with(
-        block("bash", "uvx weigh report \\", "  --outputfile a", "weigh reports", "weigh report --plain")
+        block("bash", "uvx weigh report \\", "  --outputfile a", "weigh reprot", "weigh report --plain")
     )
 
     checked = check_against_packages(skill, installed)
 
     assert outline(checked) == {
         "`weigh report` has no option `--outputfile`.": "Use --output-file in place of --outputfile",
-        "`weigh` has no subcommand `reports`.": "Use report in place of reports",
+        "`weigh` has no subcommand `reprot`.": "Use report in place of reprot",
         "`--plain` of `weigh report` is deprecated.": None,
     }
     assert checked.findings[0].passage.text == "--outputfile a"
@@ -213,7 +233,7 @@ def test_a_packages_program(installed):
 
 def test_node_imports(installed):
     page = block("js", "import { makelabel } from 'labels';", "makelabel();")
-    page += block("ts", "import { Printer } from 'labels';", "import 'labels/prints';")
+    page += block("ts", "import { Printer } from 'labels';", "import 'labels/prnit';")
     scripts = {"scripts/a.mjs": "\nimport { b } from './b.mjs';", "scripts/b.mjs": "export const c = 1;"}
     skill = skill_with(f"{page}Run `npm install stamps`.", scripts)
 
@@ -222,7 +242,7 @@ def test_node_imports(installed):
     assert outline(checked) == {
         "`labels` does not export `makelabel`.": "Use makeLabel in place of makelabel",
         "`labels` does not export `Printer`.": "Import Printer from labels/print",
-        "`labels` has no entry point `labels/prints`.": "Use labels/print in place of labels/prints",
+        "`labels` has no entry point `labels/prnit`.": "Use labels/print in place of labels/prnit",
         "`scripts/a.mjs` imports `b` from `./b.mjs`, which does not export it.": None,
         "The npm package `stamps` is deprecated.": None,
     }
@@ -231,7 +251,7 @@ def test_node_imports(installed):
 
 def test_a_scripts_own_parser_judges_its_documented_commands():
     lines = (
-        "send <file> --speed expres",
+        "send <file> --speed exprss",
         "send a.txt --code 1",
         "track",
         "track ...",
@@ -244,7 +264,7 @@ def test_a_scripts_own_parser_judges_its_documented_commands():
     checked = check_against_packages(skill, Environment())
 
     assert outline(checked) == {
-        "`scripts/post.py` does not accept `expres` for `--speed`.": "Use express in place of expres",
+        "`scripts/post.py` does not accept `exprss` for `--speed`.": "Use express in place of exprss",
         "`scripts/post.py` has no option `--code` for this subcommand.": None,
         "`scripts/post.py` requires `--code`, which this command leaves out.": None,
     }

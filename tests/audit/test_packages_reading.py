@@ -54,7 +54,8 @@ def test_what_a_page_warns_against_is_not_read(introduction, is_read):
         ("get_item", ["set_item"], ""),
         ("sha256", ["sha25", "sha265"], ""),
         ("async_run", ["sync_run"], ""),
-        ("color", ["colors", "colour"], ""),
+        ("colr", ["color", "colar"], ""),
+        ("common_name", ["common_names"], ""),
         ("parse", ["_parse"], ""),
     ],
 )

@@ -18,6 +18,7 @@ from skillkeeper.skills.skill import Skill
 from skillkeeper.state.findings import Finding, Trial
 
 MOST_FAULTS = 20
+_IS_GONE_FOR_GOOD = re.compile(r"(?i)\b(?:deprecated|removed|renamed)\b")
 _CUT_SHORT = re.compile("did not finish|ended in")
 
 
@@ -58,7 +59,7 @@ def _distinct(faults: Sequence[Fault]) -> Iterator[Fault]:
 def _finding(skill: Skill, environment: Environment, fault: Fault, output: str) -> Finding:
     flaw = fault.flaw
     package = next((each for each in environment.packages if _plain(each.name) == _plain(flaw.package)), None)
-    is_held_back = bool(package and package.newer) and flaw.rule != "deprecated"
+    is_held_back = bool(package and package.newer) and not _IS_GONE_FOR_GOOD.search(f"{flaw.rule} {output}")
     return Finding(
         finder="packages",
         rule=flaw.rule,

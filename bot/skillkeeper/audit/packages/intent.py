@@ -19,7 +19,9 @@ _DISOWNS = re.compile(rf"(?i)\b(?:{_BAD}|not|no|never|avoid|renamed|older|instea
 _ON_VERSIONS = re.compile(r"(?i)migrat|upgrad|changelog|breaking.changes|release.notes")
 _COMMENT = re.compile(r"(?:^|\s)(?:#|//|/\*)(.*)")
 _HEADING = re.compile(r"(?m)^#{1,6} .*")
+_SPAN = re.compile(r"`[^`]*`")
 _REACH = 500
+_NEAR_LINES = 7
 
 
 class Intent:
@@ -35,7 +37,7 @@ class Intent:
         if not snippet.is_fenced:
             before = self._page[max(snippet.start - _REACH, 0) : snippet.start].rpartition("\n")[2]
             after = self._page[snippet.end : snippet.end + _REACH].partition("\n")[0]
-            is_disowned = _DISOWNS.search(re.sub(r"`[^`]*`", "", f"{before}{after}"))
+            is_disowned = _DISOWNS.search(_SPAN.sub("", f"{before}{after}"))
             return {snippet.line} if is_disowned or self._is_under_a_warning(snippet) else set()
         lines, is_bad = set(), self._is_introduced_as_bad(snippet)
         for number, line in enumerate(snippet.text.split("\n"), snippet.line):
@@ -62,6 +64,13 @@ class Intent:
 
 def is_disowned(word: str, page: str, line: int) -> bool:
     """Whether a sentence or a comment near that line speaks against this very name."""
-    named = re.compile(rf"(?:`|# |// )[^`]*(?<![\w-]){re.escape(word)}(?![\w-])")
-    near = page.split("\n")[max(line - 8, 0) : line + 8]
-    return bool(word) and any(named.search(each) and _DISOWNS.search(each.replace(word, "")) for each in near)
+    named = re.compile(rf"(?<![\w-]){re.escape(word)}(?![\w-])")
+    for near in page.split("\n")[max(line - _NEAR_LINES - 1, 0) : line + _NEAR_LINES] if word else ():
+        comment = "".join(_COMMENT.findall(near))
+        spans, prose = " ".join(_SPAN.findall(near)), _SPAN.sub("", near)
+        if any(
+            named.search(code) and _DISOWNS.search(named.sub("", said))
+            for code, said in ((spans, prose), (comment, comment))
+        ):
+            return True
+    return False

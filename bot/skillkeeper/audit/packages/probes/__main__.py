@@ -33,6 +33,7 @@ def main() -> None:
         os.dup2(os.open(os.devnull, os.O_RDWR), descriptor)
     os.chdir(os.environ["CLAUDE_SKILL_DIR"])
     os.environ.update(COLUMNS="200", TYPER_USE_RICH="0")  # help that is quick to make and has whole names
+    os.environ["OMP_NUM_THREADS"] = "1"  # idle threads of numerical libraries spin, and do not survive a fork
     del sys.path[0], sys.argv[1:]
     signal.signal(signal.SIGALRM, _give_up)
 

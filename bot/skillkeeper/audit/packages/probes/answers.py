@@ -55,6 +55,8 @@ def _letters(word: str) -> str:
 def _is_a_slip(one: str, other: str) -> bool:
     """A letter more or less, or two swapped. Another letter often makes another word: `get`, `set`."""
     short, long = sorted((one, other), key=len)
+    if long == f"{short}s":  # a plural takes or gives a list
+        return False
     if len(long) < _SHORTEST_WITH_A_TYPO or re.sub(r"\D", "", one) != re.sub(r"\D", "", other):
         return False
     dropped = (long[:at] + long[at + 1 :] for at in range(1, len(long)))

@@ -72,7 +72,7 @@ def refusals(parsed: Parsed, start: list[str], words: list[str], is_whole: bool)
                 fault = f"has no option `{flag}`{' for this subcommand' if parsers[1:] else ''}"
             yield flaw("unknown-option", fault, found[1], flag, parsers[-1]._option_string_actions)
         if is_plain and not flags:
-            yield flaw("wrong-arguments", f"has no place for the argument `{found[2]}`", found[1])
+            yield flaw("wrong-arguments", "is given more arguments than it takes", found[1])
     elif found := re.match(r"argument (\S+): (invalid choice): '?([^' ]+)'? \(choose from (.*)\)", said):
         if is_whole or words[0] == found[3] or found[1].startswith("-"):
             fault = f"does not accept `{found[3]}`" + (f" for `{found[1]}`" if found[1][0] == "-" else "")

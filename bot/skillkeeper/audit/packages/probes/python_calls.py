@@ -26,7 +26,7 @@ def call_flaws(called: Known, call: dict[str, Any], folder: str, is_script: bool
     if called.of:  # a method may look at its object before it warns
         positional[0] = f"object.__new__({called.of.cls.expression})"
     keywords = call["keywords"]
-    if flaws := list(_misfits(called, subject, len(positional), list(keywords), call["is_whole"], is_script)):
+    if flaws := list(_misfits(called, subject, len(positional), keywords, call["is_whole"], is_script)):
         yield from flaws
     elif _may_warn(called, keywords):
         arguments = ", ".join([*positional, *(f"{name}={text}" for name, text in keywords.items())])
@@ -34,7 +34,7 @@ def call_flaws(called: Known, call: dict[str, Any], folder: str, is_script: bool
 
 
 def _misfits(
-    called: Known, subject: Subject, count: int, keywords: list[str], is_whole: bool, is_script: bool
+    called: Known, subject: Subject, count: int, keywords: dict[str, str], is_whole: bool, is_script: bool
 ) -> Iterator[Flaw]:
     try:
         signature = inspect.signature(called.value)
@@ -52,7 +52,9 @@ def _misfits(
     for name in unknown:
         fault = f"`{called.expression}` takes no argument `{name}`."
         flaw = subject.flaw("unknown-argument", fault, name, calling(name), f"argument '{name}'")
-        yield _renaming(flaw, subject, near_name(name, set(names) - set(keywords)))
+        free = set(names) - set(keywords)
+        advised = "" if keywords[name] in ("True", "False") else named_replacement(_error_of(calling(name)))
+        yield _renaming(flaw, subject, advised if advised in free else near_name(name, free))
     if unknown or not is_whole:
         return
     try:
@@ -68,6 +70,17 @@ def _misfits(
                 fault = f"A call of `{called.expression}` does not fit its parameters: {error}."
                 word = called.expression.rpartition(".")[2]
                 yield subject.flaw("wrong-arguments", fault, word, calling(), sign)
+
+
+def _error_of(code: str) -> str:
+    def run() -> str:
+        try:
+            exec(code, {})
+        except Exception as error:  # noqa: BLE001  # some libraries have their own kinds
+            return str(error)
+        return ""
+
+    return in_a_fork(run)[0] or ""
 
 
 def _renaming(flaw: Flaw, subject: Subject, instead: str) -> Flaw:

@@ -16,7 +16,7 @@ from typing import Any
 from .answers import Flaw, Unchecked, named_replacement, near_name
 from .python_calls import call_flaws
 from .python_sources import is_standard, may_define, may_set, new_home, source_of
-from .python_subjects import Subject, deprecation, recorded_warnings
+from .python_subjects import Subject, deprecation, recorded_warnings, sign_in
 from .python_values import Holder, Instance, Known, member_of, result_of, subclasses
 
 
@@ -93,7 +93,7 @@ def _missing_module(
     name = steps[0]["name"] if steps and steps[0]["kind"] == "import" else ""
     subject, statement = Subject(parent, parent, folder), f"from {{}} import {name}" if name else "import {}"
     fault = f"There is no module `{missing}`."
-    flaw = subject.flaw("missing-module", fault, word, statement.format(module), "ModuleNotFoundError")
+    flaw = subject.flaw("missing-module", fault, word, statement.format(module), sign_in(str(error)))
     siblings = (each.name for each in pkgutil.iter_modules(getattr(sys.modules[parent], "__path__", [])))
     if near := near_name(word, siblings):
         flaw.instead = near
@@ -117,14 +117,17 @@ def _attribute(owner: Known, name: str, kind: str, folder: str) -> Generator[Fla
     try:
         with recorded_warnings() as warned:
             value = getattr(owner.value, name)
-    except AttributeError:
-        pass
+    except AttributeError as error:
+        sign = f"cannot import name '{name}'" if kind == "import" else sign_in(str(error))
+        advised = named_replacement(str(error)).rpartition(".")[2]
     except RuntimeError:  # a proxy, such as Flask's `request`, that stands for nothing yet
         return None
     else:
         if warned:
             yield deprecation(subject, expression, statement.format(name), warned[0], owner.value, statement)
-        return Known(value, owner.module, expression)
+        # A submodule may be there only because something else has imported it.
+        is_submodule = inspect.ismodule(value) and value.__name__ == expression
+        return Known(value, expression if is_submodule else owner.module, expression)
     if is_module and hasattr(owner.value, "__path__"):
         submodule = f"{owner.value.__name__}.{name}"
         if importlib.util.find_spec(submodule):
@@ -135,8 +138,7 @@ def _attribute(owner: Known, name: str, kind: str, folder: str) -> Generator[Fla
     if is_module and may_define(owner.value, name):
         return None
     if is_module or (inspect.isclass(owner.value) and not may_set(owner.value, name)):
-        sign = "ImportError" if kind == "import" else "AttributeError"
-        flaw = _missing(subject, name, dir(owner.value), statement, sign)
+        flaw = _missing(subject, name, dir(owner.value), statement, sign, advised)
         if kind == "import" and not flaw.instead and (home := new_home(owner.module, name)):
             flaw.moved_to, flaw.fixed_command = home, subject.command(f"from {home} import {name}")
         yield flaw
@@ -152,9 +154,9 @@ def _member(
     ):
         subject = Subject(cls.module, cls.expression, folder)
         if not may_set(cls.value, name):
-            yield _missing(subject, name, dir(cls.value), subject.code(".{}"), "AttributeError")
+            yield _missing(subject, name, dir(cls.value), subject.code(".{}"), f"attribute '{name}'")
         elif is_called and instance.is_exact and _is_a_table(cls.value):
-            yield _missing(subject, name, dir(cls.value), subject.code("().{}"), "AttributeError")
+            yield _missing(subject, name, dir(cls.value), subject.code("().{}"), f"attribute '{name}'")
     return member_of(instance, name)
 
 
@@ -163,10 +165,12 @@ def _is_a_table(cls: type) -> bool:
     return hasattr(cls, "__array__") and hasattr(cls, "__getattr__")
 
 
-def _missing(subject: Subject, name: str, names: list[str], statement: str, sign: str) -> Flaw:
+def _missing(
+    subject: Subject, name: str, names: list[str], statement: str, sign: str, advised: str = ""
+) -> Flaw:
     flaw = subject.flaw(
         "missing-name", f"`{subject.expression}` has no `{name}`.", name, statement.format(name), sign
     )
-    if near := near_name(name, names):
+    if near := advised if advised in names else near_name(name, names):
         flaw.instead, flaw.fixed_command = near, subject.command(statement.format(near))
     return flaw

@@ -14,7 +14,7 @@ from pathlib import Path
 from .answers import Flaw, named_replacement
 from .python_sources import distribution_of, is_standard
 
-_SIGN_LENGTH = 40
+_SIGN_LENGTH = 80
 
 
 @dataclass(frozen=True)
@@ -38,6 +38,11 @@ class Subject:
         elif not self.folder:
             flaw.package = distribution_of(self.module)
         return flaw
+
+
+def sign_in(message: str) -> str:
+    """Enough of it to tell it from another error."""
+    return " ".join(message.strip().partition("\n")[0].split())[:_SIGN_LENGTH].partition(" (/")[0]
 
 
 @contextmanager
@@ -65,7 +70,7 @@ def deprecation(
     subject: Subject, name: str, code: str, message: str, owner: object = None, statement: str = ""
 ) -> Flaw:
     """`statement` is `code` with a gap for the name that `owner` may have in its place."""
-    sign, word = message.splitlines()[0][:_SIGN_LENGTH], name.rpartition(".")[2]
+    sign, word = sign_in(message), name.rpartition(".")[2]
     flaw = subject.flaw("deprecated", f"`{name}` is deprecated.", word, code, sign, "-Wd")
     within, _, instead = named_replacement(message).rpartition(".")
     is_same_owner = not within or within.rpartition(".")[2] == subject.expression.rpartition(".")[2]
