@@ -7,6 +7,8 @@ from pathlib import Path
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
+from skillkeeper.redaction import redacted
+
 
 def fenced(text: str, language: str = "") -> str:
     """A code block that nothing in `text` can close."""
@@ -57,3 +59,9 @@ def prompt(template: str, /, **values: object) -> Prompt:
     }
     example = tuple(blocks[name] for name in sorted(blocks) if name.startswith("example") and blocks[name])
     return Prompt(blocks["system"], blocks["user"], example)
+
+
+def redacted_prompt(template: str, /, **values: object) -> Prompt:
+    """For one that shows a skill's files, which may hold a key."""
+    asked = prompt(template, **values)
+    return Prompt(redacted(asked.system), redacted(asked.user), asked.example)

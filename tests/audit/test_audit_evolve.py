@@ -56,6 +56,14 @@ def test_keyless_needs_no_config_and_a_rerun_changes_nothing(repo, cli):
     assert "--keyless" in cli("audit").err
 
 
+def test_a_declined_fix_does_not_return_when_its_line_is_reworded(repo, cli):
+    repo.commit(files_of("notes", MISCASED))
+    cli("evolve", "--keyless")
+    cli("decline", "notes")
+    repo.commit(files_of("notes", {"SKILL.md": MISCASED["SKILL.md"].replace("Read", "First read")}))
+    assert cli("evolve", "--keyless", "--json").skill["fixes"] == []
+
+
 def test_free_steps_cover_all_and_paid_work_goes_where_it_is_likeliest_to_pay(repo, cli, server, monkeypatch):
     config = config_for(server, "concurrency = 1\n")
     plain = {"SKILL.md": "Do it.\n"}
@@ -148,11 +156,11 @@ def test_a_new_release_is_named_as_what_broke_it_and_an_outage_withdraws_nothing
         registry.wheel("scales", "1.0", {"scales.py": "def weigh_parcel(): ..."})
         assert cli("evolve", "--keyless", "--json").skill["ending"] == "audited"
 
-        registry.wheel("scales", "2.0", {"scales.py": "def weigh_parcels(): ..."}, released=10)
+        registry.wheel("scales", "2.0", {"scales.py": "def weigh_Parcel(): ..."}, released=10)
         tomorrow = resolution.today() + timedelta(days=1)
         monkeypatch.setattr(resolution, "today", lambda: tomorrow)
         skill = cli("evolve", "--keyless", "--json").skill
-        assert ("scales 1.0 → 2.0" in skill["body"], "+scales.weigh_parcels()" in skill["diff"]) == (
+        assert ("scales 1.0 → 2.0" in skill["body"], "+scales.weigh_Parcel()" in skill["diff"]) == (
             True,
             True,
         )

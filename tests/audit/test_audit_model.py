@@ -1,8 +1,13 @@
 """The audit with a scripted investigator. What it claims is judged by real runs in the real sandbox."""
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
-from skillkeeper.audit import reading
+from skillkeeper.audit import probes, reading
+from skillkeeper.audit.code import code_after, with_code
+from skillkeeper.skills.skill import Skill
+from skillkeeper.state.findings import Passage, Probe
 from support.repos import skill_md
 from support.server import Refusal
 from support.world import add_history, asked, config_for
@@ -81,6 +86,7 @@ def test_a_fault_is_reproduced_and_fixed_wherever_it_is_repeated(audit, counter,
         ('bash "$CODE" 2>/dev/null; true', "passed on the skill as it is"),
         ('bash "$CODE"; false', "did not pass with the fix"),
         ('grep -q -- -f1 "$CODE"', "tests words"),
+        ('grep -q "^wc.*-f1" "$CODE"', "tests words"),
         ('! grep -q -- -f2 "$CODE"', "tests words"),
         ('grep -rq -- -f1 "$CLAUDE_SKILL_DIR/" /repository', "did not pass with the fix"),
         ('echo a > parcel.txt; [ "$(bash "$CODE")" != parcel.txt ]', "absence of an error"),
@@ -98,8 +104,6 @@ def test_a_probe_that_does_not_tell_the_versions_apart_by_behaviour_proves_nothi
 
 @pytest.mark.parametrize("statuses", [(1, 0, 0, 0, 1), (1, 1, 0, 1, 1)])
 def test_a_flaky_probe_proves_nothing(audit, monkeypatch, statuses):
-    from skillkeeper.audit import probes
-
     left = iter(statuses)
     monkeypatch.setattr(probes, "run_probe", lambda *_: probes.Outcome(next(left), ""))
     assert [(each["proof"], each["fix"]) for each in audit(claim()).skill["findings"]] == [
@@ -285,3 +289,110 @@ def test_review_reports_only_what_the_change_brought_in(counter, cli, world, ser
     assert (result.status, result.out.count("::")) == (0, 2)
     assert "::warning file=skills/counter/references/notes.md,line=1,title=quoted::" in result.out
     assert "sys.argv" not in asked(server, "investigate")[0]
+
+
+TOKEN = "ghp_" + "a1B2" * 9
+
+
+def test_secrets_reach_neither_a_prompt_nor_the_state_branch(counter, cli, world, server):
+    counter.commit(
+        {"skills/counter/SKILL.md": skill_md("counter", BODY.replace("wc -l", f"T={TOKEN}\nwc -l"))}
+    )
+    counter.write({"skills/counter/.env": "PASSWORD=correct-horse\n"})
+    world.moves = [{"commands": ["cat /skill/.env /skill/SKILL.md"]}]
+    cli("audit")
+    counter.commit({"skills/counter/references/notes.md": f"{NOTES}More.\n", "skills/counter/.env": None})
+    world.moves = [{"findings": [claim()]}]
+    cli("evolve")
+
+    seen = str(server.requests) + counter.git("log", "-p", "skillkeeper/state")
+    assert (TOKEN in seen, "correct-horse" in seen, "It prints the file's name" in seen) == (
+        False,
+        False,
+        True,
+    )
+
+
+def test_a_fix_may_not_swap_one_fault_for_another_and_a_doubt_leaves_a_known_fault_alone(
+    cli, counter, world, server
+):
+    counter.commit({"skills/counter/SKILL.md": skill_md("counter", "See [this](references/gone.md).\n")})
+    world.ruling = {"verdict": "doubtful"}
+    world.moves = [
+        {"findings": [claim(number=1, fix=[{"old": "gone.md", "new": new}])]}
+        for new in ("absent.md", "notes.md")
+    ]
+
+    [finding] = cli("audit", "--json").skill["findings"]
+    assert "brings in a new fault" in asked(server, "investigate")[-1]
+    assert (finding["finder"], finding["proof"], finding["fix"]) == ("check", "reproduced", None)
+
+
+def test_two_fixes_that_break_the_skill_together_are_not_both_proposed(audit, counter):
+    counter.commit({"skills/counter/scripts/add.py": "import sys\nargs = sys.argv\nprint(len(args))\n"})
+    probe = f"{SUMS} | grep -x 2"
+    first = claim(
+        quotation={"file": "scripts/add.py", "text": "args = sys.argv"},
+        probe=probe,
+        fix=[{"old": "sys.argv", "new": "sys.argv[1:]"}],
+    )
+    second = claim(
+        quotation={"file": "scripts/add.py", "text": "len(args)"},
+        probe=probe,
+        fix=[{"old": "len(args)", "new": "len(args) - 1"}],
+    )
+    assert [bool(each["fix"]) for each in audit(first, second).skill["findings"]] == [True, False]
+
+
+def test_a_proved_finding_outlasts_a_weaker_claim_an_edit_beside_it_and_a_time_out(
+    audit, counter, monkeypatch
+):
+    def proofs(*claims):
+        return [(each["proof"], bool(each["fix"])) for each in audit(*claims).skill["findings"]]
+
+    assert proofs(claim(), claim(probe="", fix=[]), claim(probe="\0")) == [("reproduced", True)]
+    counter.write(
+        {"skills/counter/SKILL.md": skill_md("counter", BODY.replace("bash\n", "bash\n# Count.\n"))}
+    )
+    assert proofs(claim(probe="", fix=[])) == [("reproduced", True)]
+    counter.write({"skills/counter/references/more.md": "More.\n"})
+    monkeypatch.setattr(probes, "run_probe", lambda *_: probes.Outcome(None, ""))
+    assert proofs() == [("reproduced", True)]
+
+
+def test_review_reports_a_crash_that_a_deleted_line_brought_in(counter, cli, world):
+    counter.commit(
+        {"skills/counter/scripts/add.py": SCRIPT.replace("import sys\n", "import sys\ndel sys.argv[0]\n")}
+    )
+    counter.commit({"skills/counter/scripts/add.py": SCRIPT})
+    world.moves = [{"findings": [crash(f"{SUMS} | grep -x 3", "sys.argv)", "sys.argv[1:])")]}]
+    assert cli("review", "HEAD^").status == 1
+
+
+def test_unusable_replies_are_paid_for_once_and_an_unreadable_skill_stops_no_other(
+    counter, cli, world, server
+):
+    counter.commit({"skills/binary/SKILL.md": skill_md("binary", "A\0B\n")})
+    world.investigate = lambda *_: "No JSON."
+
+    binary, first = cli("evolve", "--json").json["skills"]
+    calls = len(server.requests)
+    cli("evolve")
+
+    assert ("NUL byte" in binary["reason"], "not finished" in first["notes"][0]) == (True, True)
+    assert len(server.requests) == calls
+
+
+WORDS = st.lists(st.sampled_from(["a", "bb", " ", "\n", "-f2", "$x"]), min_size=1, max_size=8).map("".join)
+
+
+@given(WORDS, WORDS, WORDS, WORDS)
+def test_a_probes_code_follows_edits_inside_it_and_no_others(old, new, prose, other_prose):
+    def version(code, text):
+        return Skill(
+            "a", "a", {"SKILL.md": f"# Top\n{text.upper()}.\n```sh\nrun {code}\n```\nThe end.\n".encode()}
+        )
+
+    before, after = version(old, prose), version(new, other_prose)
+    probe = with_code(Probe(script=""), before, Passage(file="SKILL.md", text="run"))
+    assert code_after(probe, before, after) == f"run {new}\n"

@@ -7,23 +7,22 @@ from dataclasses import dataclass
 
 from pydantic import Field
 
-from skillkeeper.audit.keyless import with_cure
-from skillkeeper.audit.passages import fix_of, located, span_of
-from skillkeeper.audit.probes import UnprovenError, evasion_in, failure_of, prove
+from skillkeeper.audit.code import code_after, with_code
+from skillkeeper.audit.keyless import new_faults, with_cure
+from skillkeeper.audit.passages import fix_of, located
+from skillkeeper.audit.probes import UnprovenError, evasion_in, failure_of, prove, run_probe
 from skillkeeper.audit.target import Target
 from skillkeeper.models.structured import Phrase, Sentences
 from skillkeeper.records import Record
 from skillkeeper.redaction import secrets_in
-from skillkeeper.skills.document import line_at
 from skillkeeper.skills.edits import EditError
+from skillkeeper.skills.layout import component_of
 from skillkeeper.skills.skill import Skill
-from skillkeeper.skills.snippets import code_blocks, code_spans
 from skillkeeper.state.bank import Entry
-from skillkeeper.state.findings import Finding, Fix, Harm, Passage, Probe, Trial
+from skillkeeper.state.findings import Finding, Fix, Harm, Passage, Probe, Trial, with_fixes
 
 MAX_QUOTED = 1500
-_SUFFIXES = {"python": "py", "python3": "py", "javascript": "mjs", "js": "mjs", "typescript": "ts"}
-_SHELLS = ("", "bash", "shell", "zsh", "console")
+CLASHES = "Its fix works alone, but a probe fails when it is made together with the others."
 
 
 class Quotation(Record):
@@ -67,20 +66,9 @@ def verify(
     try:
         fix = fix_from(target.skill, claim.fix, claim.title or claim.fault, claim.sources, experience)
         probe = _probe(target.skill, finding.passage, claim) if claim.probe and not known else finding.probe
-        return Verdict(proven(target, with_probe(target.skill, finding, probe, claim.fix), fix))
+        return Verdict(proven(target, finding.model_copy(update={"probe": probe}), fix))
     except (UnprovenError, EditError) as error:
         return Verdict(finding, str(error))
-
-
-def with_probe(skill: Skill, finding: Finding, probe: Probe | None, fix: Sequence[Replacement]) -> Finding:
-    """The product, not the model, says what the probe's code becomes under the fix."""
-    if probe and probe.code:
-        probe = probe.model_copy(update={"fixed_code": replaced(probe.code.text, fix)})
-        if probe.fixed_code not in replaced(skill.texts[finding.passage.file], fix):
-            raise UnprovenError(
-                "An `old` text lies partly inside the probe's code and partly outside. Split it."
-            )
-    return finding.model_copy(update={"probe": probe})
 
 
 def proven(target: Target, finding: Finding, fix: Fix | None) -> Finding:
@@ -92,18 +80,41 @@ def proven(target: Target, finding: Finding, fix: Fix | None) -> Finding:
             return finding.model_copy(update={"trial": Trial(command=probe.script, before=failed.shown)})
         return finding
     fixed, finding = fix.applied_to(skill), finding.model_copy(update={"fix": fix})
-    if objections := target.objections_to(finding):
+    if finding.finder == "investigator" and not probe and not finding.other:
+        return finding.model_copy(update={"fix": None})
+    is_code = finding.finder == "packages" or component_of(finding.passage.file) == "scripts"
+    evasion = evasion_in(skill, fixed) if probe or (is_code and not finding.other) else ""
+    if objections := target.objections_to(finding) or evasion or new_faults(target, fixed):
         raise UnprovenError(f"The fix is not allowed. {objections}")
-    if (probe or finding.finder == "packages") and (evasion := evasion_in(skill, fixed)):
-        raise UnprovenError(f"The fix is not allowed. {evasion}")
     if probe:
+        probe = probe.model_copy(update={"fixed_code": code_after(probe, skill, fixed)})
         trial = prove(target.environment, skill, fixed, probe)
-        return finding.model_copy(update={"proof": "reproduced", "trial": trial})
-    if finding.finder != "investigator":
-        if not (cured := with_cure(target, finding, fix)):
-            raise UnprovenError("With the fix, the same fault is still reported.")
-        return cured
-    return finding if finding.other else finding.model_copy(update={"fix": None})
+        return finding.model_copy(update={"proof": "reproduced", "probe": probe, "trial": trial})
+    if not (cured := finding if finding.other else with_cure(target, finding, fix)):
+        raise UnprovenError("With the fix, the same fault is still reported.")
+    return cured
+
+
+def proven_together(target: Target, findings: Sequence[Finding]) -> list[Finding]:
+    """Two fixes can each cure a fault, and break the skill between them. The later one is then withheld."""
+    findings = [each.withholding("") if each.withheld == CLASHES else each for each in findings]
+
+    def hold(group: Sequence[Finding]) -> bool:
+        fixed, kept = with_fixes(target.skill, group)
+        probes = [each.probe for each in kept if each.probe and kept[1:]]
+        runs = (
+            run_probe(target.environment, fixed, each, code_after(each, target.skill, fixed))
+            for each in probes
+        )
+        return not any(each.status for each in runs)
+
+    all_hold, kept = hold(findings), list[Finding]()
+    for finding in findings:
+        is_proposed = finding.fix and not finding.withheld
+        kept.append(
+            finding if all_hold or not is_proposed or hold([*kept, finding]) else finding.withholding(CLASHES)
+        )
+    return kept
 
 
 def fix_from(
@@ -121,18 +132,13 @@ def fix_from(
     for each in replacements:
         if not any(_pattern(each).search(text) for text in texts.values()):
             raise EditError(f"The `old` text {each.old[:80]!r} is in no file that may be edited.")
-        texts = {file: replaced(text, [each]) for file, text in texts.items()}
+        new = each.new.replace("\\", r"\\")
+        texts = {file: _pattern(each).sub(new, text) for file, text in texts.items()}
     fix = fix_of(skill, title, {file: text.encode() for file, text in texts.items()})
     cited = {name: experience[name] for name in sources if name in experience}
     own = ("SELF-1",) if not cited or any(name.startswith("SELF") for name in sources) else ()
     provenance = {"sources": (*own, *cited), "experience": cited, "by_model": True}
     return fix.model_copy(update=provenance) if fix.edits else None
-
-
-def replaced(text: str, replacements: Sequence[Replacement]) -> str:
-    for each in replacements:
-        text = _pattern(each).sub(each.new.replace("\\", r"\\"), text)
-    return text
 
 
 def _pattern(replacement: Replacement) -> re.Pattern[str]:
@@ -164,23 +170,13 @@ def _passage(skill: Skill, quotation: Quotation) -> Passage:
 
 
 def _probe(skill: Skill, passage: Passage, claim: Claim) -> Probe:
-    if secrets_in(claim.probe):
-        raise UnprovenError("The probe holds what looks like a secret. Use a plain stand-in.")
-    if not re.search(r"\bCODE\b", claim.probe):
-        return Probe(script=claim.probe)
-    page = skill.texts[passage.file]
-    start, end = span_of(claim.code or passage.text, page, passage.line) or (-1, -1)
-    snippets = (*code_blocks(page), *code_spans(page))
-    holder = next((each for each in snippets if each.start < end and start < each.end), None)
-    if holder is None:
+    probe: Probe | None = Probe(script=claim.probe)
+    if probe and re.search(r"\bCODE\b", claim.probe):
+        probe = with_code(probe, skill, passage, claim.code)
+    if not probe:
         raise UnprovenError(
             f"The probe uses $CODE, but that text is in no code block or span of {passage.file}."
         )
-    if not claim.code:
-        start, end = holder.start, holder.end
-    elif not page[(margin := page.rfind("\n", 0, start) + 1) : start].strip():
-        start = margin  # so that its lines lose their indentation together
-    code = Passage(file=passage.file, line=line_at(page, start), text=page[start:end])
-    language = "sh" if holder.language in _SHELLS else holder.language
-    suffix = _SUFFIXES.get(language, language if re.fullmatch(r"[a-z0-9]{1,10}", language) else "txt")
-    return Probe(script=claim.probe, code=code, suffix=suffix)
+    if "\0" in probe.script or secrets_in(f"{probe.script}\n{probe.code.text if probe.code else ''}"):
+        raise UnprovenError("The probe or its code holds a NUL byte, or what looks like a secret.")
+    return probe

@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 
 from pydantic import Field
 
-from skillkeeper.audit.claims import Claim, verify
-from skillkeeper.audit.reading import Part
+from skillkeeper.audit.claims import Claim, Verdict, verify
+from skillkeeper.audit.reading import Part, without_credentials_files
 from skillkeeper.audit.target import Target
 from skillkeeper.models.client import Models
 from skillkeeper.processes.sandbox import Sandbox
@@ -15,7 +15,7 @@ from skillkeeper.redaction import redacted
 from skillkeeper.state.audits import Lead
 from skillkeeper.state.bank import Entry
 from skillkeeper.state.findings import Finding
-from skillkeeper.templates import Prompt, prompt, render, shortened
+from skillkeeper.templates import Prompt, redacted_prompt, render, shortened
 
 TURNS = 5
 MOST_COMMANDS = 8
@@ -44,31 +44,50 @@ class Briefing:
 
 def investigate(models: Models, target: Target, briefing: Briefing) -> Iterator[list[Finding]]:
     """Yields what has been found after each turn, so that nothing is lost if a later one fails."""
-    asked = prompt(
+    asked = redacted_prompt(
         "audit/prompts/investigate", target=target, briefing=briefing, turns=TURNS, most=MOST_FAULTS
     )
-    known, found = dict(enumerate(briefing.known, 1)), dict[int, Finding]()
-    numbered = len(known)
-    with target.environment.sandbox(target.skill) as sandbox:
+    notebook = _Notebook(target, briefing)
+    with target.environment.sandbox(without_credentials_files(target.skill)) as sandbox:
         for left in reversed(range(TURNS)):
-            move, told = models.ask("writer", asked, Move), []
-            for claim in move.findings[: MOST_FAULTS + len(known)]:
-                is_new = not 0 < claim.number <= numbered or (
-                    claim.number in known and not known[claim.number].needs_fix
-                )
-                number = (numbered := numbered + 1) if is_new else claim.number
-                verdict = verify(target, claim, briefing.experience, earlier := known.get(number))
-                if verdict.finding and verdict.finding != earlier:
-                    found[number] = verdict.finding
-                told.append((number, verdict))
-            found = {number: each for number, each in found.items() if number not in move.withdraw}
-            yield list({each.id: each for each in found.values()}.values())
+            move = models.ask("writer", asked, Move)
+            for number in move.withdraw:
+                notebook.found.pop(number, None)
+            told = [notebook.take(claim) for claim in move.findings[: MOST_FAULTS + len(briefing.known)]]
+            yield list(notebook.found.values())
             if not left or not (move.commands or any(verdict.complaint for _, verdict in told)):
                 return
             outputs = [_output_of(command, sandbox) for command in move.commands]
             asked = _continued(
                 asked, move, render("audit/prompts/results", outputs=outputs, told=told, left=left)
             )
+
+
+class _Notebook:
+    """The findings by number. The known ones have the first numbers."""
+
+    def __init__(self, target: Target, briefing: Briefing) -> None:
+        self._target, self._experience = target, briefing.experience
+        self._known = dict(enumerate(briefing.known, 1))
+        self._last = len(self._known)
+        self.found: dict[int, Finding] = {}
+
+    def take(self, claim: Claim) -> tuple[int, Verdict]:
+        number, known = claim.number, self._known.get(claim.number)
+        if not 0 < number <= self._last or (known and not known.needs_fix):
+            self._last += 1
+            number, known = self._last, None
+        verdict = verify(self._target, claim, self._experience, known)
+        if not (finding := verdict.finding) or finding == known:
+            return number, verdict
+        # A finding is known by its quotation, so a second one there would take the place of the first.
+        standing = {**{n: each for n, each in self._known.items() if each.fix}, **self.found}
+        if taken := next((n for n, each in standing.items() if each.id == finding.id and n != number), None):
+            return number, Verdict(
+                None, f"Finding {taken} has that quotation. For another fault, quote other words."
+            )
+        self.found[number] = finding
+        return number, verdict
 
 
 def _output_of(command: str, sandbox: Sandbox) -> str:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from importlib.metadata import version
+from datetime import date
 
 from skillkeeper.audit.packages import check_against_packages
 from skillkeeper.audit.passages import fix_of, passage_at
@@ -17,6 +17,8 @@ from skillkeeper.skills.edits import EditError
 from skillkeeper.skills.skill import Skill
 from skillkeeper.state.findings import Finding, Fix, Harm, Passage, Trial
 
+# Raise this when the package checks would find something else in the same skill.
+CHECKS_VERSION = 1
 MOST_LINES_SHOWN = 8
 _BREAKING = ("secret", "name", "description", "yaml", "script-syntax", "undefined-name", "missing-script")
 
@@ -41,18 +43,29 @@ def check_findings(target: Target, problems: Sequence[Problem]) -> Iterator[Find
 def package_findings(target: Target, skill: Skill) -> Keyless:
     if target.no_sandbox:
         return Keyless(unchecked=(f"Nothing was run. {target.no_sandbox}",))
-    cache = Cache("audits")
-    around = target.environment
-    key = digest(
-        version("skillkeeper"), skill.path, skill.digest, around.key, around.surroundings, around.lacking
-    )
-    if not target.afresh and (stored := cache.get(key)):
+    cache, around = Cache("audits"), target.environment
+    key = digest(CHECKS_VERSION, skill.path, skill.digest, around.key, around.surroundings, around.lacking)
+    for_today = digest(key, date.today())  # a check that could not be made is tried again tomorrow
+    if not target.afresh and (stored := cache.get(key) or cache.get(for_today)):
         with suppress(ValueError):
             return Keyless.model_validate_json(stored)
-    checked = check_against_packages(skill, target.environment)
+    checked = check_against_packages(skill, around)
     found = Keyless(findings=checked.findings, unchecked=checked.unchecked)
-    cache.put(key, found.model_dump_json().encode())
+    cache.put(for_today if found.unchecked else key, found.model_dump_json().encode())
     return found
+
+
+def new_faults(target: Target, fixed: Skill) -> str:
+    """What the free checks find in the fixed skill alone. A fix must not swap one fault for another."""
+
+    def faults(skill: Skill) -> set[str]:
+        problems = check_skill(target.folder.holding(skill)).problems
+        found = {each.fault for each in package_findings(target, skill).findings}
+        return found | {each.message for each in problems if each.rule not in ADVISORY}
+
+    return " ".join(
+        f"It brings in a new fault: {each}" for each in sorted(faults(fixed) - faults(target.skill))
+    )
 
 
 def with_cure(target: Target, finding: Finding, fix: Fix) -> Finding | None:

@@ -3,8 +3,9 @@
 import posixpath
 import re
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
+from skillkeeper.environments.repository_files import CREDENTIALS
 from skillkeeper.history.generated import is_build_product
 from skillkeeper.records import digest
 from skillkeeper.skills.layout import SKILL_FILE, component_of
@@ -51,6 +52,13 @@ def parts_of(skill: Skill, changed: Sequence[str] = ()) -> list[Part]:
     return [part for file in files for part in _split(file, skill.texts[file])]
 
 
+def without_credentials_files(skill: Skill) -> Skill:
+    """A working tree can hold a `.env` that is neither committed nor ignored."""
+    return replace(
+        skill, files={file: each for file, each in skill.files.items() if not CREDENTIALS.search(file)}
+    )
+
+
 def never_read(skill: Skill) -> list[str]:
     return [
         file
@@ -69,7 +77,7 @@ def sittings_for(parts: Sequence[Part], read: Collection[str]) -> list[list[Part
 
 def _is_read(file: str, text: str) -> bool:
     is_data = not file.endswith(_PROSE) and component_of(file) != "scripts" and len(text) > MAX_DATA
-    return not (is_data or is_build_product(file) or _BOILERPLATE.search(file))
+    return not (is_data or is_build_product(file) or _BOILERPLATE.search(file) or CREDENTIALS.search(file))
 
 
 def _split(file: str, text: str) -> Iterator[Part]:

@@ -6,12 +6,14 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from skillkeeper.audit.claims import proven
+from skillkeeper.audit.code import with_code
 from skillkeeper.audit.passages import located
-from skillkeeper.audit.probes import UnprovenError, failure_of
+from skillkeeper.audit.probes import InconclusiveError, PassedError, UnprovenError, failure_of
 from skillkeeper.audit.target import Target
 from skillkeeper.skills.edits import EditError
 from skillkeeper.state.audits import Audit
-from skillkeeper.state.findings import Finding, Passage, Trial
+from skillkeeper.state.findings import Finding, Passage, Trial, with_fixes
+from skillkeeper.state.fixes import has_fix
 
 RELAPSE = "relapse"
 MOST_RELEASES_NAMED = 5
@@ -85,24 +87,24 @@ class Recheck:
             return moved
         if old.rule == RELAPSE and not old.fix:
             return None  # its guard decides
-        if probe and probe.code and not located(skill, probe.code):
-            unproved = {"proof": "suspected", "probe": None, "trial": None, "fix": None}
-            return moved.model_copy(update=unproved)
+        if probe and probe.code and probe.code.text not in skill.texts[passage.file]:
+            if not (probe := with_code(probe, skill, passage)):
+                return None  # it is no longer code
+            moved = moved.model_copy(update={"probe": probe})
         unfixed = moved.model_copy(update={"fix": None})
         for fix in (old.fix, None) if old.fix else (None,):
-            with suppress(UnprovenError, EditError):
+            try:
                 return proven(self.target, unfixed, fix)
+            except PassedError:
+                break
+            except InconclusiveError:
+                return moved if not fix or with_fixes(skill, [moved.withholding("")])[1] else unfixed
+            except (UnprovenError, EditError):
+                continue
         return None
 
     def _is_taken_in(self, old: Finding) -> bool:
-        texts, edits = self.target.skill.texts, old.fix.edits if old.fix else ()
-
-        def is_made(file: str, before: str, after: str) -> bool:
-            before, after = (each.replace("\r\n", "\n").lstrip("\ufeff") for each in (before, after))
-            return after in texts.get(file, "") and (before in after or before not in texts.get(file, ""))
-
-        is_fixed = bool(edits) and all(is_made(each.file, each.anchor, each.text) for each in edits)
-        return is_fixed and not self._has_same_files
+        return bool(old.fix and not self._has_same_files and has_fix(self.target.skill, old.fix))
 
     def _relapse(self, guard: Finding) -> Finding | None:
         skill, probe = self.target.skill, guard.probe
@@ -110,7 +112,7 @@ class Recheck:
         passage = Passage(file=guard.passage.file)
         if probe.code:
             code = probe.code.model_copy(update={"text": probe.fixed_code})
-            if not (found := located(skill, code)):
+            if not (found := located(skill, code)) or code.text not in skill.texts[code.file]:
                 return None
             passage, probe = found, probe.model_copy(update={"code": code})
         try:

@@ -15,7 +15,7 @@ from skillkeeper.models.structured import Sentences
 from skillkeeper.records import Record
 from skillkeeper.skills.layout import SKILL_FILE
 from skillkeeper.state.findings import Finding, Harm, Passage
-from skillkeeper.templates import prompt, shortened
+from skillkeeper.templates import redacted_prompt, shortened
 
 MAX_INSTRUCTIONS = 30_000
 LINES_AROUND = 30
@@ -53,15 +53,22 @@ def survivors(models: Models, target: Target, findings: Sequence[Finding]) -> li
 
     is_shown = len(target.skill.texts[SKILL_FILE]) <= MAX_INSTRUCTIONS
     exhibits = [_exhibit(target, each, is_shown) for each in findings]
-    asked = prompt("audit/prompts/refute", target=target, exhibits=exhibits, shows_instructions=is_shown)
+    asked = redacted_prompt(
+        "audit/prompts/refute", target=target, exhibits=exhibits, shows_instructions=is_shown
+    )
     rulings = sorted(
         models.ask("reviewer", asked, Rulings, check=rules_on_each).rulings, key=lambda r: r.number
     )
     return [
         _ruled(each, ruling)
         for each, ruling in zip(findings, rulings, strict=True)
-        if ruling.verdict != "refuted"
+        if _survives(each, ruling)
     ]
+
+
+def _survives(finding: Finding, ruling: Ruling) -> bool:
+    """Where no model found the fault, only its new fix is under review, and a doubt drops that."""
+    return ruling.verdict == "real" or (ruling.verdict == "doubtful" and finding.finder == "investigator")
 
 
 def _ruled(finding: Finding, ruling: Ruling) -> Finding:

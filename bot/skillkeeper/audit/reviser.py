@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from pydantic import Field
 
-from skillkeeper.audit.claims import Replacement, fix_from, proven, with_probe
+from skillkeeper.audit.claims import Replacement, fix_from, proven
 from skillkeeper.audit.passages import diff_of, surroundings
 from skillkeeper.audit.probes import UnprovenError
 from skillkeeper.audit.target import Target
@@ -13,7 +13,7 @@ from skillkeeper.models.client import Models
 from skillkeeper.models.structured import Phrase, Sentences
 from skillkeeper.records import Record
 from skillkeeper.state.findings import Finding
-from skillkeeper.templates import prompt
+from skillkeeper.templates import redacted_prompt
 
 LINES_AROUND = 15
 
@@ -51,7 +51,7 @@ def revise(models: Models, target: Target, findings: Sequence[Finding], request:
         if each.fix
     ]
     revision = models.ask(
-        "writer", prompt("audit/prompts/revise", shown=shown, request=request), Revision, check=holds
+        "writer", redacted_prompt("audit/prompts/revise", shown=shown, request=request), Revision, check=holds
     )
     return Revised(changed, [findings[number - 1] for number in revision.drop], revision.reply)
 
@@ -63,6 +63,6 @@ def _changed(target: Target, finding: Finding, change: Change) -> Finding:
     sources = tuple(dict.fromkeys((*finding.fix.sources, "REVIEW-1")))
     fix = fix.model_copy(update={"sources": sources, "experience": finding.fix.experience})
     try:
-        return proven(target, with_probe(target.skill, finding, finding.probe, change.fix), fix)
+        return proven(target, finding, fix)
     except UnprovenError as error:
         raise ValueError(f"change {change.number} does not hold. {error}") from error

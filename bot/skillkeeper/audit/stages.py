@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import get_args
 
+from skillkeeper.audit.claims import proven_together
 from skillkeeper.audit.investigator import Briefing, investigate
 from skillkeeper.audit.keyless import check_findings, package_findings
 from skillkeeper.audit.leads import as_finding
@@ -41,8 +42,11 @@ def audit_without_model(
             "packages": recheck.packages,
             "unchecked": tuple(dict.fromkeys((*lacks, *against_packages.unchecked))),
             "leads": earlier.leads,
+            "given_up": earlier.given_up,
         }
     )
+    if earlier.skill_digest != skill.digest and not target.no_sandbox:
+        audit = replacing(audit, proven_together(target, audit.findings))
     return with_leads(target, _having_read(target, audit, earlier.read), leads)
 
 
@@ -91,10 +95,17 @@ def audit_with_model(
         ]
         briefing = Briefing(parts, known, leads, changes, experience, weight)
         found: list[Finding] = []
+        was_known = {each.id for each in known}
         for found in investigate(models, target, briefing):
-            yield _with(target, audit, known, [each.withholding(UNREVIEWED) for each in found])
+            yield _with(
+                target,
+                audit,
+                known,
+                [each.withholding(UNREVIEWED) for each in found if each.id not in was_known],
+            )
         followed = (*(each.id for each in leads), *(each.id for each in _to_fix(target, audit)))
         audit = _with(target, audit, known, survivors(models, target, found))
+        audit = replacing(audit, proven_together(target, audit.findings)) if found else audit
         audit = audit.model_copy(update={"leads": tuple(dict.fromkeys((*audit.leads, *followed)))})
         yield (audit := _having_read(target, audit, (*audit.read, *(part.id for part in parts))))
         leads = ()

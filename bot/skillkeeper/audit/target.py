@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from skillkeeper.environments.environment import Environment
 from skillkeeper.gate.static import fix_faults
 from skillkeeper.git.repository import Repository
+from skillkeeper.redaction import secrets_in
 from skillkeeper.skills.discovery import SkillFolder
 from skillkeeper.skills.skill import Skill
 from skillkeeper.state.findings import Finding
@@ -33,6 +34,8 @@ class Target:
         """What the gate's static checks have against its fix."""
         if not finding.fix:
             return ""
+        if any(secrets_in(edit.anchor) for edit in finding.fix.edits):
+            return "It changes a line that holds what looks like a secret, which must not be stored."
         faults = fix_faults(
             self.skill, finding.fix, mechanical=is_mechanical(finding), may_edit_scripts=self.may_edit_scripts
         )

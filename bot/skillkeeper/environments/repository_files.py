@@ -28,7 +28,7 @@ _MARKDOWN = re.compile(rf"(?i)\.(md|mdx|mdc|markdown)({'|'.join(map(re.escape, T
 # The records of earlier eval runs quote the assertions.
 _FURTHER_EVALS = re.compile(r"(^|/)(evals-[^/]+/|(eval_metadata|grading)\.json$)")
 # They may be in the working tree without being ignored yet.
-_CREDENTIALS = re.compile(
+CREDENTIALS = re.compile(
     r"(^|/)(\.env(rc|\.(?!example|sample|template)[^/]*)?|\.(npm|net|pypi)rc|id_\w+|[^/]*\.(pem|key))$"
 )
 
@@ -72,7 +72,7 @@ class RepositoryFiles:
             if path not in withheld
             and stays_inside(path)
             and not is_for_evals(path)
-            and not _CREDENTIALS.search(path)
+            and not CREDENTIALS.search(path)
         ]
 
     def folder(self, markdown: bool) -> Path:

@@ -11,7 +11,7 @@ from skillkeeper.records import Record
 from skillkeeper.skills.skill import Skill
 from skillkeeper.state.bank import Entry
 from skillkeeper.state.proposal import Proposal
-from skillkeeper.templates import prompt
+from skillkeeper.templates import redacted_prompt
 
 MOST_SELECTED = 5
 SHORTLIST = 20
@@ -56,6 +56,6 @@ def chosen_from(
         if not all(1 <= number <= len(shortlist) for number in selection.entries):
             raise ValueError(f"entries are numbered 1 to {len(shortlist)}")
 
-    asked = prompt(template, shortlist=shortlist, most=MOST_SELECTED, **values)
+    asked = redacted_prompt(template, shortlist=shortlist, most=MOST_SELECTED, **values)
     numbers = dict.fromkeys(models.ask("writer", asked, Selection, check=names_entries).entries)
     return {f"EXP-{rank}": shortlist[number - 1] for rank, number in enumerate(numbers, start=1)}

@@ -106,9 +106,9 @@ def plan_for(
 def stamp_of(changes: ChangeSet, copies: Sequence[str]) -> str:
     fixed, audit = changes.fixed, changes.fixed.audit
     parts: list[object] = [sorted((changes.skill.path, *copies)), *changes.stock.additions.values()]
-    if audit and (audit.findings or audit.unchecked):
+    if audit and audit.findings:
         # A fix keeps its id when the skill changes around it, but its commit and its lines do not last.
-        parts += changes.skill.digest, fixed.findings, fixed.unfixed, audit.unchecked, audit.unread
+        parts += changes.skill.digest, fixed.findings, fixed.unfixed, audit.unread
     return f"{' '.join(changes.ids)}:{digest(*parts)[:8]}"
 
 

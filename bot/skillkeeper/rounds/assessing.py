@@ -8,6 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from skillkeeper.audit.passages import located
+from skillkeeper.audit.probes import run_probe
 from skillkeeper.git.repository import Repository
 from skillkeeper.rounds.auditing import Audited, Auditor, auditees_among
 from skillkeeper.rounds.evaluation import Evaluation
@@ -58,18 +59,28 @@ def faults_brought_in(
         auditees, not has_models, {path: each.target.skill for path, each in before.items()}
     )
 
-    def is_new(finding: Finding, base: Audited | None) -> bool:
-        if base is None or finding.finder == "packages":
-            return base is None or finding.id not in {each.id for each in base.audit.findings}
-        quoted = filter(None, (finding.passage, finding.other))
-        return not all(located(base.target.skill, each) for each in quoted)
-
     brought = {}
     for result in results:
         base = before.get(path := result.target.skill.path)
-        new = tuple(each for each in result.audit.findings if each.finder != "check" and is_new(each, base))
+        new = tuple(each for each in result.audit.findings if each.finder != "check" and _is_new(each, base))
         brought[path] = replace(result, audit=result.audit.model_copy(update={"findings": new}))
     return brought
+
+
+def _is_new(finding: Finding, base: Audited | None) -> bool:
+    if base is None:
+        return True
+    if finding.finder == "packages":
+        return finding.id not in {each.id for each in base.audit.findings}
+    skill, probe = base.target.skill, finding.probe
+    quoted = filter(None, (finding.passage, finding.other))
+    if not all(located(skill, each) for each in quoted):
+        return True
+    return bool(
+        probe
+        and run_probe(base.target.environment, skill, probe, probe.code.text if probe.code else "").status
+        == 0
+    )
 
 
 def assessment_of(report: SkillReport, result: Evaluation | None, audited: Audited | None) -> SkillAssessment:

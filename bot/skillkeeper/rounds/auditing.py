@@ -124,6 +124,9 @@ class Auditor:
         yield [replace(each, note=f"{why}, so a model has still to audit it.") for each, _ in waiting]
 
     def agenda_of(self, result: Audited, reads: bool = True) -> Agenda:
+        is_retried = not self._is_recorded or result.target.afresh
+        if result.audit.given_up == self._attempt_at(result.target) and not is_retried:
+            return Agenda((), ())
         updates = self.run.updates[result.target.skill_id][:CHANGES_SHOWN]
         changed = [change.path for each in updates for change in each.files]
         return Agenda.of(result.target, result.audit, result.leads, changed, reads)
@@ -160,6 +163,9 @@ class Auditor:
         }
         return audit_without_model(target, problems, kept, leads).model_copy(update=paid)
 
+    def _attempt_at(self, target: Target) -> str:
+        return digest(target.skill.digest, [self.run.config.models.of(role) for role in ROLES])
+
     def _urgency(self, job: tuple[Audited, Agenda]) -> tuple[object, ...]:
         """The rest of a large skill waits until the others have had their first reading."""
         target, audit, earlier = job[0].target, job[0].audit, job[0].ledger.audits
@@ -179,6 +185,7 @@ class Auditor:
             for latest in audit_with_model(run.models, target, audit, agenda, changes, lessons, weight):
                 audit = latest
         except UnusableReplyError as error:
+            audit = audit.model_copy(update={"given_up": self._attempt_at(target)})
             result = replace(result, note=f"The audit was not finished. {error}")
         except (BudgetError, OutsideError, SkillError) as error:
             result = replace(result, note=f"The audit was not finished. {error}", error=error)

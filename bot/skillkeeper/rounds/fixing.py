@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
+from skillkeeper.audit.claims import proven_together
 from skillkeeper.audit.reviser import revise
 from skillkeeper.audit.stages import replacing, with_leads
 from skillkeeper.errors import BudgetError, OutsideError, SkillError
@@ -17,7 +18,17 @@ from skillkeeper.state.feedback import Feedback
 from skillkeeper.state.ledger import Ledger
 from skillkeeper.state.store import now
 
-_CONTENT = {"skill_digest", "findings", "guards", "packages", "unchecked", "read", "unread", "leads"}
+_CONTENT = {
+    "skill_digest",
+    "findings",
+    "guards",
+    "packages",
+    "unchecked",
+    "read",
+    "unread",
+    "leads",
+    "given_up",
+}
 
 
 def commands_for_audit(ledger: Ledger) -> list[Feedback]:
@@ -108,6 +119,10 @@ class Fixer:
             return result, f"No revision could be proved, so the fixes are as they were. {error.cause}"
         dropped = (*result.audit.withdrawn, *(each.fix.id for each in revised.dropped if each.fix))
         audit = replacing(result.audit, revised.changed).model_copy(update={"withdrawn": dropped})
+        audit = replacing(
+            audit,
+            proven_together(result.target, [each for each in audit.findings if each not in revised.dropped]),
+        )
         return replace(result, audit=audit), revised.reply
 
     def _record(self, results: Sequence[Audited]) -> None:

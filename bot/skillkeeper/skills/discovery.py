@@ -66,6 +66,8 @@ class SkillFolder:
 
     def load(self) -> Skill:
         files = {file: self.read(file) for file in self.agent_files}
+        if b"\0" in files.get(SKILL_FILE, b""):
+            raise SkillError(f"{SKILL_FILE} holds a NUL byte, so it is not text.", "Remove that byte.")
         modes = {file: self.snapshot.modes[self._from_root(file)] for file in files}
         executables = frozenset(file for file, mode in modes.items() if mode & stat.S_IXUSR)
         links = frozenset(file for file, mode in modes.items() if stat.S_ISLNK(mode))

@@ -42,6 +42,8 @@ class Audit(Stored):
     """The files that no model has read to their end."""
     leads: tuple[Hex, ...] = ()
     """The leads that have been followed."""
+    given_up: str = ""
+    """Names the version and the models, if their replies could not be used. That is not paid for again."""
     withdrawn: tuple[Hex, ...] = ()
     """The fixes that a maintainer asked to have left out."""
     answers: tuple[Answer, ...] = ()

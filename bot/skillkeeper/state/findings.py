@@ -71,17 +71,19 @@ class Fix(Record):
         return replace(apply_edits(skill, self.edits), executables=skill.executables | {*self.executables})
 
     def overlaps(self, other: "Fix") -> bool:
-        """Whether the two rewrite the same line, in whatever words."""
+        """Whether the two rewrite the same line, or the same words of a file, whatever they put there."""
         return self.id == other.id or bool(self._changed & other._changed)
 
     @property
-    def _changed(self) -> set[tuple[str, str]]:
-        changed = {(file, "mode") for file in self.executables}
+    def _changed(self) -> set[tuple[str, object]]:
+        changed: set[tuple[str, object]] = {(file, "mode") for file in self.executables}
         for edit in self.edits:
             old, new = ({line.strip() for line in text.splitlines()} for text in (edit.anchor, edit.text))
             changed |= {
                 (edit.file, line) for line in old - new or new - old if len(line) >= _SHORTEST_TELLING_LINE
             }
+            if words := set(edit.anchor.split()) - set(edit.text.split()):
+                changed.add((edit.file, frozenset(words)))
         return changed
 
 
