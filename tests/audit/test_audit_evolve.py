@@ -56,6 +56,18 @@ def test_keyless_needs_no_config_and_a_rerun_changes_nothing(repo, cli):
     assert "--keyless" in cli("audit").err
 
 
+def test_a_hint_is_quoted_and_one_fault_in_two_files_is_one_finding(repo, cli):
+    text = skill_md("notes", "Run `sh scripts/gone.sh`.\n").replace("\n---", "\nargument-hint: [file]\n---")
+    repo.commit(
+        {"skills/notes/SKILL.md": text, "skills/notes/references/a.md": "Run `sh scripts/gone.sh`.\n"}
+    )
+
+    skill = cli("evolve", "--keyless", "--json").skill
+
+    assert '+argument-hint: "[file]"' in skill["diff"]
+    assert ["references/a.md:1" in each["evidence"] for each in skill["unfixed"]] == [True]
+
+
 def test_a_declined_fix_does_not_return_when_its_line_is_reworded(repo, cli):
     repo.commit(files_of("notes", MISCASED))
     cli("evolve", "--keyless")

@@ -1,5 +1,6 @@
 """The faults that need no model: those that `check` reports, and those that the packages show."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from datetime import date
@@ -29,7 +30,7 @@ class Keyless(Record):
 
 
 def check_findings(target: Target, problems: Sequence[Problem]) -> Iterator[Finding]:
-    """The problems that one repair cures are one finding."""
+    """The problems that one repair cures are one finding, and so are those that say the same."""
     left = [each for each in problems if each.rule not in ADVISORY and not _is_vendors(each)]
     for repair in repairs(target.folder, tuple(left)):
         with suppress(EditError):
@@ -37,7 +38,10 @@ def check_findings(target: Target, problems: Sequence[Problem]) -> Iterator[Find
             if finding := with_cure(target, _finding(target, repair.problems), fix):
                 left = [each for each in left if each not in repair.problems]
                 yield finding
-    yield from (_finding(target, [each]) for each in left)
+    alike = defaultdict(list)
+    for each in left:
+        alike[each.message].append(each)
+    yield from (_finding(target, each) for each in alike.values())
 
 
 def package_findings(target: Target, skill: Skill) -> Keyless:

@@ -9,7 +9,7 @@ from skillkeeper.cli.invocation import invocation, json_flag, show, show_json, s
 from skillkeeper.errors import SkillError
 
 if TYPE_CHECKING:
-    from skillkeeper.rounds.auditing import Audited
+    from skillkeeper.rounds.auditees import Audited
     from skillkeeper.state.findings import Finding
 
 
@@ -23,7 +23,8 @@ def audit(skills: tuple[str, ...], keyless: bool, as_json: bool) -> None:
     from skillkeeper.config import Config
     from skillkeeper.git.repository import Repository
     from skillkeeper.git.snapshots import WorkingSnapshot
-    from skillkeeper.rounds.auditing import ROLES, Auditor, auditees_among
+    from skillkeeper.rounds.auditees import auditees_among
+    from skillkeeper.rounds.auditing import ROLES, audit_unrecorded
     from skillkeeper.skills.discovery import choose, discover
 
     called = invocation(as_json)
@@ -34,7 +35,7 @@ def audit(skills: tuple[str, ...], keyless: bool, as_json: bool) -> None:
         config.models.require_unless_keyless(*ROLES)
     with running(repository, config) as run:
         auditees, unreadable = auditees_among(run, chosen)
-        results = Auditor(run, is_recorded=False).unrecorded(auditees, keyless, {})
+        results = audit_unrecorded(run, auditees, keyless, {})
     if called.json:
         told = [*map(_as_json, results), *(_failure_as_json(*each) for each in unreadable.items())]
         show_json({"skills": told, "spend": spend_of(run)})

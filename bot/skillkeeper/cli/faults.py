@@ -40,7 +40,9 @@ def show_finding(finding: "Finding", folder: str, is_proposed: bool, with_eviden
     parts = [_marked(passage.text, "> ")]
     if other := finding.other:
         parts += [f"conflicts with {other.file}:{other.line}:", _marked(other.text, "> ")]
-    if trial and with_evidence and finding.finder != "check":
+    if trial and finding.finder == "check":
+        parts += [_marked(trial.before, "| ")] * ("\n" in trial.before)  # the other places
+    elif trial and with_evidence:
         parts += [_marked(trial.command, "$ "), _marked(trial.before, "| ")]
     if finding.broken_by:
         parts.append(f"It worked before {finding.broken_by}.")

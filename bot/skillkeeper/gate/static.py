@@ -67,7 +67,9 @@ def fix_faults(skill: Skill, fix: Fix, *, mechanical: bool, may_edit_scripts: bo
 
 def _front_matter_of_fix(candidate: FixCandidate, mechanical: bool) -> Iterator[str]:
     before, after = candidate.base.document, candidate.skill.document
-    yield from _other_fields(candidate, ("name", "description") if mechanical else ("description",))
+    yield from _other_fields(
+        candidate, ("name", "description", "argument-hint") if mechanical else ("description",)
+    )
     if after.name not in (before.name, posixpath.basename(candidate.base.path), _visible(before.name)):
         yield "It renames the skill."
     # Quoting a description can bring back words that YAML had cut off, but a repair writes no new ones.
@@ -90,7 +92,7 @@ def _other_fields(edited: EditedSkill, free: Sequence[str]) -> Iterator[str]:
 
     before, after = edited.base.document, edited.skill.document
     if values(before) != values(after) or keys(after) - keys(before):
-        allowed = " and ".join(free)
+        allowed = ", ".join(free)
         yield f"It changes front matter other than the {allowed}, which can widen what the agent may do."
 
 

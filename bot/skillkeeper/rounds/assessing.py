@@ -10,7 +10,8 @@ from pathlib import Path
 from skillkeeper.audit.passages import located
 from skillkeeper.audit.probes import run_probe
 from skillkeeper.git.repository import Repository
-from skillkeeper.rounds.auditing import Audited, Auditor, auditees_among
+from skillkeeper.rounds.auditees import Audited, audit_for_free, auditees_among
+from skillkeeper.rounds.auditing import audit_unrecorded
 from skillkeeper.rounds.evaluation import Evaluation
 from skillkeeper.rounds.run import Run
 from skillkeeper.skills.checks import SkillReport
@@ -50,13 +51,15 @@ def faults_brought_in(
     run: Run, changed: Sequence[SkillFolder], earlier: Sequence[SkillFolder]
 ) -> dict[str, Audited]:
     """By folder. Only changed text is read, and a fault that the base has too is not this change's."""
-    auditor, paths = Auditor(run, is_recorded=False), {each.path for each in changed}
+    paths = {each.path for each in changed}
     auditees, _ = auditees_among(run, changed)  # `check` reports one that cannot be read
-    bases = auditor.without_model(auditees_among(run, [each for each in earlier if each.path in paths])[0])
+    bases = audit_for_free(
+        run, auditees_among(run, [each for each in earlier if each.path in paths])[0], is_recorded=False
+    )
     before = {each.target.skill.path: each for each in bases}
     has_models = bool(run.config.models.teacher or (run.config.models.writer and run.config.models.reviewer))
-    results = auditor.unrecorded(
-        auditees, not has_models, {path: each.target.skill for path, each in before.items()}
+    results = audit_unrecorded(
+        run, auditees, not has_models, {path: each.target.skill for path, each in before.items()}
     )
 
     brought = {}

@@ -1,68 +1,34 @@
-"""Auditing many skills: the free steps for all of them, then a model for as many as the budget covers."""
+"""Auditing with a model, for as many skills as the budget covers."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 
 from skillkeeper.audit.cost import expected_cost, largest_call
 from skillkeeper.audit.guidance import CHANGES_SHOWN, latest_changes, select_lessons
 from skillkeeper.audit.reading import parts_of
-from skillkeeper.audit.stages import Agenda, audit_with_model, audit_without_model
+from skillkeeper.audit.stages import Agenda, audit_with_model
 from skillkeeper.audit.target import Target
-from skillkeeper.cache import Cache
 from skillkeeper.config import Role
-from skillkeeper.errors import BudgetError, OutsideError, SkillError, SkillkeeperError, UsageError
+from skillkeeper.errors import BudgetError, OutsideError, SkillError
 from skillkeeper.experience.attribution import sign_of
 from skillkeeper.experience.library import Library
-from skillkeeper.git.repository import Repository
 from skillkeeper.models.budget import Usage
 from skillkeeper.models.client import UnusableReplyError
 from skillkeeper.parallel import in_parallel
 from skillkeeper.processes.sandbox import probe_sandbox
 from skillkeeper.records import digest
-from skillkeeper.rounds.obstacles import built_from_elsewhere
+from skillkeeper.rounds.auditees import Audited, Auditee, audit_for_free, keep_unrecorded
 from skillkeeper.rounds.places import without_copies
 from skillkeeper.rounds.promise import promise_of
 from skillkeeper.rounds.run import Run
 from skillkeeper.rounds.supplies import weight_of
-from skillkeeper.skills.checks import Problem, check_skills
-from skillkeeper.skills.discovery import SkillFolder
 from skillkeeper.skills.skill import Skill
 from skillkeeper.state.attention import Attention, source_feedback
-from skillkeeper.state.audits import Audit, Lead, leads_of
+from skillkeeper.state.audits import Audit
 from skillkeeper.state.bank import Entry
-from skillkeeper.state.fixes import Fixed, Fixes
-from skillkeeper.state.ledger import Ledger
 
 ROLES: tuple[Role, ...] = ("writer", "reviewer")
-SKILLS_AT_ONCE = 4
-"""In the free steps, which wait for installers and sandboxes."""
-
-
-@dataclass(frozen=True)
-class Auditee:
-    skill_id: str
-    folder: SkillFolder
-    skill: Skill
-    repository: Repository
-    unfixable: str = ""
-    afresh: bool = False
-
-
-@dataclass(frozen=True)
-class Audited:
-    target: Target
-    audit: Audit
-    ledger: Ledger
-    leads: Sequence[Lead]
-    note: str = ""
-    """Why a model did not do all that there was to do."""
-    error: SkillkeeperError | None = None
-
-    @property
-    def fixed(self) -> Fixed:
-        return Fixes((*self.ledger.audits, self.audit), self.ledger.feedback).on(self.target.skill)
 
 
 class Auditor:
@@ -73,31 +39,6 @@ class Auditor:
         self.roles: tuple[Role, ...] = (
             ("student", *ROLES) if is_recorded and not run.config.agent.command else ROLES
         )
-        self._unrecorded = Cache("unrecorded-audits")
-
-    def without_model(self, auditees: Sequence[Auditee]) -> list[Audited]:
-        run, reports = self.run, check_skills([each.folder for each in auditees])
-        if auditees:
-            run.say(f"checking {len(auditees)} {'skills' if auditees[1:] else 'skill'} without a model")
-        records = [
-            (Ledger.of(each.skill_id, run.state), leads_of(run.state, each.skill_id)) for each in auditees
-        ]
-        no_sandbox = _lack_of_sandbox() if auditees else ""
-
-        def examine(job: tuple[Auditee, Sequence[Problem], tuple[Ledger, list[Lead]]]) -> Audited:
-            auditee, problems, (ledger, leads) = job
-            target = Target(
-                **vars(auditee),
-                commit=auditee.repository.commit_of("HEAD") or "0",
-                environment=run.environments.of(auditee.folder),
-                fixes=ledger.fixes,
-                may_edit_scripts=run.config.may_edit_scripts,
-                no_sandbox=no_sandbox,
-            )
-            return Audited(target, self._examined(target, problems, ledger, leads), ledger, leads)
-
-        jobs = zip(auditees, (each.problems for each in reports), records, strict=True)
-        return in_parallel(examine, jobs, SKILLS_AT_ONCE)
 
     def with_model(self, results: Sequence[Audited], reads: bool = True) -> Iterator[list[Audited]]:
         """Yields those that have work for a model, in batches that the budget should cover in full."""
@@ -130,38 +71,6 @@ class Auditor:
         updates = self.run.updates[result.target.skill_id][:CHANGES_SHOWN]
         changed = [change.path for each in updates for change in each.files]
         return Agenda.of(result.target, result.audit, result.leads, changed, reads)
-
-    def unrecorded(
-        self, auditees: Sequence[Auditee], keyless: bool, seen: Mapping[str, Skill]
-    ) -> list[Audited]:
-        """Text that is not on the base branch must not reach the state branch, so these stay in the cache.
-
-        `seen` has, by folder, a version whose text is not to be read.
-        """
-        results = {each.target.folder.path: each for each in self.without_model(auditees)}
-        distinct = {each.path for each in without_copies([each.folder for each in auditees])}
-        due = [_as_if_read(each, seen.get(path)) for path, each in results.items() if path in distinct]
-        for batch in () if keyless else self.with_model(due):
-            for each in batch:
-                results[each.target.folder.path] = each
-                if not seen:
-                    self._unrecorded.put(_key_of(each.target), each.audit.model_dump_json().encode())
-        return list(results.values())
-
-    def _examined(
-        self, target: Target, problems: Sequence[Problem], ledger: Ledger, leads: Sequence[Lead]
-    ) -> Audit:
-        earlier, kept = ledger.audits[-1] if ledger.audits else None, None
-        with suppress(ValueError):
-            kept = Audit.model_validate_json(self._unrecorded.get(_key_of(target)) or b"")
-        is_foreign = kept is None or (self._is_recorded and kept.skill_digest != target.skill.digest)
-        if not kept or is_foreign or (earlier and earlier.at > kept.at):
-            return audit_without_model(target, problems, earlier, leads)
-        paid = {
-            name: getattr(kept, name)
-            for name in ("models", "entries_selected", "fused", "attention", "usage")
-        }
-        return audit_without_model(target, problems, kept, leads).model_copy(update=paid)
 
     def _attempt_at(self, target: Target) -> str:
         return digest(target.skill.digest, [self.run.config.models.of(role) for role in ROLES])
@@ -225,32 +134,21 @@ class Auditor:
         return list(library.entries.values()) if config.stages.experience else []
 
 
-def auditees_among(run: Run, folders: Sequence[SkillFolder]) -> tuple[list[Auditee], dict[str, SkillError]]:
-    """And, by folder, why each of the others cannot be read."""
-    auditees, unreadable = [], {}
-    for folder in folders:
-        try:
-            built = built_from_elsewhere(skill := folder.load(), folder, (), run.history)
-        except SkillError as error:
-            unreadable[folder.path] = error
-        else:
-            skill_id = run.history.ids.get(folder.path, "uncommitted")
-            auditees.append(Auditee(skill_id, folder, skill, run.repository, built.reason if built else ""))
-    return auditees, unreadable
+def audit_unrecorded(
+    run: Run, auditees: Sequence[Auditee], keyless: bool, seen: Mapping[str, Skill]
+) -> list[Audited]:
+    """For a working tree or a pull request. `seen` has, by folder, a version that is not to be read."""
+    results = {each.target.folder.path: each for each in audit_for_free(run, auditees, is_recorded=False)}
+    distinct = {each.path for each in without_copies([each.folder for each in auditees])}
+    due = [_as_if_read(each, seen.get(path)) for path, each in results.items() if path in distinct]
+    for batch in () if keyless else Auditor(run, is_recorded=False).with_model(due):
+        for each in batch:
+            results[each.target.folder.path] = each
+            if not seen:
+                keep_unrecorded(each)
+    return list(results.values())
 
 
 def _as_if_read(result: Audited, skill: Skill | None) -> Audited:
     read = (*result.audit.read, *(part.id for part in (parts_of(skill) if skill else ())))
     return replace(result, audit=result.audit.model_copy(update={"read": read}))
-
-
-def _key_of(target: Target) -> str:
-    return digest(str(target.repository.root), target.folder.path)
-
-
-def _lack_of_sandbox() -> str:
-    try:
-        probe_sandbox()
-    except UsageError as error:
-        return str(error)
-    return ""

@@ -9,7 +9,8 @@ from skillkeeper.audit.stages import replacing, with_leads
 from skillkeeper.errors import BudgetError, OutsideError, SkillError
 from skillkeeper.models.client import UnusableReplyError
 from skillkeeper.publish.plan import branch_of
-from skillkeeper.rounds.auditing import Audited, Auditee, Auditor
+from skillkeeper.rounds.auditees import Audited, Auditee, audit_for_free
+from skillkeeper.rounds.auditing import Auditor
 from skillkeeper.rounds.eligibility import Eligible
 from skillkeeper.rounds.harmlessness import tried_on_cases
 from skillkeeper.rounds.queue import Queue
@@ -58,7 +59,7 @@ class Fixer:
             auditees.append(
                 Auditee(skill_id, each.folder, each.skill, each.place.repository, each.built, afresh)
             )
-        self._record([self._answered(each) for each in self.auditor.without_model(auditees)])
+        self._record([self._answered(each) for each in audit_for_free(run, auditees, is_recorded=True)])
         if self.reads and not self.keyless:
             self._investigate(list(self.results.values()), reads=True)
 
