@@ -116,10 +116,10 @@ def _links(skill: Skill, path: str, repository: Path) -> dict[str, str]:
     if not climbing:
         return {}
     links: dict[str, str] = {}
+    words = {word for text in climbing for word in re.findall(r"[\w.-]+", text)}
     for above in reversed(list(ancestors(path))):
         names = {entry.name for entry in (repository / above).iterdir()} - _TAKEN_AT_THE_ROOT
-        named = names & {word for text in climbing for word in re.findall(r"[\w.-]+", text)}
-        links |= {f"/{name}": _inside(prefix_of(above) + name) for name in sorted(named)}
+        links |= {f"/{name}": _inside(prefix_of(above) + name) for name in sorted(names & words)}
     return {link: target for link, target in links.items() if link not in (WORKSPACE, REPOSITORY)} | {
         SKILL_DIR: _inside(path)
     }
