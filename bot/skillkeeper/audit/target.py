@@ -28,7 +28,7 @@ class Target:
     no_sandbox: str = ""
     """Why nothing of it can be run on this machine."""
     afresh: bool = False
-    """A maintainer has asked for every proof to be run again."""
+    """Every proof is to be run again, even if nothing has changed."""
 
     def objections_to(self, finding: Finding) -> str:
         """What the gate's static checks have against its fix."""

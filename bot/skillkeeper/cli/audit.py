@@ -1,5 +1,6 @@
 import sys
 from collections import Counter
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import click
@@ -35,6 +36,8 @@ def audit(skills: tuple[str, ...], keyless: bool, as_json: bool) -> None:
         config.models.require_unless_keyless(*ROLES)
     with running(repository, config) as run:
         auditees, unreadable = auditees_among(run, chosen)
+        # Asked about one skill, it runs every proof again, as the skill's pull request says that it does.
+        auditees = [replace(each, afresh=bool(skills) and len(chosen) == 1) for each in auditees]
         results = audit_unrecorded(run, auditees, keyless, {})
     if called.json:
         told = [*map(_as_json, results), *(_failure_as_json(*each) for each in unreadable.items())]
