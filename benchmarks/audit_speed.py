@@ -14,10 +14,10 @@ import time
 from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
-from tempfile import TemporaryDirectory, mkdtemp
+from tempfile import mkdtemp
 from typing import Any
 
-from next_fix.clones import git
+from next_fix.clones import checkout_of, git
 from next_fix.product import skillkeeper
 from rivals.tables import table
 from skillkeeper.errors import SkillkeeperError
@@ -35,9 +35,8 @@ class Measured:
 
 def measure(clone: Path, log: Path) -> Measured:
     outputs, seconds = [], {}
-    with TemporaryDirectory() as folder:
-        root, cache = Path(folder, "repo"), Path(folder, "cache")
-        git(Path(folder), "clone", "-q", "--shared", str(clone), str(root))
+    with checkout_of(clone, git(clone, "rev-parse", "HEAD").strip(), "repo") as root:
+        cache = root.parent / "cache"
         for run in RUNS:
             if run == "environments kept":
                 _forget_all_but_environments(root, cache)
