@@ -139,9 +139,11 @@ def audit_unrecorded(
 ) -> list[Audited]:
     """For a working tree or a pull request. `seen` has, by folder, a version that is not to be read."""
     results = {each.target.folder.path: each for each in audit_for_free(run, auditees, is_recorded=False)}
+    if keyless:
+        return list(results.values())
     distinct = {each.path for each in without_copies([each.folder for each in auditees])}
     due = [_as_if_read(each, seen.get(path)) for path, each in results.items() if path in distinct]
-    for batch in () if keyless else Auditor(run, is_recorded=False).with_model(due):
+    for batch in Auditor(run, is_recorded=False).with_model(due):
         for each in batch:
             results[each.target.folder.path] = each
             if not seen:

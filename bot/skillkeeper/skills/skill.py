@@ -31,7 +31,8 @@ class Skill:
 
     @cached_property
     def digest(self) -> str:
-        return digest(self.files, sorted(self.executables))
+        # `digest` would turn the bytes into hex too, but many times more slowly.
+        return digest({path: each.hex() for path, each in self.files.items()}, sorted(self.executables))
 
     @cached_property
     def texts(self) -> dict[str, str]:
