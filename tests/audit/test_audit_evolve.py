@@ -15,7 +15,7 @@ from skillkeeper.skills.skill import Skill
 from support.hosted import Hosted
 from support.registry import running_registry
 from support.repos import GIT_ENV, skill_md
-from support.world import BODY, HARM, RULE, asked, config_for, parcel_files
+from support.world import BODY, HARM, RULE, asked, config_for, parcel_files, readings
 
 pytestmark = pytest.mark.few_cases
 
@@ -40,7 +40,7 @@ def conflict(new="Reply with the total."):
 
 
 def audited(server):
-    return [re.search(r'audit of "(.*)"', text)[1] for text in asked(server, "investigate")]
+    return [re.search(r'audit of "(.*)"', text)[1] for text in readings(server)]
 
 
 def test_keyless_needs_no_config_and_a_rerun_changes_nothing(repo, cli):
@@ -196,8 +196,8 @@ def test_a_maintainer_revises_one_fix_and_drops_another(gitea, repo, cli, world,
     assert len(cli("evolve", "--pr", "--json").skill["fixes"]) == 2
 
     hosted.say("/skillkeeper revise Say give, and leave the link alone.")
-    change = {"number": 1, "fix": [{"old": "Answer with", "new": "Give"}], "title": "Give the total"}
-    world.revision = {"changes": [change], "drop": [2], "reply": "Done as asked."}
+    change = {"number": 2, "fix": [{"old": "Answer with", "new": "Give"}], "title": "Give the total"}
+    world.revision = {"changes": [change], "drop": [1], "reply": "Done as asked."}
     skill = cli("evolve", "--pr", "--requested", "--json").skill
 
     [pull] = hosted.pulls()

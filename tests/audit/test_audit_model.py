@@ -10,7 +10,7 @@ from skillkeeper.skills.skill import Skill
 from skillkeeper.state.findings import Passage, Probe
 from support.repos import skill_md
 from support.server import Refusal
-from support.world import add_history, asked, config_for
+from support.world import add_history, asked, config_for, readings
 
 COMMAND = "wc -l parcel.txt | cut -d' ' -f2"
 BODY = f"Count the parcels, of which there are at most five:\n\n```bash\n{COMMAND}\n```\n"
@@ -136,7 +136,18 @@ def test_the_investigator_has_a_shell_and_can_mend_a_finding(counter, cli, world
     [finding] = cli("audit", "--json").skill["findings"]
 
     assert "ValueError" in asked(server, "investigate")[1]
-    assert (finding["proof"], len(asked(server, "investigate"))) == ("reproduced", 2)
+    assert (finding["proof"], len(asked(server, "investigate"))) == ("reproduced", 3)
+
+
+def test_a_second_look_adds_findings_and_the_reviewer_puts_them_in_order(counter, cli, world, server):
+    world.moves = [{"findings": [claim()]}, {"findings": [CONFLICT]}]
+    ruling = {"reason": "As shown.", "verdict": "real", "harm": "breaks"}
+    world.refute = lambda *_: {"rulings": [ruling | {"number": n, "priority": 3 * n} for n in (1, 2)]}
+
+    findings = cli("audit", "--json").skill["findings"]
+
+    assert ["Now look again" in each for each in asked(server, "investigate")] == [False, True]
+    assert [each["proof"] for each in findings] == ["quoted", "reproduced"]
 
 
 def test_a_quotation_that_is_not_in_the_file_is_no_finding(audit):
@@ -184,12 +195,12 @@ def test_a_failure_before_the_review_loses_nothing_and_proposes_nothing(audit, w
 
     del world.refute
     assert audit().skill["findings"][0]["fix"]
-    assert len(asked(server, "investigate")) == 1
+    assert len(readings(server)) == 1
 
 
 def test_only_changed_files_are_paid_for_again_and_old_probes_run_for_nothing(audit, counter, server):
     audit(claim())
-    assert (audit().json["spend"], len(asked(server, "investigate"))) == ({}, 1)
+    assert (audit().json["spend"], len(readings(server))) == ({}, 1)
 
     counter.write({"skills/counter/scripts/add.py": f"{SCRIPT}# new\n"})
     [finding] = audit().skill["findings"]
@@ -213,7 +224,7 @@ def test_a_large_skill_is_read_in_order_and_resumed(audit, counter, server):
         sum(
             f"Page {n}.\nA line" in each.partition("skill's latest changes")[0]
             for n in range(6)
-            for each in asked(server, "investigate")
+            for each in readings(server)
         )
         == 6
     )
@@ -227,7 +238,7 @@ def test_evolve_takes_over_what_audit_paid_for(audit, cli, counter, server):
 
     skill = cli("evolve", "--json").skill
 
-    assert (skill["ending"], len(skill["fixes"]), len(asked(server, "investigate"))) == ("proposed", 1, 1)
+    assert (skill["ending"], len(skill["fixes"]), len(readings(server))) == ("proposed", 1, 1)
     assert "-f1" in counter.git("show", f"{skill['branch']}:skills/counter/references/notes.md")
 
 

@@ -296,6 +296,12 @@ def asked(server, stage, model=None):
     return [text for text in texts if text.startswith(opening)]
 
 
+def readings(server):
+    """The first request of each of the investigator's conversations."""
+    firsts = (text_of(request) for request in server.requests if len(request["messages"]) == 2)
+    return [text for text in firsts if text.startswith("You audit an agent skill")]
+
+
 def add_history(repo, name="lengths", lines=("Give lengths in metres.", "Round to two places.")):
     """A sibling skill with updates to learn from. Returns their commits."""
     repo.commit({f"skills/{name}/SKILL.md": skill_md(name, f"Measure the {name}.\n")})

@@ -9,7 +9,7 @@ from skillkeeper.models.client import Models
 from skillkeeper.models.prices import at_list_price
 from skillkeeper.skills.skill import CHARACTERS_PER_TOKEN
 
-USUAL_TURNS = 3
+USUAL_TURNS = 4
 PROMPT_TOKENS = 4000
 """Instructions, lessons and the output of commands."""
 REPLY_TOKENS = 1200

@@ -13,8 +13,9 @@ from skillkeeper.skills.skill import Skill
 from skillkeeper.skills.snippets import code_blocks
 from skillkeeper.state.bank import Entry
 
-CHANGES_SHOWN = 3
-CHANGE_TOKENS = 400
+CHANGE_TOKENS = (1500, 600, 300)
+"""For each of the changes that are shown, newest first."""
+CHANGES_SHOWN = len(CHANGE_TOKENS)
 
 
 def select_lessons(models: Models, entries: Sequence[Entry], skill: Skill) -> dict[str, Entry]:
@@ -28,8 +29,8 @@ def select_lessons(models: Models, entries: Sequence[Entry], skill: Skill) -> di
 def latest_changes(repository: Repository, updates: Sequence[Update]) -> list[str]:
     """`updates` are the skill's own, newest first."""
     return [
-        redacted(f"{each.subject}\n{diff_for_distilling(repository, each, CHANGE_TOKENS).text}")
-        for each in updates[:CHANGES_SHOWN]
+        redacted(f"{each.subject}\n{diff_for_distilling(repository, each, tokens).text}")
+        for each, tokens in zip(updates, CHANGE_TOKENS, strict=False)
     ]
 
 

@@ -17,7 +17,8 @@ from skillkeeper.state.bank import Entry
 from skillkeeper.state.findings import Finding
 from skillkeeper.templates import Prompt, redacted_prompt, render, shortened
 
-TURNS = 5
+TURNS = 6
+TURNS_TO_LOOK_AGAIN = 2
 MOST_COMMANDS = 8
 MOST_FAULTS = 6
 MAX_OUTPUT = 3000
@@ -47,7 +48,7 @@ def investigate(models: Models, target: Target, briefing: Briefing) -> Iterator[
     asked = redacted_prompt(
         "audit/prompts/investigate", target=target, briefing=briefing, turns=TURNS, most=MOST_FAULTS
     )
-    notebook = _Notebook(target, briefing)
+    notebook, has_looked_again = _Notebook(target, briefing), not briefing.parts
     with target.environment.sandbox(without_credentials_files(target.skill)) as sandbox:
         for left in reversed(range(TURNS)):
             move = models.ask("writer", asked, Move)
@@ -55,11 +56,19 @@ def investigate(models: Models, target: Target, briefing: Briefing) -> Iterator[
                 notebook.found.pop(number, None)
             told = [notebook.take(claim) for claim in move.findings[: MOST_FAULTS + len(briefing.known)]]
             yield list(notebook.found.values())
-            if not left or not (move.commands or any(verdict.complaint for _, verdict in told)):
+            is_done = not (move.commands or any(verdict.complaint for _, verdict in told))
+            if not left or (is_done and has_looked_again):
                 return
+            # One reading finds only some of the faults, and a file is not read again until it changes.
+            looks_again = not has_looked_again and (is_done or left == TURNS_TO_LOOK_AGAIN)
+            has_looked_again |= looks_again
             outputs = [_output_of(command, sandbox) for command in move.commands]
             asked = _continued(
-                asked, move, render("audit/prompts/results", outputs=outputs, told=told, left=left)
+                asked,
+                move,
+                render(
+                    "audit/prompts/results", outputs=outputs, told=told, left=left, looks_again=looks_again
+                ),
             )
 
 

@@ -7,6 +7,8 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Literal
 
+from pydantic import Field
+
 from skillkeeper.audit.passages import diff_of, surroundings
 from skillkeeper.audit.target import Target
 from skillkeeper.errors import OutsideError
@@ -26,6 +28,7 @@ class Ruling(Record):
     reason: Sentences
     verdict: Literal["real", "doubtful", "refuted"]
     harm: Harm
+    priority: int = Field(default=5, ge=1, le=10)
     fix_is_right: bool = False
     settled_by: Sentences = ""
 
@@ -54,7 +57,11 @@ def survivors(models: Models, target: Target, findings: Sequence[Finding]) -> li
     is_shown = len(target.skill.texts[SKILL_FILE]) <= MAX_INSTRUCTIONS
     exhibits = [_exhibit(target, each, is_shown) for each in findings]
     asked = redacted_prompt(
-        "audit/prompts/refute", target=target, exhibits=exhibits, shows_instructions=is_shown
+        "audit/prompts/refute",
+        target=target,
+        exhibits=exhibits,
+        shows_instructions=is_shown,
+        newest=_newest(target),
     )
     rulings = sorted(
         models.ask("reviewer", asked, Rulings, check=rules_on_each).rulings, key=lambda r: r.number
@@ -75,7 +82,7 @@ def _ruled(finding: Finding, ruling: Ruling) -> Finding:
     if ruling.verdict == "doubtful":
         doubted = finding.model_copy(update={"harm": "minor", "proof": "suspected", "fix": None})
         return doubted.withholding(f"A review could not confirm it. {ruling.reason}")
-    finding = finding.model_copy(update={"harm": ruling.harm})
+    finding = finding.model_copy(update={"harm": ruling.harm, "priority": ruling.priority})
     if finding.fix and finding.proof == "quoted" and not ruling.settled_by.strip():
         return finding.model_copy(update={"fix": None})
     if finding.fix and not ruling.fix_is_right:
@@ -91,16 +98,26 @@ def _exhibit(target: Target, finding: Finding, instructions_are_shown: bool) -> 
         for each in passages
         if each.file != SKILL_FILE or not instructions_are_shown
     ]
-    ages = [_last_change(target, each) for each in passages] if finding.proof == "quoted" else []
+    ages = [_last_change(target, each) for each in passages]
     return Exhibit(finding, excerpts, ages, diff_of(target.skill, finding.fix) if finding.fix else "")
 
 
+def _newest(target: Target) -> str:
+    with suppress(OutsideError):
+        when = target.repository.git("log", "-1", "--format=%at", "--", f":(literal){target.skill.path}")
+        return _dated(when.decode()) if when.strip() else ""
+    return ""
+
+
+def _dated(seconds: str) -> str:
+    return f"{datetime.fromtimestamp(int(seconds), UTC):%Y-%m-%d %H:%M}"
+
+
 def _last_change(target: Target, passage: Passage) -> str:
-    """Of two passages that disagree, the older is often the one that an update missed."""
+    """New text has most faults. Of two passages that disagree, an update often missed the older."""
     path, lines = target.skill.path_from_root(passage.file), f"{passage.line},{passage.line}"
     with suppress(OutsideError, KeyError):
         blame = target.repository.git("blame", "--porcelain", "--no-textconv", "-w", "-L", lines, "--", path)
         facts = dict(re.findall(r"(?m)^(author-time|summary) (.*)", blame.decode(errors="replace")))
-        when = datetime.fromtimestamp(int(facts["author-time"]), UTC)
-        return f"{when:%Y-%m-%d %H:%M}, {facts['summary'][:200]}"
+        return f"{_dated(facts['author-time'])}, {facts['summary'][:200]}"
     return "not known"

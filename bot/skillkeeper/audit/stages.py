@@ -19,6 +19,8 @@ from skillkeeper.state.audits import Audit, Lead
 from skillkeeper.state.bank import Entry
 from skillkeeper.state.findings import Finder, Finding, Harm, Proof
 
+USUAL_PRIORITY = {"breaks": 8, "misleads": 6, "minor": 1}
+"""Of a finding that no reviewer has rated."""
 UNREVIEWED = "The audit stopped before a second model could review it."
 
 
@@ -157,13 +159,13 @@ def _having_read(target: Target, audit: Audit, read: Sequence[str]) -> Audit:
 
 
 def _ranked(findings: Iterable[Finding]) -> tuple[Finding, ...]:
-    """The worst and surest first. Many findings of one rule do not bury the others."""
+    """The most pressing first. Many findings of one rule do not bury the others."""
     seen: Counter[str] = Counter()
 
-    def rank(each: Finding) -> tuple[bool, bool, bool, int, int]:
+    def rank(each: Finding) -> tuple[bool, int, int, int]:
         seen[each.rule] += bool(each.rule)
         harm, proof = get_args(Harm).index(each.harm), get_args(Proof).index(each.proof)
-        return each.harm == "minor", seen[each.rule] > 1, each.proof == "suspected", harm, proof
+        return seen[each.rule] > 1, -(each.priority or USUAL_PRIORITY[each.harm]), harm, proof
 
     def order(each: Finding) -> tuple[object, ...]:
         """The investigator gives its own in order of importance."""

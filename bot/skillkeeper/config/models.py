@@ -54,9 +54,9 @@ class ModelsConfig(Section):
     teacher: ModelSpec | None = None
     """Continues failed runs, and fills the roles below unless they are set."""
     writer: ModelSpec | None = None
-    """Locates, contrasts, proposes, distils, selects and fuses."""
+    """Audits, locates, contrasts, proposes, distils, selects and fuses."""
     reviewer: ModelSpec | None = None
-    """Scores a candidate before it is measured."""
+    """Tries to refute the audit's findings, and scores a candidate before it is measured."""
     judge: ModelSpec | None = None
     """Grades assertions that are sentences."""
     embedder: str = "sentence-transformers/all-MiniLM-L6-v2"

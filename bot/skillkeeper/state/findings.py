@@ -95,6 +95,8 @@ class Finding(Record):
     fault: str
     proof: Proof
     harm: Harm = "misleads"
+    priority: int | None = Field(default=None, ge=1, le=10)
+    """How soon the reviewer expects that a maintainer would want it fixed. Higher is sooner."""
     other: Passage | None = None
     """The passage that a `quoted` one conflicts with."""
     probe: Probe | None = None
