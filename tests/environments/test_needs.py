@@ -85,7 +85,10 @@ def test_every_kind_of_file_is_read_with_its_line(project, saved):
         ("pypdf", "scripts/b.py", 2),
         ("docx", "scripts/c.sh", 2),
     ]
-    assert (needs.python, [each.name for each in needs.lacking]) == ("<4,>=3.9", ["kit"])
+    assert (needs.python, [each.name for each in needs.lacking]) == (
+        "<4,>=3.9",
+        ["kit", "scripts/broken/package.json"],
+    )
 
 
 def test_what_is_not_from_the_registry_is_named_and_not_installed(project):

@@ -5,13 +5,13 @@ import posixpath
 import re
 import tomllib
 from collections.abc import Iterator
-from contextlib import suppress
 from typing import Any
 
 from skillkeeper.environments.packages import Lack, Need
 from skillkeeper.environments.requirements import ELSEWHERE, need_in
 
 MANIFEST = re.compile(r"(^|/)(requirements[^/]*\.(txt|in)|pyproject\.toml|package\.json)$")
+_MALFORMED = (ValueError, AttributeError, TypeError, RecursionError)
 _HEADER = re.compile(r"(?m)^# /// script[ \t]*\n((?:#(?! ///[ \t]*$).*\n)*+)# ///[ \t]*$")
 
 
@@ -23,9 +23,8 @@ Found = Need | Lack | PythonVersions | None
 
 
 def needs_in_manifest(file: str, text: str) -> Iterator[Found]:
-    """A file that does not parse asks for nothing. `check` reports it."""
     name = posixpath.basename(file)
-    with suppress(ValueError, AttributeError, TypeError, RecursionError):
+    try:
         if name == "package.json":
             yield from _package_json(file, text)
         elif name == "pyproject.toml":
@@ -33,18 +32,26 @@ def needs_in_manifest(file: str, text: str) -> Iterator[Found]:
             yield from _project(settings.get("project", {}), settings, file, text)
         else:
             yield from needs_in_requirements(file, text)
+    except _MALFORMED:
+        yield _unreadable(file)
 
 
 def needs_in_headers(file: str, text: str) -> Iterator[Found]:
     for header in _HEADER.finditer(text):
-        with suppress(ValueError, AttributeError, TypeError, RecursionError):
+        try:
             settings = tomllib.loads(re.sub(r"(?m)^# ?", "", header[1]))
             yield from _project(settings, settings, file, text, header.start())
+        except _MALFORMED:
+            yield _unreadable(file)
+
+
+def _unreadable(file: str) -> Lack:
+    return Lack(file, "its list of packages does not parse, so none of them is installed", file=file)
 
 
 def needs_in_requirements(file: str, text: str) -> Iterator[Found]:
     has_own_index = re.search(r"(?m)^\s*(-i|--(extra-)?index-url)\b(?!.*//pypi\.org/)", text)
-    for number, line in enumerate(text.split("\n"), start=1):
+    for number, line in enumerate(text.splitlines(), start=1):
         wanted = re.split(r"(?:^|\s)(?:#|--hash|\\$)", line)[0].strip().removeprefix("-e ")
         found = need_in(wanted, "python", file, number)
         yield found.lacking(ELSEWHERE) if has_own_index and isinstance(found, Need) else found
