@@ -14,7 +14,7 @@ from skillkeeper.skills.edits import apply_edits, edits_between
 from skillkeeper.skills.skill import Skill
 from support.hosted import Hosted
 from support.registry import running_registry
-from support.repos import GIT_ENV, skill_md
+from support.repos import skill_md
 from support.world import BODY, HARM, RULE, asked, config_for, parcel_files, readings
 
 pytestmark = pytest.mark.few_cases
@@ -85,9 +85,7 @@ def test_free_steps_cover_all_and_paid_work_goes_where_it_is_likeliest_to_pay(re
         files_of("a-old", plain),
         files_of("new", plain),
     ]
-    for day, files in enumerate(skills, 1):
-        monkeypatch.setitem(GIT_ENV, "GIT_COMMITTER_DATE", f"2026-01-0{day}T00:00:00Z")
-        monkeypatch.setitem(GIT_ENV, "GIT_AUTHOR_DATE", f"2026-01-0{day}T00:00:00Z")
+    for files in skills:
         repo.commit(files | {"skillkeeper.toml": f"{config}[budget]\nusd = 0.01\n"})
 
     poor = cli("evolve", "--json").json["skills"]

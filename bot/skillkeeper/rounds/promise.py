@@ -17,8 +17,9 @@ class Promise(NamedTuple):
 
 def promise_of(run: Run, skill_id: str, folder: SkillFolder, audit: Audit | None) -> Promise:
     has_findings = audit is not None and any(each.harm != "minor" for each in audit.findings)
-    changed = max((each.time for each in run.updates[skill_id]), default=0)
-    return Promise(_is_internal(folder), not has_findings, -changed)
+    # A skill with no history has just been written.
+    age = min((run.commit_ages[each.commit] for each in run.updates[skill_id]), default=-1)
+    return Promise(_is_internal(folder), not has_findings, age)
 
 
 def _is_internal(folder: SkillFolder) -> bool:

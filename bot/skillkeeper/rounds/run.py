@@ -78,6 +78,12 @@ class Run:
         return by_skill
 
     @cached_property
+    def commit_ages(self) -> Mapping[str, int]:
+        """How many commits have changed a skill since each. Dates can tie, and a rebase keeps old ones."""
+        commits = dict.fromkeys(each.commit for each in reversed(self.history.updates))
+        return {commit: age for age, commit in enumerate(commits)}
+
+    @cached_property
     def others(self) -> list["Run"]:
         """This run as each further student has it: one budget, and a model and runner of its own."""
         others = []
