@@ -18,6 +18,7 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 
+from next_fix.product import PASSED_ON
 from support.gitea import running_gitea
 from support.hosted import Hosted
 from support.repos import GIT_ENV, Repo
@@ -38,6 +39,9 @@ COMMANDS = (
     "draft letters",
     "eval parcels",
     "evolve --dry-run",
+    "audit parcels --keyless",
+    "evolve parcels --keyless",
+    "audit letters",
     "evolve parcels",
     "evolve parcels",
     "status",
@@ -47,6 +51,7 @@ COMMANDS = (
     "review HEAD~1 --keyless",
     "decline parcels",
 )
+FOUND_FAULTS = (("check", 1), ("audit", 1))
 
 
 def prepared(checkout, folder, cases, server):
@@ -70,7 +75,7 @@ def timed(command, folder, env):
         _, status, usage = os.wait4(child.pid, 0)
         seconds = time.perf_counter() - started
         said.seek(0)
-        if (code := os.waitstatus_to_exitcode(status)) and (command, code) != ("check", 1):
+        if (code := os.waitstatus_to_exitcode(status)) and (command.split()[0], code) not in FOUND_FAULTS:
             sys.exit(f"`{command}` exited with status {code}:\n{said.read().decode()[-2000:]}")
     return seconds, usage.ru_maxrss / 1024
 
@@ -81,7 +86,7 @@ def main(options):
         repo = prepared(options.checkout, Path(scratch, "clone"), options.cases, server)
         Hosted(gitea, repo)
         write_log(Path(scratch, "log.jsonl"), options.megabytes * 10**6, "lines")
-        env = {name: value for name, value in os.environ.items() if name.startswith(("PATH", "HOME", "HF_"))}
+        env = {name: value for name, value in os.environ.items() if name in PASSED_ON}
         env |= GIT_ENV | {"SKILLKEEPER_CACHE": f"{scratch}/cache", "XDG_DATA_HOME": f"{scratch}/data"}
         env |= {"GITHUB_API_URL": f"{gitea.url}/api/v1", "GITHUB_TOKEN": gitea.token}
         print("| Command | Seconds | Model calls | MB |\n|---|--:|--:|--:|")

@@ -5,7 +5,8 @@ from datetime import timedelta
 
 import pytest
 
-from skillkeeper.environments import resolution, store
+from skillkeeper.environments import resolution, store, survey
+from skillkeeper.environments.needs import needs_of
 from skillkeeper.parallel import in_parallel
 
 
@@ -152,20 +153,24 @@ def test_the_environments_folder_alone_serves_a_fresh_runner(project, registry, 
         assert sandbox.run("python", "-m", "scales").output == "12\n"
 
 
-def test_an_as_of_date_includes_that_day_and_a_forecast_installs_nothing(project, registry):
+def test_an_as_of_date_includes_that_day_and_a_forecast_installs_nothing(project, registry, monkeypatch):
     day = resolution.today() - timedelta(days=100)
     for version, released in (("1.0", 101), ("2.0", 100), ("3.0", 99)):
         registry.wheel("scales", version, {}, released=released)
     registry.wheel("scales", "2.1", {}, released=100, python=">=3.14,<3.15")
     project.write("`pip install scales absent`", config=f"[environment]\nas_of = {day}")
     environments = project.environments()
-    [package] = environments.plan(project.folder).packages
+    [package] = environments.plan_for(needs_of(project.folder, project.config)).packages
     assert (package.version, package.newer) in (("2.0", "2.1"), ("2.1", ""))
-    assert environments.forecast(project.folder) == (
+    assert survey.forecasts(project.config, [project.folder]) == [
         f"Would install scales {package.version}. Cannot be had: `absent` (is not in the registry)."
+    ]
+    monkeypatch.setattr(survey, "PATIENCE_S", -1)
+    assert survey.forecasts(project.config, [project.folder] * 2)[0].startswith(
+        "Would try to install scales, absent."
     )
     assert not (store.root_folder() / "installed").exists()
-    assert project.write("Go.").environments().forecast(project.folder) == ""
+    assert survey.forecasts(project.config, [project.write("Go.").folder]) == [""]
 
 
 def test_what_no_run_uses_is_removed(project, registry):

@@ -66,11 +66,8 @@ class Environments:
                     self._say(text)
             return self._made[key]
 
-    def plan(self, folder: SkillFolder) -> Plan:
-        """Asks the registries, once a day, and installs nothing."""
-        return self.plan_for(needs_of(folder, self._config))
-
     def plan_for(self, needs: Needs, deadline: float = math.inf) -> Plan:
+        """Asks the registries, once a day, and installs nothing."""
         timeout_s = min(self._config.environment.timeout_s, deadline - time.monotonic())
         resolvers = self._resolvers(needs, timeout_s, self._present_pythons)
         plan = self._plan(needs, [(each, each.resolved()) for each in resolvers])
@@ -79,14 +76,6 @@ class Environments:
             plan,
             lacking=tuple(replace(each, why=each.why.replace(NO_PYTHON, not_yet)) for each in plan.lacking),
         )
-
-    def forecast(self, folder: SkillFolder) -> str:
-        plan = self.plan(folder)
-        declared = [f"{each.name} {each.version}" for each in plan.packages if each.is_declared]
-        further = len(plan.packages) - len(declared)
-        more = f", with {further} more that they depend on" if further else ""
-        sentences = [f"Would install {listed(declared)}{more}."] if declared else []
-        return " ".join([*sentences, *([lacks_in_words(plan.lacking)] if plan.lacking else [])])
 
     def _make(self, folder: SkillFolder) -> Environment:
         needs = needs_of(folder, self._config)

@@ -1,5 +1,6 @@
-"""What a whole repository's skills need, found out within seconds."""
+"""What many skills need, found out within seconds. One skill's look-up can take a minute."""
 
+import math
 import time
 from collections import Counter
 from collections.abc import Sequence
@@ -8,7 +9,7 @@ from dataclasses import dataclass
 from skillkeeper.config import Config
 from skillkeeper.environments.needs import Needs, needs_of
 from skillkeeper.environments.packages import Lack
-from skillkeeper.environments.provider import Environments
+from skillkeeper.environments.provider import Environments, Plan
 from skillkeeper.environments.wording import lacks_in_words, listed
 from skillkeeper.parallel import in_parallel
 from skillkeeper.skills.discovery import SkillFolder
@@ -34,22 +35,14 @@ class Survey:
             and f"{need} packages, which will be installed on first use: {listed(self.packages)}.",
             self.lacking and lacks_in_words(self.lacking),
             self.not_looked_up
-            and f"The packages of {self.not_looked_up} were not looked up; `evolve --dry-run` does that.",
+            and f"The packages of {self.not_looked_up} were not looked up; `evolve SKILL --dry-run` does that.",
         ]
         return " ".join(each for each in sentences if isinstance(each, str))
 
 
 def survey(config: Config, folders: Sequence[SkillFolder]) -> Survey:
     wanted = [needs_of(folder, config) for folder in folders]
-    environments, deadline = Environments(config, lambda _: None), time.monotonic() + PATIENCE_S
-
-    def look_up(needs: Needs) -> tuple[Lack, ...] | None:
-        if needs.packages and time.monotonic() > deadline:
-            return None
-        lacking = environments.plan_for(needs, deadline).lacking
-        return None if needs.packages and time.monotonic() > deadline else lacking
-
-    answers = in_parallel(look_up, wanted, _WORKERS)
+    answers = [plan and plan.lacking for plan in _plans(config, wanted, PATIENCE_S)]
     lacking, names = dict[str, Lack](), Counter[str]()
     for needs, answer in zip(wanted, answers, strict=True):
         lacks = {each.name: each for each in (needs.lacking if answer is None else answer)}
@@ -61,3 +54,35 @@ def survey(config: Config, folders: Sequence[SkillFolder]) -> Survey:
         lacking=tuple(sorted(lacking.values(), key=lambda each: each.name)),
         not_looked_up=answers.count(None),
     )
+
+
+def forecasts(config: Config, folders: Sequence[SkillFolder]) -> list[str]:
+    """What would be installed for each, and what cannot be had. One skill alone has no time limit."""
+    wanted = [needs_of(folder, config) for folder in folders]
+    return list(map(_in_words, wanted, _plans(config, wanted, PATIENCE_S if wanted[1:] else math.inf)))
+
+
+def _plans(config: Config, wanted: Sequence[Needs], patience_s: float) -> list[Plan | None]:
+    """None for those that there was no time for."""
+    environments, deadline = Environments(config, lambda _: None), time.monotonic() + patience_s
+
+    def look_up(needs: Needs) -> Plan | None:
+        if needs.packages and time.monotonic() > deadline:
+            return None
+        plan = environments.plan_for(needs, deadline)
+        return None if needs.packages and time.monotonic() > deadline else plan
+
+    return in_parallel(look_up, wanted, _WORKERS)
+
+
+def _in_words(needs: Needs, plan: Plan | None) -> str:
+    if plan is None:
+        names = listed(list(dict.fromkeys(each.name for each in needs.packages)))
+        sentences = [f"Would try to install {names}. A dry run of this skill alone says whether that works."]
+    else:
+        declared = [f"{each.name} {each.version}" for each in plan.packages if each.is_declared]
+        further = len(plan.packages) - len(declared)
+        more = f", with {further} more that they depend on" if further else ""
+        sentences = [f"Would install {listed(declared)}{more}."] if declared else []
+    lacking = plan.lacking if plan else needs.lacking
+    return " ".join([*sentences, *([lacks_in_words(lacking)] if lacking else [])])

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from skillkeeper.audit.cost import expected_cost
 from skillkeeper.audit.leads import as_finding
 from skillkeeper.audit.reading import parts_of, sittings_for
+from skillkeeper.environments.survey import forecasts
 from skillkeeper.errors import OutsideError, SkillError, UsageError
 from skillkeeper.models.budget import Usage
 from skillkeeper.publish.plan import leave_branch, local_plan
@@ -26,9 +27,14 @@ class Improver:
     only_requested: bool
     _forecasts: dict[str, Usage] = field(default_factory=dict)
     """In a dry run, what a model's audit would cost, for the skills that the budget reaches."""
+    _installs: dict[str, str] = field(default_factory=dict)
+    """And by folder, what would be installed."""
 
     def audit(self, eligible: Sequence[Eligible]) -> None:
         run, schedule = self.turn.run, self.turn.schedule
+        if schedule.dry_run:
+            told = forecasts(run.config, [each.folder for each in eligible])
+            self._installs = {each.place.listed.path: text for each, text in zip(eligible, told, strict=True)}
         if not (run.config.stages.audit or self.fixer.keyless) or schedule.shorten:
             return
         if eligible and not self.fixer.keyless:
@@ -122,7 +128,7 @@ class Improver:
         return outcome.ending_in("proposed", f"{_counted(fixed)} {of_cases}{outcome.reason}")
 
     def _foretold(self, eligible: Eligible, outcome: Outcome, audit: Usage | None) -> Outcome:
-        needs = self.turn.run.environments.forecast(eligible.folder)
+        needs = self._installs[eligible.place.listed.path]
         outcome = replace(outcome, notes=(needs,) if needs else ())
         if outcome.ending == "audited":
             return outcome.ending_in("would_run", "It would be audited without a model, at no cost.")
