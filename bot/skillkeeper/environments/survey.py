@@ -35,7 +35,7 @@ class Survey:
             and f"{need} packages, which will be installed on first use: {listed(self.packages)}.",
             self.lacking and lacks_in_words(self.lacking),
             self.not_looked_up
-            and f"The packages of {self.not_looked_up} were not looked up; `evolve SKILL --dry-run` does that.",
+            and f"The packages of {self.not_looked_up} were not looked up. `evolve SKILL --dry-run` does.",
         ]
         return " ".join(each for each in sentences if isinstance(each, str))
 
