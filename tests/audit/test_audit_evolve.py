@@ -68,6 +68,18 @@ def test_a_hint_is_quoted_and_one_fault_in_two_files_is_one_finding(repo, cli):
     assert ["references/a.md:1" in each["evidence"] for each in skill["unfixed"]] == [True]
 
 
+def test_two_merged_fixes_that_add_lines_at_one_place_are_both_known_as_merged(repo, cli, tmp_path):
+    script = "import csv\nprint(csv, os.getcwd())\nprint(sys.argv)\n"
+    repo.commit(files_of("notes", {"SKILL.md": "Run `python scripts/a.py`.\n", "scripts/a.py": script}))
+    repo.git("merge", cli("evolve", "--keyless", "--json").skill["branch"])
+
+    assert cli("status", "--json").skill["ending"] == "merged"
+    cli("evolve", "--keyless")
+    cli("report", "-o", str(tmp_path / "report.html"))
+    assert "feedback/" not in repo.git("ls-tree", "-r", "skillkeeper/state")
+    assert all(f"Import {name} in" in (tmp_path / "report.html").read_text() for name in ("os", "sys"))
+
+
 def test_a_declined_fix_does_not_return_when_its_line_is_reworded(repo, cli):
     repo.commit(files_of("notes", MISCASED))
     cli("evolve", "--keyless")

@@ -1,3 +1,4 @@
+import shlex
 import sys
 from functools import reduce
 from pathlib import Path
@@ -94,7 +95,8 @@ def _show(outcome: "Outcome") -> None:
     show(f"{outcome.name} ({outcome.path}): {ending}. {outcome.reason} {outcome.remedy}".rstrip())
     if outcome.plan:
         show(f"  branch: {outcome.plan.branch}")
-        show("  Merge it, or turn it down with `skillkeeper decline`. `skillkeeper report` has the evidence.")
+        decline = f"skillkeeper decline {shlex.quote(outcome.path)}"
+        show(f"  Merge it, or turn it down with `{decline}`. `skillkeeper report` has the evidence.")
     for finding in outcome.fixed.unfixed if outcome.fixed else ():
         show_finding(finding, outcome.path, is_proposed=False, with_evidence=False)
     show_gaps(outcome.fixed.audit if outcome.fixed else None, outcome.notes)

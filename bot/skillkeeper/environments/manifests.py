@@ -50,7 +50,7 @@ def _unreadable(file: str) -> Lack:
 
 
 def needs_in_requirements(file: str, text: str) -> Iterator[Found]:
-    has_own_index = re.search(r"(?m)^\s*(-i|--(extra-)?index-url)\b(?!.*//pypi\.org/)", text)
+    has_own_index = re.search(r"(?m)^\s*(-i|--(extra-)?index-url)\b", text)
     for number, line in enumerate(text.splitlines(), start=1):
         wanted = re.split(r"(?:^|\s)(?:#|--hash|\\$)", line)[0].strip().removeprefix("-e ")
         found = need_in(wanted, "python", file, number)

@@ -147,7 +147,7 @@ def _refusal(error: dict[str, Any], is_resolving: bool) -> Refusal:
             f"depends on `{unquote(found[1])}`, which is not in the registry", unknown=unquote(found[1])
         )
     if code in ("ETARGET", "ENOVERSIONS"):
-        return Refusal("has no suitable release that is old enough")
+        return Refusal("has no suitable release that is old enough, or depends on a package that has none")
     if code == "ERESOLVE":
         return Refusal("does not resolve together with the skill's other packages")
     if code == "EBADPLATFORM":

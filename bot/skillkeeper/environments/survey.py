@@ -42,7 +42,7 @@ class Survey:
 
 def survey(config: Config, folders: Sequence[SkillFolder]) -> Survey:
     wanted = [needs_of(folder, config) for folder in folders]
-    answers = [plan and plan.lacking for plan in _plans(config, wanted, PATIENCE_S)]
+    answers = [plan.lacking if plan else None for plan in _plans(config, wanted, PATIENCE_S)]
     lacking, names = dict[str, Lack](), Counter[str]()
     for needs, answer in zip(wanted, answers, strict=True):
         lacks = {each.name: each for each in (needs.lacking if answer is None else answer)}

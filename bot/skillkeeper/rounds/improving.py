@@ -135,11 +135,7 @@ class Improver:
         if not audit:
             return outcome
         plays = outcome.ending == "would_run" and outcome.forecast
-        later = (
-            outcome.reason
-            if plays
-            else f"Its cases would not be run ({outcome.ending.replace('_', ' ')}). {outcome.reason}"
-        )
+        later = outcome.reason if plays else f"No round would follow. {outcome.reason}"
         outcome = replace(outcome, unchanged=False, forecast=audit.plus(plays or Usage()))
         return outcome.ending_in("would_run", f"A model would audit it: about {audit}. {later}")
 

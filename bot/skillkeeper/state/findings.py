@@ -137,6 +137,8 @@ class Finding(Record):
             "quoted": "Which passage is right? Nothing in the skill or its history settles it.",
             "suspected": "It could not be proved.",
         }
+        if self.finder == "check":
+            usual["suspected"] = "It is one of `check`'s warnings, and no fix is certain."
         waiting = "Its fix changes the same lines as another, and will follow when that one is merged."
         return self.withheld or (waiting if self.fix else usual[self.proof])
 

@@ -10,6 +10,7 @@ from skillkeeper.state.audits import Answer, Audit
 from skillkeeper.state.feedback import REQUESTS, Feedback
 from skillkeeper.state.findings import Finding, Fix, Passage, with_fixes
 
+_MOST_LINES_BETWEEN = 4
 DECLINED = "A maintainer has declined its fix."
 
 
@@ -27,9 +28,20 @@ def has_fix(skill: Skill, fix: Fix) -> bool:
         if edit.operation in ("append", "prepend"):
             return new.strip() in content
         new = "" if edit.operation == "delete" else new
+        if old.endswith("\n") and set(old.splitlines()) < set(new.splitlines()):
+            # It only adds lines, and other fixes may have added theirs at the same place.
+            return _holds_in_order(content.split("\n"), new.splitlines())
         return new in content and old not in (content.replace(new, "\0") if old in new else content)
 
     return skill.executables.issuperset(fix.executables) and all(map(is_made, fix.edits))
+
+
+def _holds_in_order(lines: Sequence[str], wanted: Sequence[str]) -> bool:
+    ends = {at for at, line in enumerate(lines) if line == wanted[0]}
+    for line in wanted[1:]:
+        near = {at for end in ends for at in range(end + 1, min(end + _MOST_LINES_BETWEEN + 2, len(lines)))}
+        ends = {at for at in near if lines[at] == line}
+    return bool(ends)
 
 
 @dataclass(frozen=True)

@@ -18,6 +18,7 @@ from skillkeeper.skills.discovery import SkillFolder
 from skillkeeper.state.audits import Audit
 from skillkeeper.state.feedback import Feedback
 from skillkeeper.state.findings import Finding
+from skillkeeper.state.fixes import has_fix
 from skillkeeper.state.ledger import Ledger
 from skillkeeper.state.rounds import Round
 from skillkeeper.state.store import State
@@ -95,18 +96,28 @@ class Story:
             candidate = FixCandidate(skill, finding.fix)
             shown[finding.fix.id], skill = (finding, candidate.diff), candidate.skill
         left = {each.fix.id for each in self.standing.fixed.unfixed if each.fix}
-        past = {name: (fixes.ever_proposed[name], "") for name in fixes.fates if name not in {*shown, *left}}
+        fates = dict.fromkeys(self._fixes_merged_by_hand(), "merged") | {
+            name: each.kind for name, each in fixes.fates.items()
+        }
+        past = {name: (fixes.ever_proposed[name], "") for name in fates if name not in {*shown, *left}}
         undecided = "ignored" if self.ledger.is_ignored else "proposed"
         return [
             Fault(
                 f"{self.anchor}.fix.{name}",
                 finding,
-                fixes.fates[name].kind if name in fixes.fates else undecided,
+                fates.get(name, undecided),
                 diff,
                 fixes.origin_of(finding),
             )
             for name, (finding, diff) in (shown | past).items()
         ]
+
+    def _fixes_merged_by_hand(self) -> list[str]:
+        proposed = self.ledger.fixes.ever_proposed
+        with suppress(SkillError):
+            if skill := proposed and self.folder.load():
+                return [name for name, each in proposed.items() if each.fix and has_fix(skill, each.fix)]
+        return []
 
     @property
     def unfixed(self) -> list[Fault]:

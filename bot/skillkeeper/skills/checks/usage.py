@@ -160,5 +160,5 @@ def _option_problems(call: _Call, text: str, file: str) -> Iterator[Problem]:
         else:
             others.setdefault(f"`{option}`", start)
     if others:
-        message = f"This command gives {call.own} what that script has no option for: {', '.join(others)}."
+        message = f"{call.own} has none of these options, which this command uses: {', '.join(others)}."
         yield Problem("unknown-option", severity, message, line_at(text, min(others.values())), file)

@@ -98,7 +98,7 @@ async function ofImport({ specifier, name, is_required: isRequired, is_typed: is
     if (isRefused && subpath !== "." && !exported.includes(subpath)) {
       return { missing: { package: owner, is_path: true, names: exported.map((each) => owner + each.slice(1)) } };
     }
-    return { unchecked: `\`${specifier}\` cannot be loaded here (${error.code ?? error.name}).` };
+    return { unchecked: `\`${specifier}\` does not load in plain Node (${error.code ?? error.name}), so its exports were not checked.` };
   }
   // Bundlers also take the names of a CommonJS module, which Node shows only under `default`.
   const holders = [loaded, loaded?.default].filter((each) => each && Object(each) === each);
