@@ -127,6 +127,8 @@ def test_an_edit_is_measured_on_top_of_the_fixes_and_shares_their_branch(parcels
     assert "Reply with" in asked(server, "propose")[0]
     calls = len(server.requests)
     assert (cli("evolve", "--json").skill["unchanged"], len(server.requests)) == (True, calls)
+    parcels.write({"skillkeeper.toml": config_for(server, audit=False)})
+    assert (cli("evolve", "--json").skill["diff"], len(server.requests)) == (skill["diff"], calls)
 
 
 def test_a_fix_that_makes_the_skills_own_cases_worse_is_withheld(repo, cli, world, server):

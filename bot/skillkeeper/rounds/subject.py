@@ -75,8 +75,9 @@ def subject_of(
         skill.digest,
         [(case.id, case.digest, case.side, case.critical) for case in cases],
         # Defaults are left out, so that a release that adds a setting does not make every skill due.
+        # The audit bears on a round only through the skill's text.
         [
-            part.model_dump(exclude_defaults=True, exclude={"references", "timeout_s"})
+            part.model_dump(exclude_defaults=True, exclude={"references", "timeout_s", "audit"})
             for part in (*specs.values(), config.agent, config.teacher, config.stages)
         ],
         references,
