@@ -76,7 +76,7 @@ def proven(target: Target, finding: Finding, fix: Fix | None) -> Finding:
     skill, probe = target.skill, finding.probe
     if fix is None:
         if probe:
-            failed = failure_of(target.environment, skill, probe, probe.code.text if probe.code else "")
+            failed = failure_of(target.environment, skill, probe)
             return finding.model_copy(update={"trial": Trial(command=probe.script, before=failed.shown)})
         return finding
     fixed, finding = fix.applied_to(skill), finding.model_copy(update={"fix": fix})
@@ -177,6 +177,6 @@ def _probe(skill: Skill, passage: Passage, claim: Claim) -> Probe:
         raise UnprovenError(
             f"The probe uses $CODE, but that text is in no code block or span of {passage.file}."
         )
-    if "\0" in probe.script or secrets_in(f"{probe.script}\n{probe.code.text if probe.code else ''}"):
+    if "\0" in probe.script or secrets_in(f"{probe.script}\n{probe.code_text}"):
         raise UnprovenError("The probe or its code holds a NUL byte, or what looks like a secret.")
     return probe

@@ -100,7 +100,7 @@ class _Notebook:
 
 
 def _output_of(command: str, sandbox: Sandbox) -> str:
-    done = sandbox.run("bash", "-c", 'exec 2>&1; eval "$(cat)"', stdin=command)
+    done = sandbox.shell(command)
     ending = (
         "\n[ran out of time]" if done.status is None else f"\n[exit status {done.status}]" * bool(done.status)
     )

@@ -67,10 +67,10 @@ def run_probe(environment: Environment, skill: Skill, probe: Probe, code: str) -
     return Outcome(done.status, shortened(redacted((done.output + done.errors).strip()), MAX_OUTPUT))
 
 
-def failure_of(environment: Environment, skill: Skill, probe: Probe, code: str) -> Outcome:
+def failure_of(environment: Environment, skill: Skill, probe: Probe) -> Outcome:
     """Raises unless it fails every time, and through no lack of this machine's."""
     for attempt in range(RUNS):
-        outcome = _conclusive(environment, run_probe(environment, skill, probe, code))
+        outcome = _conclusive(environment, run_probe(environment, skill, probe, probe.code_text))
         if outcome.status == 0:
             error = InconclusiveError if attempt else PassedError
             raise error(
@@ -80,7 +80,7 @@ def failure_of(environment: Environment, skill: Skill, probe: Probe, code: str) 
 
 
 def prove(environment: Environment, skill: Skill, fixed: Skill, probe: Probe) -> Trial:
-    before = failure_of(environment, skill, probe, probe.code.text if probe.code else "")
+    before = failure_of(environment, skill, probe)
     for _ in range(RUNS):
         after = _conclusive(environment, run_probe(environment, fixed, probe, probe.fixed_code))
         if after.status != 0:

@@ -116,7 +116,7 @@ class Recheck:
                 return None
             passage, probe = found, probe.model_copy(update={"code": code})
         try:
-            failed = failure_of(self.target.environment, skill, probe, probe.fixed_code)
+            failed = failure_of(self.target.environment, skill, probe)
         except UnprovenError:
             return None
         # After an edit, the probe may be what is out of date.

@@ -1,17 +1,14 @@
 """A skill's past fixes, with the versions on either side of each."""
 
 from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
 
-from skillkeeper.errors import SkillError
 from skillkeeper.git.repository import Repository
-from skillkeeper.git.snapshots import CommitSnapshot
 from skillkeeper.history.diffs import diff_for_distilling, distillable
 from skillkeeper.history.records import History
 from skillkeeper.redaction import redacted
-from skillkeeper.skills.discovery import discover
+from skillkeeper.skills.discovery import skill_at
 from skillkeeper.skills.skill import Skill
 
 MAX_FIXES = 3
@@ -43,13 +40,6 @@ def _small_updates(repository: Repository, history: History, skill_id: str) -> I
         diff = diff_for_distilling(repository, update, MAX_FIX_TOKENS)
         parent = None if update.submodule else repository.commit_of(f"{update.commit}^")
         if diff.text and not diff.omitted_hunks and parent:
-            before = _version(repository, parent, update.moved_from or update.path)
-            if before and (after := _version(repository, update.commit, update.path)):
+            before = skill_at(repository, parent, update.moved_from or update.path)
+            if before and (after := skill_at(repository, update.commit, update.path)):
                 yield PastFix(update.commit, redacted(update.subject), redacted(diff.text), before, after)
-
-
-def _version(repository: Repository, commit: str, path: str) -> Skill | None:
-    with suppress(SkillError):
-        found = discover(CommitSnapshot(repository, commit))
-        return next((folder.load() for folder in found if folder.path == path), None)
-    return None

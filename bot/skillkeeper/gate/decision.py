@@ -3,9 +3,8 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
-from skillkeeper.errors import OutsideError
 from skillkeeper.gate.candidate import Candidate
-from skillkeeper.gate.measure import LEVEL, measure
+from skillkeeper.gate.measure import LEVEL, measure, require_scored
 from skillkeeper.gate.paired.compare import MIN_CASES, compare
 from skillkeeper.gate.paired.draws import Terms
 from skillkeeper.gate.paired.parity import show_parity
@@ -78,7 +77,7 @@ class Gate:
         test = show_parity if action == "shorten" else compare
         terms = Terms(level=level, expects_gain=bool(rehearsal and rehearsal.is_good))
         measured = measure(self.runner, base, candidate.skill, held_out, terms, test, label, self.baseline)
-        used = tuple(case.mark for case in held_out) if _scored(measured).on_the_merits else ()
+        used = tuple(case.mark for case in held_out) if require_scored(measured).on_the_merits else ()
         decision = Decision(
             _ENDINGS.get(measured.finding, "no_gain"), measured.reason, scores, measured, used
         )
@@ -92,16 +91,10 @@ class Gate:
             if decision.ending == "accepted":
                 self.say(f"checking that it does not hurt {model}")
                 terms = Terms(level=LEVEL, seek_harm=True)
-                shown = _scored(measure(runner, base, edited, cases, terms, label=label))
+                shown = require_scored(measure(runner, base, edited, cases, terms, label=label))
                 decision = replace(
                     decision, transfers=(*decision.transfers, Transfer(model=model, measurement=shown))
                 )
                 if shown.finding in ("loss", "breaks"):
                     decision = replace(decision, ending="breaks", reason=f"With {model}: {shown.reason}")
         return decision
-
-
-def _scored(measured: Measurement) -> Measurement:
-    if measured.finding == "unscored":
-        raise OutsideError(measured.reason, "Check the student and the judge with `skillkeeper eval`.")
-    return measured

@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 
+from skillkeeper.errors import OutsideError
 from skillkeeper.gate.paired.compare import compare
 from skillkeeper.gate.paired.draws import Draw, Outcome, Run, Terms
 from skillkeeper.records import digest
@@ -69,6 +70,12 @@ def measure(
     if measured.finding == "gain":  # the next round starts from the candidate
         for job, rollout in firsts:
             runner.adopt(replace(job, repeat=of_baseline), job, rollout)
+    return measured
+
+
+def require_scored(measured: Measurement) -> Measurement:
+    if measured.finding == "unscored":
+        raise OutsideError(measured.reason, "Check the student and the judge with `skillkeeper eval`.")
     return measured
 
 

@@ -7,11 +7,11 @@ from skillkeeper.git.repository import Repository
 from skillkeeper.history.diffs import diff_for_distilling
 from skillkeeper.history.records import History
 from skillkeeper.publish.markers import is_marked
-from skillkeeper.publish.reverted_fixes import reverted_fixes, skill_at
+from skillkeeper.publish.reverted_fixes import reverted_fixes
 from skillkeeper.publish.sightings import Sighting, Thread
 from skillkeeper.publish.site import Site
 from skillkeeper.redaction import redacted
-from skillkeeper.skills.discovery import SkillFolder
+from skillkeeper.skills.discovery import SkillFolder, skill_at
 from skillkeeper.skills.edits import changes_between
 from skillkeeper.skills.layout import is_eval_file
 from skillkeeper.state.feedback import Feedback

@@ -5,25 +5,17 @@ one, and a fix may change only a file's mode or its white space.
 """
 
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from functools import cache
 
 from skillkeeper.errors import SkillError
 from skillkeeper.git.repository import Repository
-from skillkeeper.git.snapshots import CommitSnapshot
 from skillkeeper.history.records import Update
-from skillkeeper.skills.discovery import SkillFolder, discover
+from skillkeeper.skills.discovery import SkillFolder, skill_at
 from skillkeeper.skills.edits import EditError
 from skillkeeper.skills.skill import Skill
 from skillkeeper.state.feedback import Feedback
 from skillkeeper.state.findings import Fix
 from skillkeeper.state.fixes import Fixes, has_fix
-
-
-def skill_at(repository: Repository, commit: str, path: str) -> Skill | None:
-    with suppress(SkillError):
-        return next((f.load() for f in discover(CommitSnapshot(repository, commit)) if f.path == path), None)
-    return None
 
 
 def reverted_fixes(

@@ -19,7 +19,7 @@ class Tool:
 
 
 def _shell(sandbox: Sandbox, command: str) -> Finished:
-    return sandbox.run("bash", "-c", 'exec 2>&1; eval "$(cat)"', stdin=command)
+    return sandbox.shell(command)
 
 
 def _read_file(sandbox: Sandbox, path: str) -> Finished:

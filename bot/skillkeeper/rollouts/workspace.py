@@ -60,8 +60,7 @@ def fresh_workspace(skill: Skill, case: Case, environment: Environment = BARE) -
 
 
 def _set_up(sandbox: Sandbox, command: str, label: str) -> None:
-    # On stdin, since a script can be longer than an argument may be.
-    done = sandbox.run("bash", "-c", 'exec 2>&1; eval "$(cat)"', stdin=command)
+    done = sandbox.shell(command)
     if done.status != 0:
         ending = "ran out of time" if done.status is None else f"exited with status {done.status}"
         last = (done.output + done.errors).strip().rpartition("\n")[2][:300] or "it printed nothing"

@@ -79,11 +79,7 @@ def _is_new(finding: Finding, base: Audited | None) -> bool:
     quoted = filter(None, (finding.passage, finding.other))
     if not all(located(skill, each) for each in quoted):
         return True
-    return bool(
-        probe
-        and run_probe(base.target.environment, skill, probe, probe.code.text if probe.code else "").status
-        == 0
-    )
+    return bool(probe and run_probe(base.target.environment, skill, probe, probe.code_text).status == 0)
 
 
 def assessment_of(report: SkillReport, result: Evaluation | None, audited: Audited | None) -> SkillAssessment:

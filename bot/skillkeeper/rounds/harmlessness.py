@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from skillkeeper.audit.stages import replacing
 from skillkeeper.errors import BudgetError, OutsideError, SkillError
-from skillkeeper.gate.measure import LEVEL, baseline_label, measure
+from skillkeeper.gate.measure import LEVEL, baseline_label, measure, require_scored
 from skillkeeper.gate.paired.compare import MIN_CASES
 from skillkeeper.gate.paired.draws import Terms
 from skillkeeper.rounds.auditees import Audited
@@ -56,9 +56,7 @@ def _is_worse(run: Run, base: Skill, fixed: Skill, cases: Sequence[Case]) -> boo
         return False
     if len(cases) < MIN_CASES:  # too few for that test, so a fall counts if it happens again
         return bool(_scoring_less(run, base, fixed, fallen, "again"))
-    measured = measure(run.runner, base, fixed, cases, Terms(level=LEVEL, seek_harm=True))
-    if measured.finding == "unscored":
-        raise OutsideError(measured.reason, "Check the student and the judge with `skillkeeper eval`.")
+    measured = require_scored(measure(run.runner, base, fixed, cases, Terms(level=LEVEL, seek_harm=True)))
     is_critical = any(each.critical and each.id in measured.broken for each in cases)
     return measured.finding in ("loss", "breaks") or is_critical
 

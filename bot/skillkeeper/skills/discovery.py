@@ -4,6 +4,7 @@ import posixpath
 import stat
 from bisect import bisect_left
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from difflib import get_close_matches
 from fnmatch import fnmatchcase
@@ -12,7 +13,8 @@ from functools import cached_property
 from skillkeeper.config import CONFIG_FILE, Config
 from skillkeeper.errors import SkillError, UsageError
 from skillkeeper.git.overlay import Overlay
-from skillkeeper.git.snapshots import Snapshot
+from skillkeeper.git.repository import Repository
+from skillkeeper.git.snapshots import CommitSnapshot, Snapshot
 from skillkeeper.skills.document import MAX_DOCUMENT_BYTES, Document, parse_document
 from skillkeeper.skills.layout import SKILL_FILE, is_eval_file, is_named, own_files, prefix_of, skill_folders
 from skillkeeper.skills.skill import Skill, stays_inside
@@ -106,6 +108,14 @@ def discover(snapshot: Snapshot) -> list[SkillFolder]:
     if len(folders := skill_folders(paths)) > MAX_SKILLS:
         raise UsageError(f"The repository has over {MAX_SKILLS:,} skills.", "Split it.")
     return [SkillFolder(snapshot, folder, below(folder)) for folder in folders]
+
+
+def skill_at(repository: Repository, commit: str, path: str) -> Skill | None:
+    """None if that commit has no readable skill there."""
+    with suppress(SkillError):
+        found = discover(CommitSnapshot(repository, commit))
+        return next((folder.load() for folder in found if folder.path == path), None)
+    return None
 
 
 def choose(found: Sequence[SkillFolder], wanted: Sequence[str], config: Config) -> list[SkillFolder]:

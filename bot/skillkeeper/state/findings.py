@@ -37,6 +37,10 @@ class Probe(Record):
     suffix: Annotated[str, Field(pattern=r"^[a-z0-9]{1,10}$")] = "sh"
     """Of that file."""
 
+    @property
+    def code_text(self) -> str:
+        return self.code.text if self.code else ""
+
 
 class Trial(Record):
     """What a reader needs in order to see the fault for themselves."""

@@ -45,6 +45,10 @@ class Sandbox:
         order = Order(self.workspace, self.skill, command, stdin, timeout_s, max_bytes, self.mounts)
         return _backend().run(order)
 
+    def shell(self, script: str) -> Finished:
+        """With its errors in its output. It goes on stdin, since it can be longer than an argument may be."""
+        return self.run("bash", "-c", 'exec 2>&1; eval "$(cat)"', stdin=script)
+
 
 def probe_sandbox() -> None:
     _backend().probe()
