@@ -15,6 +15,7 @@ from skillkeeper.skills.skill import Skill
 from support.hosted import Hosted
 from support.registry import running_registry
 from support.repos import skill_md
+from support.server import Refusal
 from support.world import BODY, HARM, RULE, asked, config_for, parcel_files, readings
 
 pytestmark = pytest.mark.few_cases
@@ -140,6 +141,20 @@ def test_a_fix_that_makes_the_skills_own_cases_worse_is_withheld(repo, cli, worl
 
     assert (skill["branch"], skill["ending"]) == (None, "all_pass")
     assert "did worse on its own cases" in skill["unfixed"][0]["reason"]
+
+
+def test_a_case_that_cannot_be_scored_does_not_count_against_a_fix(repo, cli, world, server):
+    files = parcel_files(body=f"{BODY}{RULE}\n", training=2, held_out=0)
+    repo.commit(files | {"skillkeeper.toml": config_for(server)})
+    world.moves, world.ruling = [{"findings": [conflict()]}], {"settled_by": "The script."}
+    agent = world.agent
+    world.agent = lambda request, text: (
+        Refusal(400) if "Reply with the total" in text and "train-1" in text else agent(request, text)
+    )
+
+    skill = cli("evolve", "--json").skill
+
+    assert (len(skill["fixes"]), skill["unfixed"]) == (1, [])
 
 
 @pytest.mark.parametrize("audit", [True, False])

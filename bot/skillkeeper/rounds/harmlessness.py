@@ -63,6 +63,7 @@ def _is_worse(run: Run, base: Skill, fixed: Skill, cases: Sequence[Case]) -> boo
 
 def _scoring_less(run: Run, base: Skill, fixed: Skill, cases: Sequence[Case], label: str) -> list[Case]:
     after = zip(cases, run.runner.first_pass(fixed, cases, label), strict=True)
-    failed = [(case, rollout.grade.score or 0) for case, rollout in after if not rollout.grade.passed]
+    # One that could not be scored has not fallen.
+    failed = [(case, rollout.grade.score or 0) for case, rollout in after if rollout.grade.failed]
     before = run.runner.first_pass(base, [case for case, _ in failed], label)
     return [case for (case, score), old in zip(failed, before, strict=True) if score < (old.grade.score or 0)]
