@@ -1,6 +1,23 @@
 """The failures that users are told about. Each names its cause and the next step."""
 
+from typing import Literal
+
 from skillkeeper.redaction import without_credentials
+
+Loss = Literal[
+    "outage",
+    "empty",
+    "refused",
+    "cut_off",
+    "too_long",
+    "crash",
+    "timeout",
+    "setup",
+    "grader",
+    "environment",
+    "machine",
+]
+"""Why a call or a rollout gave nothing that can be scored."""
 
 
 class SkillkeeperError(Exception):
@@ -28,6 +45,10 @@ class OutsideError(SkillkeeperError):
 
 class ReplyError(OutsideError):
     """One model call or agent run gave nothing usable. Others may still succeed."""
+
+    def __init__(self, cause: str, remedy: str, loss: Loss = "outage") -> None:
+        super().__init__(cause, remedy)
+        self.loss: Loss = loss
 
 
 class BudgetError(SkillkeeperError):

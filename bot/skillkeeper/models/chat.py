@@ -30,6 +30,8 @@ class Reply(Record):
     usd: float | None = None
     """None when the model has no known price."""
     truncated: bool = False
+    refused: bool = False
+    """The provider's filter, or the model through the API's own field, declined to answer."""
 
     @property
     def text(self) -> str:

@@ -2,6 +2,7 @@
 
 from typing import Any, Literal
 
+from skillkeeper.errors import Loss
 from skillkeeper.records import Record
 from skillkeeper.templates import quoted
 
@@ -49,6 +50,8 @@ class Grade(Record):
     """The share of assertions that hold. None is unscored, which is neither a pass nor a failure."""
     unmet: tuple[str, ...] = ()
     """The assertions that do not hold, or why there is no score."""
+    loss: Loss | None = None
+    """Set when there is no score."""
 
     @property
     def passed(self) -> bool:
