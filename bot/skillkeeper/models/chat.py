@@ -1,7 +1,10 @@
 """What is sent to a chat model and what comes back, whichever backend serves it."""
 
 from dataclasses import dataclass
+from datetime import UTC, datetime
 from typing import Any, Protocol
+
+from pydantic import AwareDatetime, Field
 
 from skillkeeper.records import Record
 
@@ -32,6 +35,8 @@ class Reply(Record):
     truncated: bool = False
     refused: bool = False
     """The provider's filter, or the model through the API's own field, declined to answer."""
+    at: AwareDatetime = Field(default_factory=lambda: datetime.now(UTC))
+    """When the model gave it."""
 
     @property
     def text(self) -> str:
