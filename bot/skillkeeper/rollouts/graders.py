@@ -23,7 +23,6 @@ REGEX_TIMEOUT_S = 2
 _UNFINISHED = {
     "step_limit": "The agent ran out of steps.",
     "loop": "The agent repeated one step without end.",
-    "timeout": "The agent ran out of time.",
 }
 
 
@@ -32,12 +31,16 @@ def grade(models: Models, job: Job, trajectory: Trajectory, sandbox: Workspace) 
     graded = _by_assertions(models, job, trajectory, sandbox)
     printed = "\n".join(step.observation for step in trajectory.tool_steps if step.tool != "read_file")
     if graded.failed and (lack := sandbox.environment.explains(printed)):
-        return Grade(score=None, unmet=(f"The run failed for want of something: {lack}.",))
+        return Grade(
+            score=None, unmet=(f"The run failed for want of something: {lack}.",), loss="environment"
+        )
     return graded
 
 
 def _by_assertions(models: Models, job: Job, trajectory: Trajectory, sandbox: Workspace) -> Grade:
     assertions = job.case.assertions
+    if trajectory.ending == "timeout":
+        return Grade(score=None, unmet=("The agent ran out of time.",), loss="timeout")
     if trajectory.ending != "answered":
         return Grade(score=0, unmet=(_UNFINISHED[trajectory.ending],))
     judged = [assertion for assertion in assertions if assertion.kind == "judged"]
@@ -49,7 +52,7 @@ def _by_assertions(models: Models, job: Job, trajectory: Trajectory, sandbox: Wo
         by_code.sort(key=lambda each: each.kind == "command")
         unmet += [(each, str(each)) for each in by_code if not is_met(each, trajectory, sandbox)]
     except ReplyError as error:
-        return Grade(score=None, unmet=(str(error),))
+        return Grade.lost_to(error)
     lost = fsum(assertion.weight for assertion, _ in unmet) / fsum(each.weight for each in assertions)
     return Grade(score=1 - lost, unmet=tuple(said for _, said in unmet))
 
@@ -91,9 +94,11 @@ def _count(assertion: Assertion, trajectory: Trajectory, sandbox: Workspace) -> 
 def _succeeds(command: str, answer: str, sandbox: Workspace) -> bool:
     done = sandbox.run("bash", "-c", command, stdin=answer)
     if done.status is None:
-        raise ReplyError("A `command` assertion ran out of time.", "Make it quicker.")
+        raise ReplyError("A `command` assertion ran out of time.", "Make it quicker.", "grader")
     if done.status and (lack := sandbox.environment.explains(done.output + done.errors)):
-        raise ReplyError(f"A `command` assertion could not run: {lack}.", "See docs/environments.md.")
+        raise ReplyError(
+            f"A `command` assertion could not run: {lack}.", "See docs/environments.md.", "environment"
+        )
     return done.status == 0
 
 
@@ -124,9 +129,11 @@ def _matches(pattern: str, text: str, enough: int = 1) -> int:
     try:
         return sum(1 for _ in islice(regex.finditer(pattern, text, timeout=REGEX_TIMEOUT_S), enough))
     except TimeoutError as error:
-        raise ReplyError(f"A `regex` assertion ran for over {REGEX_TIMEOUT_S} s.", "Simplify it.") from error
+        raise ReplyError(
+            f"A `regex` assertion ran for over {REGEX_TIMEOUT_S} s.", "Simplify it.", "grader"
+        ) from error
     except MemoryError as error:
-        raise ReplyError("A `regex` assertion ran out of memory.", "Simplify it.") from error
+        raise ReplyError("A `regex` assertion ran out of memory.", "Simplify it.", "grader") from error
 
 
 def _json_values(answer: str) -> Iterator[Any]:

@@ -29,7 +29,9 @@ class OutsideAgent:
         if done.status:
             last = done.errors.strip().rpartition("\n")[2][:300].rstrip(".") or "it printed no error"
             raise ReplyError(
-                f"The agent command exited with status {done.status}: {last}.", "Run it by hand to see why."
+                f"The agent command exited with status {done.status}: {last}.",
+                "Run it by hand to see why.",
+                "crash",
             )
         # Scratch folders have random names, which would make identical runs look different.
         printed = done.output.replace(str(sandbox.skill), SKILL_DIR).replace(
@@ -53,6 +55,7 @@ def trajectory_in(printed: str) -> Trajectory:
         raise ReplyError(
             f"The agent command printed an ATIF trajectory that cannot be read ({error!r}).",
             "It needs `steps`, with at least one whose `source` is `agent`.",
+            "crash",
         ) from error
 
 

@@ -157,7 +157,7 @@ class Runner:
                 return Rollout(trajectory=trajectory, grade=grade(self._models, job, trajectory, sandbox))
         except ReplyError as error:
             lost = Trajectory(steps=(), ending="outage")
-            return Rollout(trajectory=lost, grade=Grade(score=None, unmet=(str(error),)))
+            return Rollout(trajectory=lost, grade=Grade.lost_to(error))
 
     def _roles(self, cases: Sequence[Case]) -> list[Role]:
         student: list[Role] = (

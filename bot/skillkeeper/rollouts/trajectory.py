@@ -1,15 +1,20 @@
 """What an agent did, and how it was graded."""
 
-from typing import Any, Literal
+from datetime import UTC, datetime
+from typing import Any, Literal, Self
 
-from skillkeeper.errors import Loss
+from pydantic import AwareDatetime, Field, model_validator
+
+from skillkeeper.errors import Loss, ReplyError
 from skillkeeper.records import Record
 from skillkeeper.templates import quoted
 
 ANSWER = "answer"
 
 Status = Literal["ok", "empty", "error", "invalid"]
-Ending = Literal["answered", "step_limit", "loop", "timeout", "outage"]
+Ending = Literal["answered", "step_limit", "loop", "overfull", "timeout", "outage"]
+"""The last two are lost runs; `Grade.loss` says why."""
+Outcome = Literal["completed", "failed", "lost"]
 
 
 class Step(Record):
@@ -51,7 +56,17 @@ class Grade(Record):
     unmet: tuple[str, ...] = ()
     """The assertions that do not hold, or why there is no score."""
     loss: Loss | None = None
-    """Set when there is no score."""
+    """Set exactly when there is no score."""
+
+    @model_validator(mode="after")
+    def _has_a_score_or_a_loss(self) -> Self:
+        if (self.score is None) == (self.loss is None):
+            raise ValueError("a grade has either a score or a loss")
+        return self
+
+    @classmethod
+    def lost_to(cls, error: ReplyError) -> Self:
+        return cls(score=None, unmet=(str(error),), loss=error.loss)
 
     @property
     def passed(self) -> bool:
@@ -65,3 +80,12 @@ class Grade(Record):
 class Rollout(Record):
     trajectory: Trajectory
     grade: Grade
+    made_at: AwareDatetime = Field(default_factory=lambda: datetime.now(UTC))
+    """When the oldest reply that it rests on was given, which may be long before it was put together."""
+
+    @property
+    def outcome(self) -> Outcome:
+        """A completed rollout has an answer, right or wrong. In a failed one the agent never gave any."""
+        if self.grade.loss:
+            return "lost"
+        return "completed" if self.trajectory.ending == "answered" else "failed"

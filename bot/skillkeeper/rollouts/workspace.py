@@ -64,7 +64,7 @@ def _set_up(sandbox: Sandbox, command: str, label: str) -> None:
     if done.status != 0:
         ending = "ran out of time" if done.status is None else f"exited with status {done.status}"
         last = (done.output + done.errors).strip().rpartition("\n")[2][:300] or "it printed nothing"
-        raise ReplyError(f"{label} {ending}: {last}.", "It must work in a sandbox with no network.")
+        raise ReplyError(f"{label} {ending}: {last}.", "It must work in a sandbox with no network.", "setup")
 
 
 def content_of(file: Path) -> bytes:
