@@ -27,10 +27,10 @@ class MeteredModels(Models):
 
     meter = threading.local()
 
-    def _cached(self, role, request):
-        reply = super()._cached(role, request)
+    def _cached(self, role, request, read):
+        reply, parsed = super()._cached(role, request, read)
         self.meter.tokens += reply.input_tokens + reply.output_tokens
-        return reply
+        return reply, parsed
 
 
 @dataclass(frozen=True)

@@ -2,8 +2,9 @@
 
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from copy import copy
+from dataclasses import replace
 from datetime import date
 from itertools import cycle
 from typing import TypeVar
@@ -19,6 +20,8 @@ from skillkeeper.models.cli_endpoint import CliEndpoint
 from skillkeeper.models.embeddings import Embedder
 from skillkeeper.models.endpoint import LOCAL_PREFIX, Endpoint
 from skillkeeper.models.structured import json_in, schema_of
+from skillkeeper.models.unusable import Streak, explained, loss_of
+from skillkeeper.models.unusable import UnusableReplyError as UnusableReplyError
 from skillkeeper.parallel import in_parallel
 from skillkeeper.processes.agent_clis.cli import AgentCli, Task
 from skillkeeper.processes.agent_clis.session import Session
@@ -27,6 +30,7 @@ from skillkeeper.templates import Prompt
 
 Shape = TypeVar("Shape", bound=Record)
 
+TRIES_WHEN_EMPTY = 3
 _HELLO = ({"role": "user", "content": "Reply with the word ready."},)
 
 
@@ -38,6 +42,7 @@ class Models:
         self._replies = Cache("replies")
         self._slots = threading.Semaphore(config.concurrency)
         self._endpoints: dict[ModelSpec, Endpoint | CliEndpoint] = {}
+        self._streaks: dict[tuple[ModelSpec, Role], Streak] = {}
         self._opening = threading.Lock()
         self._stopped = threading.Event()
 
@@ -56,17 +61,21 @@ class Models:
         in_parallel(self._greet, hosted, self.config.concurrency)
 
     def _greet(self, role: Role) -> None:
+        """Any reply will do: a model that thinks first gets no further in so few tokens."""
+        request = Request(_HELLO, 16, self.config.of(role).temperature, repeat=str(date.today()))
+        if self._stored(key := self._key(role, request)):
+            return
         try:
-            self._cached(
-                role, Request(_HELLO, 16, self.config.of(role).temperature, repeat=str(date.today()))
-            )
+            self._replies.put(key, self._sent(role, request).model_dump_json().encode())
         except ReplyError as error:
-            self._endpoint(role).down = down = OutsideError(error.cause, error.remedy)
-            raise down from error
+            if error.loss not in ("empty", "refused", "cut_off"):
+                self._endpoint(role).down = down = OutsideError(error.cause, error.remedy)
+                raise down from error
 
     @property
     def any_down(self) -> bool:
-        return any(endpoint.down for endpoint in self._endpoints.values())
+        with self._opening:
+            return any(each.down for each in (*self._endpoints.values(), *self._streaks.values()))
 
     def stop(self) -> None:
         """Calls under way finish and are cached. No other starts."""
@@ -95,7 +104,8 @@ class Models:
         schema: JsonSchema | None = None,
         repeat: str = "",
     ) -> Reply:
-        return self._cached(role, self._request(role, messages, tools, schema, repeat))
+        """Raises ReplyError for an empty, refused or cut-off reply, which is paid for but not cached."""
+        return self._cached(role, self._request(role, messages, tools, schema, repeat), None)[0]
 
     def ask(
         self,
@@ -107,30 +117,18 @@ class Models:
         repeat: str = "",
     ) -> Shape:
         """A validated reply. `check` raises ValueError to say what is wrong; the model gets one repair."""
-        messages, asked = opening(prompt), []
-        for _ in range(2):
-            asked.append(self._request(role, messages, (), schema_of(shape), repeat))
-            reply = self._cached(role, asked[-1])
-            try:
-                parsed = shape.model_validate(json_in(reply.text))
-                if check:
-                    check(parsed)
-                return parsed
-            except ValueError as error:
-                fault = describe_invalid(error) if isinstance(error, ValidationError) else str(error)
-                fault = "it was cut off at max_tokens" if reply.truncated else fault
-            messages += [
-                {"role": "assistant", "content": reply.text or "(nothing)"},
-                {
-                    "role": "user",
-                    "content": f"That reply cannot be used: {fault}. Send the corrected JSON, whole.",
-                },
-            ]
-        for request in asked:
-            self._replies.put(self._key(role, request), b"")  # or every later run would fail the same way
-        raise UnusableReplyError(
-            f"The {role} gave an unusable reply twice: {fault}.", f"Try a stronger {role} model."
+
+        def read(reply: Reply) -> Shape:
+            parsed = shape.model_validate(json_in(reply.text))
+            if check:
+                check(parsed)
+            return parsed
+
+        _, parsed = self._cached(
+            role, self._request(role, opening(prompt), (), schema_of(shape), repeat), read
         )
+        assert parsed is not None
+        return parsed
 
     def _request(
         self,
@@ -152,16 +150,72 @@ class Models:
         release = [endpoint.cli.version] if isinstance(endpoint, CliEndpoint) else []
         return digest(spec.name, spec.api_base, vars(request), *release)
 
-    def _cached(self, role: Role, request: Request) -> Reply:
-        key = self._key(role, request)
-        if stored := self._replies.get(key):
-            if request.messages != _HELLO:
+    def _cached(
+        self, role: Role, request: Request, read: Callable[[Reply], Shape] | None
+    ) -> tuple[Reply, Shape | None]:
+        """Only a reply that could be used is kept, and a kept one that cannot be used now is a miss."""
+        key, streak = self._key(role, request), self._streak(role)
+        if (reply := self._stored(key)) and not loss_of(reply):
+            with suppress(ValueError):
+                parsed = read(reply) if read else None
                 self.budget.note_replay()
-            return Reply.model_validate_json(stored)
-        with self._slot():
-            reply = self._endpoint(role).complete(role, request)
+                streak.note_replay()
+                return reply, parsed
+        try:
+            reply = self._whole(role, request)
+            reply, parsed = self._repaired(role, request, reply, read) if read else (reply, None)
+        except ReplyError as error:
+            streak.note_failure(request, error)
+            raise
+        streak.note_success()
         self._replies.put(key, reply.model_dump_json().encode())
-        return reply
+        return reply, parsed
+
+    def _stored(self, key: str) -> Reply | None:
+        with suppress(ValidationError):
+            return Reply.model_validate_json(self._replies.get(key) or b"")
+        return None
+
+    def _repaired(
+        self, role: Role, request: Request, reply: Reply, read: Callable[[Reply], Shape]
+    ) -> tuple[Reply, Shape]:
+        try:
+            return reply, read(reply)
+        except ValueError as error:
+            correction = f"That reply cannot be used: {_fault(error)}. Send the corrected JSON, whole."
+        turns = [
+            {"role": "assistant", "content": reply.text or "(nothing)"},
+            {"role": "user", "content": correction},
+        ]
+        reply = self._whole(role, replace(request, messages=(*request.messages, *without_surrogates(turns))))
+        try:
+            return reply, read(reply)
+        except ValueError as error:
+            raise UnusableReplyError(
+                f"The {role} gave an unusable reply twice: {_fault(error)}.",
+                f"Try a stronger {role} model.",
+                "grader" if role == "judge" else "outage",
+            ) from error
+
+    def _whole(self, role: Role, request: Request) -> Reply:
+        """An empty reply is often a passing fault. A refused or cut-off one would come again."""
+        for _ in range(TRIES_WHEN_EMPTY):
+            if down := self._streak(role).down:
+                raise down
+            reply = self._sent(role, request)
+            if not (loss := loss_of(reply)):
+                return reply
+            if loss != "empty":
+                break
+        raise explained(loss, role, self.config.of(role))
+
+    def _sent(self, role: Role, request: Request) -> Reply:
+        with self._slot():
+            return self._endpoint(role).complete(role, request)
+
+    def _streak(self, role: Role) -> Streak:
+        with self._opening:
+            return self._streaks.setdefault((self.config.of(role), role), Streak(role))
 
     @contextmanager
     def _slot(self) -> Iterator[None]:
@@ -183,8 +237,8 @@ class Models:
             return self._endpoints[spec]
 
 
-class UnusableReplyError(ReplyError):
-    """The model answered, but not with what was asked for."""
+def _fault(error: ValueError) -> str:
+    return describe_invalid(error) if isinstance(error, ValidationError) else str(error)
 
 
 def opening(prompt: Prompt) -> list[Message]:

@@ -44,6 +44,8 @@ class Endpoint(Outages):
                 cause, "Check the endpoint, or run again later: replies are cached."
             ) from error
         except ReplyError as error:
+            if error.loss != "outage":
+                raise
             raise self._failed(error.cause, error.remedy) from error
         self._failures = 0
         return reply
