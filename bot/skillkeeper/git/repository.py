@@ -12,7 +12,9 @@ from skillkeeper.errors import OutsideError, UsageError
 
 
 class Repository:
-    def __init__(self, inside: Path) -> None:
+    def __init__(self, inside: Path, outer: "Repository | None" = None) -> None:
+        self.outermost: Repository = outer.outermost if outer else self
+        """The one that a command was run in, which keeps the records of those inside it."""
         if not inside.is_dir():
             raise UsageError(f"{inside} is not a folder.", "Give the path of a git checkout.")
         try:
@@ -57,17 +59,40 @@ class Repository:
     def ignores(self, path: str) -> bool:
         return self.objects.path_is_ignored(path)
 
-    def git(self, *arguments: str, env: Mapping[str, str] | None = None) -> bytes:
+    def setting(self, name: str) -> str:
+        """Empty if it is not set. Through git, since libgit2 misses what the environment sets."""
+        return self._settings.get(name, "")
+
+    def is_off(self, name: str) -> bool:
+        return self.setting(name).lower() in ("false", "no", "off", "0")
+
+    @cached_property
+    def _settings(self) -> dict[str, str]:
+        lines = (line.partition("\n") for line in os.fsdecode(self.git("config", "-z", "--list")).split("\0"))
+        return {name: value if has_value else "true" for name, has_value, value in lines}
+
+    def git(
+        self,
+        *arguments: str,
+        env: Mapping[str, str] | None = None,
+        settings: Mapping[str, str] | None = None,
+        given: bytes = b"",
+    ) -> bytes:
         """For what libgit2 does badly: remotes, credentials, sparse indexes and partial clones."""
         quiet = {"GIT_TERMINAL_PROMPT": "0", "GIT_OPTIONAL_LOCKS": "0"}
+        overrides = {"core.fsmonitor": "false", **(settings or {})}
         done = subprocess.run(
-            ["git", "-c", "core.fsmonitor=false", *arguments],
-            cwd=self.root,
+            ["git", *(word for each in overrides.items() for word in ("-c", "=".join(each))), *arguments],
+            cwd=(env or {}).get("GIT_WORK_TREE", self.root),
             env={**os.environ, **quiet, **(env or {})},
-            stdin=subprocess.DEVNULL,
+            input=given,
             capture_output=True,
         )
         if done.returncode:
             said = " ".join(done.stderr.decode(errors="replace").split())
             raise OutsideError(f"git {arguments[0]} failed: {said}", "Fix what git reports and run again.")
         return done.stdout
+
+    def listing(self, *arguments: str) -> list[str]:
+        """What a command with `-z` prints."""
+        return os.fsdecode(self.git(*arguments)).split("\0")[:-1]

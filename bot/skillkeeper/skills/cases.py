@@ -92,6 +92,10 @@ class Case:
         """Names the question asked, which stays the same when its graders are corrected."""
         return digest(self.prompt, self.files, *self.setup)[:8]
 
+    @property
+    def question(self) -> str:
+        return question_of(self.prompt)
+
     @cached_property
     def digest(self) -> str:
         assertions = [assertion.identity for assertion in self.assertions]
@@ -113,8 +117,17 @@ def _leaves(value: Any) -> list[str]:
     return [str(value)]
 
 
+def plain_prompt(prompt: str) -> str:
+    return " ".join(prompt.lower().split())
+
+
+def question_of(prompt: str) -> str:
+    """Names a prompt in a record, without giving it away."""
+    return digest(plain_prompt(prompt))[:12]
+
+
 def side_of(origin: str) -> Side:
-    """Depends on the case alone, so adding or reordering cases moves none across the split."""
+    """Where a case starts, when nothing else decides it."""
     return "held-out" if int(digest(origin), 16) % 2 else "train"
 
 
