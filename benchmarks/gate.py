@@ -1,6 +1,6 @@
 """The gate's error rates, power, cost and intervals on simulated suites. Exits 1 if a target is missed.
 
-python benchmarks/gate.py [targets|rehearsed|nulls|small|harm|intervals]... [--trials N] [--seed S]
+python benchmarks/gate.py [targets|rehearsed|nulls|small|harm|breaks|intervals]... [--trials N] [--seed S]
 """
 
 import argparse
@@ -17,7 +17,8 @@ SIZES = (12, 30, 100)
 EDITS = ("no-effect", "helpful", "modest", "harmful", "trade")
 MOST_ACCEPTED = {"no-effect": 0.05, "harmful": 0.01, "trade": 0.05}
 LEAST_ACCEPTED = {"helpful": {12: 0.8, 30: 0.95, 100: 0.97}, "modest": {12: 0.35, 30: 0.45, 100: 0.6}}
-MOST_ROLLOUTS = {"no-effect": {12: 30, 30: 35, 100: 50}, "helpful": {12: 36, 30: 60, 100: 120}}
+# Finding a lone break takes one rollout for every case, and another for each that still fails.
+MOST_ROLLOUTS = {"no-effect": {12: 30, 30: 35, 100: 50}, "helpful": {12: 36, 30: 60, 100: 160}}
 
 GRADED = {"shape": "partial", "assertions": 8}
 DECLARED = {"frozen": True, "terms": Terms(deterministic=True)}
@@ -28,7 +29,6 @@ NULLS = {
     **{shape: {"shape": shape} for shape in ("all flaky", "uniform", "mostly failing", "mostly passing")},
     "a whole pass first, all flaky": {"shape": "all flaky", "terms": Terms(expects_gain=True)},
     "the same, best of five": {"shape": "all flaky", "terms": Terms(expects_gain=True), "candidates": 5},
-    "transcript is only the score": {"terse": True},
     "a tenth of rollouts unscored": {"outages": 0.1},
     "temperature 0, declared": DECLARED,
     "temperature 0, not declared": {"frozen": True},
@@ -110,8 +110,6 @@ def nulls(bench: Bench) -> Iterator[Row]:
     yield ["No-effect edit", *(f"{cases} cases" for cases in sizes)]
     for name, setup in NULLS.items():
         yield [name, *(bench.cell(Scenario(cases, "no-effect", **setup), most=0.05) for cases in sizes)]
-    stamped = [Scenario(cases, "no-effect", frozen=True, stamped=True) for cases in sizes]
-    yield ["*not covered:* fixed scores, varying transcripts", *map(bench.cell, stamped)]
 
 
 def small(bench: Bench) -> Iterator[Row]:
@@ -119,7 +117,6 @@ def small(bench: Bench) -> Iterator[Row]:
     rows = {f"graded, {edit} a case": Scenario(0, edit, **GRADED) for edit in ("+0.1", "+0.2", "+0.3")}
     rows["graded, +0.2, one of three candidates"] = Scenario(0, "+0.2", terms=Terms(0.05 / 3), **GRADED)
     rows["helpful"] = Scenario(0, "helpful")
-    rows["helpful, transcript is only the score"] = Scenario(0, "helpful", terse=True)
     rows["helpful, temperature 0"] = Scenario(0, "helpful", **DECLARED)
     rows["two thirds fail, all repaired"] = CLEAR_WIN
     rows["the same, temperature 0"] = replace(CLEAR_WIN, **DECLARED)
@@ -142,6 +139,36 @@ def harm(bench: Bench) -> Iterator[Row]:
     for name, scenario in rows.items():
         most = 0.05 if scenario.edit == "no-effect" else 1
         yield [name, *(bench.cell(replace(scenario, cases=cases), "worse", most=most) for cases in SIZES)]
+
+
+def breaks(bench: Bench) -> Iterator[Row]:
+    harm = Terms(seek_harm=True)
+    rows = {
+        "found: all repaired, one broken": (Scenario(0, "repairs all, breaks one"), 0.95, 1.0),
+        "found: one broken, in `eval --against`": (Scenario(0, "breaks one", terms=harm), 0.95, 1.0),
+        "false: helpful": (Scenario(0, "helpful"), 0.0, 0.05),
+        "false: helpful, 5% of rollouts cut off": (
+            Scenario(0, "helpful", outages=0.05, mishaps=True),
+            0,
+            0.05,
+        ),
+    }
+    yield ["A break is reported", *(f"{cases} cases" for cases in SIZES)]
+    for name, (scenario, least, most) in rows.items():
+        yield [name, *(_breaks_found(bench, replace(scenario, cases=n), least, most) for n in SIZES)]
+
+
+def _breaks_found(bench: Bench, scenario: Scenario, least: float, most: float) -> str:
+    """Among the trials that got as far as looking for breaks."""
+    found = []
+    for student, measured in simulate(scenario, bench.trials, bench.seed):
+        pairs = enumerate(zip(student.base, student.candidate, strict=True))
+        broken = {str(case) for case, (before, after) in pairs if after < before}
+        if measured.interval and (broken or not least):
+            found.append(bool(broken.intersection(measured.broken) if least else measured.broken))
+    if not least <= fmean(found) <= most:
+        bench.missed.append(f"{scenario}: {fmean(found):.1%}")
+    return f"{fmean(found):.1%}"
 
 
 def intervals(bench: Bench) -> Iterator[Row]:
@@ -168,7 +195,7 @@ def _interval_figures(bench: Bench, scenario: Scenario) -> Row:
     ]
 
 
-TABLES = {table.__name__: table for table in (targets, rehearsed, nulls, small, harm, intervals)}
+TABLES = {table.__name__: table for table in (targets, rehearsed, nulls, small, harm, breaks, intervals)}
 
 
 def print_table(rows: Iterator[Row]) -> None:

@@ -55,6 +55,7 @@ EDITS: dict[str, Callable[[random.Random, Chances], Chances]] = {
     "repairs all": lambda rng, base: _repair(rng, base, 1),
     "repairs one": lambda rng, base: _move(rng, base, [base.index(min(base))], 1, HIGH),
     "repairs all, breaks one": lambda rng, base: _move(rng, _repair(rng, base, 1), _passing(base), 1, LOW),
+    "breaks one": lambda rng, base: _move(rng, base, _passing(base), 1, LOW),
     "+0.1": lambda rng, base: [min(chance + 0.1, 1) for chance in base],
     "+0.2": lambda rng, base: [min(chance + 0.2, 1) for chance in base],
     "+0.3": lambda rng, base: [min(chance + 0.3, 1) for chance in base],
@@ -70,11 +71,9 @@ class Scenario:
     assertions: int = 1
     frozen: bool = False
     """As at temperature 0: a case's result is drawn once for each text, and then replayed."""
-    terse: bool = False
-    """The transcript holds nothing but the score. Otherwise no two are alike, unless frozen."""
-    stamped: bool = False
-    """No two transcripts are alike, even when frozen."""
     outages: float = 0
+    mishaps: bool = False
+    """The outages look like something that a skill could cause, such as a reply that is cut off."""
     candidates: int = 1
     terms: Terms = field(default_factory=Terms)
 
@@ -105,13 +104,12 @@ class Student:
     def roll(self, draw: Draw) -> Outcome:
         scenario = self.scenario
         if scenario.outages and self.rng.random() < scenario.outages:
-            return Outcome(None, "outage")
+            return Outcome(None, suspect=scenario.mishaps)
         chance = (self.base if draw.arm == "base" else self.candidate)[int(draw.case)]
         score = sum(self.rng.random() < chance for _ in range(scenario.assertions)) / scenario.assertions
         if scenario.frozen:
             score = self._replays.setdefault((draw.case, draw.arm), score)
-        alike = (scenario.terse or scenario.frozen) and not scenario.stamped
-        return Outcome(score, str(score if alike else draw.repeat))
+        return Outcome(score)
 
 
 def gate(student: Student) -> Measurement:

@@ -6,27 +6,34 @@ from skillkeeper.gate.paired.compare import MIN_CASES, compare, expected_rollout
 from skillkeeper.gate.paired.draws import Outcome, Terms
 from skillkeeper.gate.paired.signs import cases_to_reach, sign_test
 
+CRASH = "crash"
+
+
+def flaky(repeat):
+    """Shows early that the agent is not a fixed one."""
+    return 0.25 * (repeat % 2)
+
 
 class Agent:
     """A case's entry is its score, or a function from the repeat number to one. Repeat 0 is the baseline."""
 
-    def __init__(self, base, candidate, replays=False):
-        self.scores, self.replays = {"base": base, "candidate": candidate}, replays
+    def __init__(self, base, candidate):
+        self.scores = {"base": base, "candidate": candidate}
         self.baseline = {f"case-{i}": self.outcome(i, "base", 0) for i in range(len(base))}
         self.batches = []
 
     def outcome(self, index, arm, repeat):
         score = self.scores[arm][index]
         score = score(repeat) if callable(score) else score
-        return Outcome(score, str(score if self.replays else repeat))
+        return Outcome(None, suspect=True) if score == CRASH else Outcome(score)
 
     def run(self, draws):
         self.batches.append(draws)
         return [self.outcome(int(d.case.removeprefix("case-")), d.arm, d.repeat) for d in draws]
 
 
-def measure(base, candidate, replays=False, **terms):
-    agent = Agent(base, candidate, replays)
+def measure(base, candidate, **terms):
+    agent = Agent(base, candidate)
     return compare(agent.baseline, agent.run, Terms(**terms))
 
 
@@ -46,21 +53,23 @@ def test_a_clear_win_takes_few_rollouts_in_few_batches():
 
 
 def test_at_temperature_zero_each_case_is_run_once():
-    result = measure([0] * 8 + [1] * 4, [1] * 12, replays=True, deterministic=True)
+    result = measure([0] * 8 + [1] * 4, [1] * 12, deterministic=True)
     assert (result.verdict, result.rollouts, result.p_value) == ("better", 12, 1 / 256)
 
 
 def test_small_graded_gains_on_the_fewest_cases_are_enough():
-    assert measure([6 / 8] * MIN_CASES, [7 / 8] * MIN_CASES).verdict == "better"
+    assert (
+        measure([lambda repeat: 5 / 8 + repeat % 2 / 8] * MIN_CASES, [7 / 8] * MIN_CASES).verdict == "better"
+    )
 
 
 def test_a_smaller_level_asks_for_more():
-    usual, strict = (measure([0] * 6, [1] * 6, level=level) for level in (0.05, 0.001))
+    usual, strict = (measure([flaky] * 6, [1] * 6, level=level) for level in (0.05, 0.001))
     assert strict.p_value <= 0.001 < usual.p_value <= 0.05
 
 
 def test_one_case_is_not_a_gain():
-    result = measure([0] + [1] * 11, [1] * 12)
+    result = measure([flaky] + [1] * 11, [1] * 12)
     assert ending(result) == ("inconclusive", "no_gain")
     assert "gains in 1 held-out case, and 2 are needed" in result.reason
 
@@ -71,7 +80,7 @@ def test_an_unlucky_baseline_is_not_a_gain():
 
 
 def test_wins_that_leave_the_whole_set_lower_are_not_a_gain():
-    result = measure([0.5, 0.5, 0.9, 0.9], [0.6, 0.6, 0.5, 0.5])
+    result = measure([lambda repeat: 0.5 - repeat / 100, 0.5, 0.9, 0.9], [0.6, 0.6, 0.5, 0.5])
     assert ending(result) == ("inconclusive", "no_gain")
     assert result.after < result.before
 
@@ -80,15 +89,15 @@ def test_wins_that_leave_the_whole_set_lower_are_not_a_gain():
 @pytest.mark.parametrize(("repaired", "finding"), [(4, "no_gain"), (5, "gain")])
 def test_replays_count_once_whether_declared_or_not(declared, repaired, finding):
     candidate = [1] * repaired + [0] * (8 - repaired) + [1] * 4
-    result = measure([0] * 8 + [1] * 4, candidate, replays=True, deterministic=declared)
+    result = measure([0] * 8 + [1] * 4, candidate, deterministic=declared)
     assert result.finding == finding
     assert (result.p_value <= 0.05) == (finding == "gain")
 
 
 def test_repeats_count_once_any_case_has_shown_variation():
-    late = lambda repeat: 0 if repeat == 3 else 1  # noqa: E731
-    assert measure([0, 0, 1, 1, 1, 1], [1] * 6, replays=True).verdict == "inconclusive"
-    assert measure([0, 0, 1, 1, 1, late], [1] * 6, replays=True).verdict == "better"
+    late = lambda repeat: 0 if repeat == 2 else 1  # noqa: E731
+    assert measure([0, 0, 1, 1, 1, 1], [1] * 6).verdict == "inconclusive"
+    assert measure([0, 0, 1, 1, 1, late], [1] * 6).verdict == "better"
 
 
 @pytest.mark.parametrize(
@@ -109,7 +118,7 @@ def test_too_few_cases_costs_nothing_and_says_how_many_more(base, terms, missing
 
 
 def test_an_agent_found_to_replay_may_turn_out_to_have_too_few_cases():
-    result = measure([0] * 3 + [1] * 9, [1] * 12, replays=True)
+    result = measure([0] * 3 + [1] * 9, [1] * 12)
     assert result.finding == "too_few_cases"
     assert "add 2 more" in result.reason
 
@@ -148,7 +157,7 @@ def test_breaks_are_bounded_and_listed(passing, broken, critical, verdict):
 
 
 def test_harm_is_sought_only_when_asked():
-    base, candidate = [1] * 12, [0] + [1] * 11
+    base, candidate = [1] * 12, [flaky] + [1] * 11
     assert ending(measure(base, candidate)) == ("inconclusive", "no_gain")
     assert ending(measure(base, candidate, seek_harm=True)) == ("worse", "breaks")
     assert ending(measure([0.75] * 6, [0.5] * 6, seek_harm=True)) == ("worse", "loss")
@@ -159,7 +168,7 @@ def test_harm_is_sought_only_when_asked():
 @pytest.mark.parametrize(("broken", "verdict"), [(2, "inconclusive"), (5, "worse")])
 def test_replayed_breaks_are_listed_but_worse_only_beyond_chance(declared, broken, verdict):
     candidate = [0] * broken + [1] * (12 - broken)
-    result = measure([1] * 12, candidate, replays=True, deterministic=declared, seek_harm=True)
+    result = measure([1] * 12, candidate, deterministic=declared, seek_harm=True)
     assert (*ending(result), len(result.broken)) == (verdict, "breaks", broken)
 
 
@@ -185,15 +194,42 @@ def test_too_many_unscored_void_the_decision(deterministic, base, candidate):
 
 
 def test_a_critical_case_must_be_scored():
-    base, candidate = [0] * 8 + [1] * 4, [1] * 11 + [None]
+    base, candidate = [0] * 20 + [CRASH], [1] * 20 + [CRASH]
     assert measure(base, candidate).unmeasured == 1
-    assert measure(base, candidate, critical=frozenset({"case-11"})).finding == "unscored"
+    assert measure(base, candidate, critical=frozenset({"case-20"})).finding == "unscored"
 
 
-def test_a_sample_of_many_zeros_still_describes_the_whole_set():
-    result = measure([0] * 80 + [1] * 20, [0.5] * 80 + [1] * 20)
-    assert (result.cases, result.unmeasured) == (100, 40)
-    assert (result.before, result.after) == pytest.approx((0.2, 0.6))
+def test_no_verdict_stands_while_an_outage_keeps_a_case_from_being_scored():
+    assert measure([0] * 20 + [1], [1] * 20 + [None]).finding == "unscored"
+
+
+@pytest.mark.parametrize("slip", range(5))
+@pytest.mark.parametrize("expects_gain", [True, False])
+def test_one_slip_of_the_base_or_the_candidate_hides_no_break(slip, expects_gain):
+    for base, candidate in (
+        (lambda repeat: int(repeat != slip), 0),
+        (1, lambda repeat: int(repeat == slip + 2)),
+    ):
+        assert measure([0] * 8 + [base], [1] * 8 + [candidate], expects_gain=expects_gain).broken == (
+            "case-8",
+        )
+
+
+@pytest.mark.parametrize("deterministic", [True, False])
+def test_cases_that_are_lost_only_under_the_candidate_are_broken(deterministic):
+    result = measure([0] * 8 + [1] * 4, [1] * 10 + [CRASH] * 2, deterministic=deterministic)
+    assert (result.finding, result.broken, result.after) == ("breaks", ("case-10", "case-11"), 10 / 12)
+    assert "2 because the run no longer finishes" in result.reason
+
+
+def test_an_edit_that_makes_every_run_crash_is_worse():
+    assert measure([1] * 8, [CRASH] * 8, seek_harm=True).verdict == "worse"
+
+
+def test_a_loss_that_passes_or_that_hits_both_arms_is_no_score():
+    twice = lambda repeat: CRASH if repeat < 3 else 1  # noqa: E731
+    result = measure([0] * 20 + [1, CRASH], [1] * 20 + [twice, CRASH])
+    assert (result.verdict, result.after, result.broken, result.unmeasured) == ("better", 1, (), 1)
 
 
 def test_the_sign_test_on_worked_values():
@@ -205,8 +241,8 @@ def test_the_sign_test_on_worked_values():
 @pytest.mark.parametrize(
     "build",
     [
-        lambda: Outcome(1.5, ""),
-        lambda: Outcome(float("nan"), ""),
+        lambda: Outcome(1.5),
+        lambda: Outcome(float("nan")),
         lambda: Terms(0),
         lambda: Terms(concurrency=0),
     ],

@@ -34,7 +34,7 @@ def share(measurements, verdict="better"):
         (12, "trade", 0, 0.05, math.inf),
         (30, "no-effect", 0, 0.05, 35),
         (30, "helpful", 0.95, 1, 60),
-        (100, "helpful", 0.97, 1, 120),
+        (100, "helpful", 0.97, 1, 160),
     ],
 )
 def test_targets(cases, edit, least, most, rollouts):
@@ -63,6 +63,11 @@ def test_worse_is_held_to_the_same_level():
     assert share(results(Scenario(12, "harmful", terms=terms), 100), "worse") >= 0.9
 
 
+def test_a_lone_break_is_found():
+    found = results(Scenario(30, "repairs all, breaks one"), 400)
+    assert fmean(bool(each.broken) for each in found) >= 0.95
+
+
 def test_a_graded_gain_is_found_on_six_cases():
     assert share(results(Scenario(6, "+0.2", "partial", assertions=8))) >= 0.9
 
@@ -77,9 +82,7 @@ def test_accepted_edits_report_their_true_gain(scenario):
 def test_over_every_run_of_coin_tosses_the_wager_is_won_no_more_often_than_its_level():
     def won(tosses):
         scores = iter(tosses)
-        trial = Trial(
-            {"a": Outcome(0, "")}, lambda draws: [Outcome(next(scores), "") for _ in draws], Terms(0.3)
-        )
+        trial = Trial({"a": Outcome(0)}, lambda draws: [Outcome(next(scores)) for _ in draws], Terms(0.3))
         wager = Wager(trial, 1)
         for _ in range(6):
             wager.play(["a"])
@@ -92,7 +95,7 @@ def test_over_every_run_of_coin_tosses_the_wager_is_won_no_more_often_than_its_l
 def test_any_outcomes_give_a_sound_and_repeatable_measurement(seed):
     rng = random.Random(seed)
     cases = [f"secret-{i}" for i in range(rng.choice([0, 3, 4, 7, 12, 70]))]
-    outages, prints = rng.choice([0, 0, 0.1, 0.6]), rng.choice([1, 1000])
+    outages, suspect = rng.choice([0, 0, 0.1, 0.6]), rng.random() < 0.5
     scores = {arm: rng.choices([0, 0.1, 0.75, 1], k=2) for arm in ("base", "candidate")}
     flags = {"deterministic": rng.random() < 0.3, "seek_harm": rng.random() < 0.5}
     terms = Terms(
@@ -102,9 +105,7 @@ def test_any_outcomes_give_a_sound_and_repeatable_measurement(seed):
 
     def outcome(case, arm, repeat):
         dice = random.Random(f"{seed} {case} {arm} {repeat}")
-        return Outcome(
-            None if dice.random() < outages else dice.choice(scores[arm]), str(dice.randrange(prints))
-        )
+        return Outcome(None, suspect) if dice.random() < outages else Outcome(dice.choice(scores[arm]))
 
     def run(draws):
         assert draws

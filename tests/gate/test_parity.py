@@ -6,15 +6,15 @@ from skillkeeper.gate.paired.draws import Outcome, Terms
 from skillkeeper.gate.paired.parity import show_parity
 
 
-def share_shown(base, candidate, varies=True, trials=300):
+def share_shown(base, candidate, trials=300, **terms):
     rng, rates = random.Random(7), {"base": base, "candidate": candidate}
 
     def outcome(case, arm):
-        return Outcome(float(rng.random() < rates[arm][int(case)]), str(rng.random() if varies else ""))
+        return Outcome(float(rng.random() < rates[arm][int(case)]))
 
     def trial():
         baseline = {str(case): outcome(case, "base") for case in range(len(base))}
-        return show_parity(baseline, lambda draws: [outcome(d.case, d.arm) for d in draws], Terms())
+        return show_parity(baseline, lambda draws: [outcome(d.case, d.arm) for d in draws], Terms(**terms))
 
     return sum(trial().finding == "no_worse" for _ in range(trials)) / trials
 
@@ -32,5 +32,5 @@ def test_a_loss_at_the_margin_or_a_break_is_not(base, candidate):
     assert share_shown(base, candidate) <= 0.05
 
 
-def test_replays_are_not_counted():
-    assert share_shown([1] * 12, [1] * 12, varies=False, trials=1) == 0
+def test_at_temperature_zero_one_pass_must_do():
+    assert share_shown([1] * 12, [1] * 12, deterministic=True, trials=1) == 0

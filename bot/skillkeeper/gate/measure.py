@@ -1,6 +1,5 @@
 """Connects the paired test to real rollouts. One measurement serves `evolve` and `eval --against`."""
 
-import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 
@@ -16,7 +15,6 @@ from skillkeeper.skills.skill import Skill
 from skillkeeper.state.measurement import Measurement
 
 LEVEL = 0.05
-_ID_LIKE = re.compile(r"\d|^[a-f]+$")
 
 Test = Callable[[Mapping[str, Outcome], Run, Terms], Measurement]
 
@@ -86,8 +84,4 @@ def _distinct(cases: Sequence[Case]) -> list[Case]:
 
 
 def _outcome(rollout: Rollout) -> Outcome:
-    """Times and ids differ between runs of an agent that otherwise replays itself, so they are left out."""
-    words = [
-        word for word in re.findall(r"\w+", rollout.trajectory.model_dump_json()) if not _ID_LIKE.search(word)
-    ]
-    return Outcome(rollout.grade.score, digest(words, rollout.grade.score))
+    return Outcome(rollout.grade.score, suspect=rollout.grade.loss not in (None, "outage", "machine"))

@@ -27,7 +27,7 @@ class Measurement(Record):
     still_failing: tuple[str, ...] = ()
     """Cases that got full marks in no rollout of either version."""
     unmeasured: int = 0
-    """Cases without a score in both arms behind those figures: unscored, or left out of a sample."""
+    """Cases without a score in both arms behind those figures."""
 
     @property
     def on_the_merits(self) -> bool:

@@ -2,9 +2,10 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
+from itertools import starmap
 
 from skillkeeper.gate.paired import findings
-from skillkeeper.gate.paired.breaks import find_breaks, past_bound
+from skillkeeper.gate.paired.breaks import fell, find_breaks, past_bound
 from skillkeeper.gate.paired.draws import Outcome, Run, Terms
 from skillkeeper.gate.paired.estimate import estimate
 from skillkeeper.gate.paired.evidence import Evidence, seek_gain, seek_loss
@@ -30,7 +31,9 @@ def compare(baseline: Mapping[str, Outcome], run: Run, terms: Terms) -> Measurem
     try:
         trial.cover("base", trial.cases)
         gain = seek_gain(trial)
-        if gain.shown or terms.seek_harm:
+        # Where each case counts once, breaks can be the very reason that no gain was shown.
+        is_offset = gain.cases and not trial.varies and any(starmap(fell, trial.first_scores().values()))
+        if gain.shown or is_offset or terms.seek_harm:
             return _over_whole_set(trial, gain)
         trial.require_scored()
         return _without_gain(trial, gain)

@@ -21,8 +21,8 @@ class Draw:
 class Outcome:
     score: float | None
     """In [0, 1], or None when the rollout could not be scored."""
-    fingerprint: str
-    """Names the transcript's content. It must leave out times, ids and temporary paths."""
+    suspect: bool = False
+    """It was lost in a way that a skill can cause, such as a crash or a context that overflows."""
 
     def __post_init__(self) -> None:
         if self.score is not None and not 0 <= self.score <= 1:

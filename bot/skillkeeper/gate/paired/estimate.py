@@ -30,9 +30,8 @@ class Estimate:
 
 def estimate(trial: Trial) -> Estimate:
     firsts = trial.first_scores()
-    weights = [trial.weights[case] for case in firsts]
-    before, after = (fmean(scores, weights) for scores in zip(*firsts.values(), strict=True))
-    margin = STANDARD_ERRORS * math.sqrt(_variance_of_total(trial)) / sum(weights)
+    before, after = (fmean(scores) for scores in zip(*firsts.values(), strict=True))
+    margin = STANDARD_ERRORS * math.sqrt(_variance_of_total(trial)) / len(firsts)
     return Estimate(before, after, (max(after - before - margin, -1), min(after - before + margin, 1)))
 
 
@@ -46,13 +45,13 @@ def _variance_of_total(trial: Trial) -> float:
     # One more rollout's worth of spread, lest a few rollouts that happen to agree claim certainty.
     scores = [score for pair in firsts.values() for score in pair]
     floor = _squares(scores) / (len(scores) - 1)
-    return floor + sum(trial.weights[case] ** 2 * variance for case, variance in noise.items())
+    return floor + sum(noise.values())
 
 
 def _repeated(trial: Trial, case: str) -> bool:
-    """Replays say nothing of noise, and a case that stands for others also carries their spread."""
+    """Replays say nothing of noise."""
     rollouts = sum(len(trial.scores(case, arm)) for arm in ARMS)
-    return trial.varies and trial.weights[case] == 1 and rollouts > len(ARMS)
+    return trial.varies and rollouts > len(ARMS)
 
 
 def _noise(trial: Trial, case: str) -> float:

@@ -58,8 +58,6 @@ def _by_wager(trial: Trial, direction: Literal[1, -1], cases_needed: int) -> Evi
 
 def _by_signs(trial: Trial, direction: int, cases_needed: int) -> Evidence:
     margins = {case: direction * (after - before) for case, (before, after) in trial.first_scores().items()}
-    # A case left out of the sample scored 0 and may hide a gain, so it counts against a claim of loss.
-    hidden = [-1.0] * (len(trial.baseline) - len(trial.cases)) if direction < 0 else []
-    p_value = sign_test([*margins.values(), *hidden])
+    p_value = sign_test(margins.values())
     cases = frozenset(case for case, margin in margins.items() if sign(margin) > 0)
     return Evidence(p_value <= trial.terms.level and len(cases) >= cases_needed, p_value, cases)

@@ -25,6 +25,8 @@ def broke(trial: Trial, broken: Sequence[str], evidence: Evidence, verdict: Verd
     critical = len(trial.terms.critical.intersection(broken))
     reason = f"The edit breaks {_cases(len(broken))} that passed before"
     reason += f", {critical} marked critical" if critical else ""
+    if unfinished := len(trial.unfinished.intersection(broken)):
+        reason += f", {unfinished} because the run no longer finishes"
     if trial.terms.seek_harm and verdict != "worse" and not critical:
         reason += ", though chance could explain that"
     return _ending(trial, verdict, "breaks", f"{reason}.", evidence.p_value)

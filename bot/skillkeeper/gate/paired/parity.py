@@ -42,19 +42,15 @@ def _wealth(trial: Trial) -> float:
         for before, after in zip(scores[::2], scores[1::2], strict=True):
             if before is not None and after is not None:
                 wealth *= 1 + STAKE * (after - before + MARGIN)
-        # An agent that replays itself has nothing more to show.
-        if not HOPELESS < wealth < 1 / trial.terms.level or trial.terms.deterministic or not trial.varies:
+        # At temperature 0 a further pass would only be paid for again.
+        if not HOPELESS < wealth < 1 / trial.terms.level or trial.terms.deterministic:
             break
     return wealth
 
 
 def _ending(trial: Trial, evidence: Evidence) -> Measurement:
     needed = math.ceil(-math.log(trial.terms.level, 1 + STAKE * MARGIN))
-    if (
-        not evidence.shown
-        and (trial.terms.deterministic or not trial.varies)
-        and needed > len(trial.baseline)
-    ):
+    if not evidence.shown and trial.terms.deterministic and needed > len(trial.baseline):
         missing = needed - len(trial.baseline)
         reason = f"The agent repeats itself, so each case counts once: add {missing} held-out cases."
         return findings.too_few_cases(trial, 0, replays=True).model_copy(update={"reason": reason})

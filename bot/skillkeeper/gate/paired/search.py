@@ -15,7 +15,7 @@ MAX_CREDIT = 64
 
 def patience(cases: int) -> int:
     """The rollouts that an edit gets before it has won anything."""
-    return min(22 + cases // 5, 40)
+    return min(22 + cases // 5, 37)
 
 
 def pursue(wager: Wager, cases_needed: int) -> bool:
@@ -31,11 +31,12 @@ def pursue(wager: Wager, cases_needed: int) -> bool:
 
 
 def seek_variation(trial: Trial) -> None:
-    """Rerun the base until two transcripts differ. With an agent that prints little, that takes a while."""
-    least_run = sorted(trial.cases, key=lambda case: trial.asked[case, "base"])
-    reruns = islice(cycle(least_run), patience(len(trial.baseline)))
+    """Rerun until some case gives two different scores. A failure seen once is likeliest to be luck."""
+    seen = [(case, arm) for case in trial.cases for arm in ARMS if trial.scores(case, arm)]
+    seen.sort(key=lambda each: (len(trial.scores(*each)), trial.scores(*each)[0]))
+    reruns = islice(cycle(seen), patience(len(trial.baseline)))
     while not trial.varies and (batch := list(islice(reruns, trial.terms.concurrency))):
-        trial.draw((case, "base") for case in batch)
+        trial.draw(batch)
 
 
 def _advance(wager: Wager, room: int) -> bool:

@@ -4,12 +4,16 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 
 from skillkeeper.gate.paired.draws import ARMS, Arm, Draw, Outcome, Run, Terms
-from skillkeeper.gate.paired.sample import weighted_cases
 from skillkeeper.gate.paired.signs import sign
+from skillkeeper.records import digest
 
 MAX_UNSCORED = 0.2
 EARLY_ROLLOUTS = 20
 """A few outages in the first batch are judged against this many rollouts, not against the batch."""
+ATTEMPTS = 3
+LOSSES_TO_BLAME = 3
+"""Under the candidate, and as many again for each loss under the base."""
+INQUIRY_PAIRS = 5
 
 
 class UnscoredError(Exception):
@@ -20,16 +24,20 @@ class Trial:
     def __init__(self, baseline: Mapping[str, Outcome], run: Run, terms: Terms) -> None:
         self.baseline = baseline
         self.terms = terms
-        self.weights = weighted_cases(baseline, terms)
-        self.cases = list(self.weights)
+        self.cases = sorted(baseline, key=digest)
+        """Shuffled, so that a search that stops early does not follow the eval file's order."""
         self.rollouts = 0
         self.unscored = 0
         self.varies = False
-        """Whether some case and arm has given two different transcripts."""
+        """Whether some case and arm has given two different scores. Words can vary while scores are fixed."""
+        self.unfinished: set[str] = set()
+        """Cases that are lost under the candidate alone. There each loss counts as 0."""
         self.asked: Counter[tuple[str, Arm]] = Counter()
         self._run = run
         self._scores: dict[tuple[str, Arm], list[float]] = {(c, a): [] for c in baseline for a in ARMS}
-        self._fingerprints: dict[tuple[str, Arm], str] = {}
+        self._losses: Counter[tuple[str, Arm]] = Counter(
+            (case, "base") for case, outcome in baseline.items() if outcome.suspect
+        )
         for case, outcome in baseline.items():
             self._remember(case, "base", outcome)
 
@@ -49,37 +57,63 @@ class Trial:
         return sum(signs) / max(len(signs), 1)
 
     def draw(self, wanted: Iterable[tuple[str, Arm]]) -> list[float | None]:
-        draws = [self._next(case, arm) for case, arm in wanted]
-        outcomes = self._run(draws) if draws else []
-        for draw, outcome in zip(draws, outcomes, strict=True):
-            self._remember(draw.case, draw.arm, outcome)
-        self.rollouts += len(draws)
-        self.unscored += sum(outcome.score is None for outcome in outcomes)
+        made = self._made(wanted)
+        further = self._inquire([draw.case for draw, each in made if each.suspect and draw.arm != "base"])
+        scores = [self._remember(draw.case, draw.arm, outcome) for draw, outcome in (*made, *further)]
+        self.unscored += scores.count(None)
         if self.unscored > MAX_UNSCORED * max(self.rollouts, EARLY_ROLLOUTS):
             raise UnscoredError
-        return [outcome.score for outcome in outcomes]
+        return scores[: len(made)]
 
     def cover(self, arm: Arm, cases: Sequence[str]) -> None:
-        """Get a first score for each case, trying twice at most."""
-        for attempt in range(2):
-            unseen = (case for case in cases if not self.scores(case, arm))
+        """Get a first score for each case, unless it is lost again and again."""
+        for attempt in range(ATTEMPTS):
+            unseen = (case for case in cases if not self.scores(case, arm) and self._losses[case, arm] < 2)
             self.draw((case, arm) for case in unseen if self.asked[case, arm] <= attempt)
 
     def require_scored(self) -> None:
-        lost = {case for case, arm in self.asked if not self.scores(case, arm)}
+        """A few cases that cannot be scored are left out. One that an outage took is waited for."""
+        lacking = [(case, arm) for case, arm in self.asked if not self.scores(case, arm)]
+        lost = {case for case, _ in lacking}
         if (
-            self.unscored > MAX_UNSCORED * self.rollouts
+            any(self.asked[each] >= ATTEMPTS and not self._losses[each] for each in lacking)
+            or self.unscored > MAX_UNSCORED * self.rollouts
             or len(lost) > MAX_UNSCORED * len(self.cases)
             or lost & self.terms.critical
         ):
             raise UnscoredError
 
-    def _next(self, case: str, arm: Arm) -> Draw:
-        self.asked[case, arm] += 1
-        return Draw(case, arm, self.asked[case, arm])
+    def _inquire(self, cases: Sequence[str]) -> list[tuple[Draw, Outcome]]:
+        """Runs both arms at once where the candidate was lost. A provider's bad minute hits them alike."""
+        made: list[tuple[Draw, Outcome]] = []
+        finished: Counter[tuple[str, Arm]] = Counter()
+        doubtful = [case for case in dict.fromkeys(cases) if case not in self.unfinished]
+        for _ in range(INQUIRY_PAIRS):
+            doubtful = [c for c in doubtful if max(self._losses[c, "base"], finished[c, "candidate"]) < 2]
+            made += (pairs := self._made((case, arm) for case in doubtful for arm in ARMS))
+            finished.update((draw.case, draw.arm) for draw, outcome in pairs if outcome.score is not None)
+            self.unfinished.update(
+                case
+                for case in doubtful
+                if self._losses[case, "candidate"] >= LOSSES_TO_BLAME * (1 + self._losses[case, "base"])
+                if finished[case, "base"]
+            )
+            doubtful = [case for case in doubtful if case not in self.unfinished]
+        return made
 
-    def _remember(self, case: str, arm: Arm, outcome: Outcome) -> None:
-        if outcome.score is not None:
-            self._scores[case, arm].append(outcome.score)
-            first = self._fingerprints.setdefault((case, arm), outcome.fingerprint)
-            self.varies |= first != outcome.fingerprint
+    def _made(self, wanted: Iterable[tuple[str, Arm]]) -> list[tuple[Draw, Outcome]]:
+        draws = []
+        for case, arm in wanted:
+            self.asked[case, arm] += 1
+            draws.append(Draw(case, arm, self.asked[case, arm]))
+        made = list(zip(draws, self._run(draws) if draws else [], strict=True))
+        self.rollouts += len(draws)
+        self._losses.update((draw.case, draw.arm) for draw, outcome in made if outcome.suspect)
+        return made
+
+    def _remember(self, case: str, arm: Arm, outcome: Outcome) -> float | None:
+        is_blamed = outcome.suspect and arm == "candidate" and case in self.unfinished
+        if (score := 0 if is_blamed else outcome.score) is not None:
+            self._scores[case, arm].append(score)
+            self.varies |= bool(sign(score - self._scores[case, arm][0]))
+        return score

@@ -52,7 +52,7 @@ class Wager:
     def open(self) -> None:
         """Bet on the candidate's first pass against the baseline, which a gain must pay for in any case.
 
-        These pairs are fair too, as all count. A sample leaves out only cases that could not have lost.
+        These pairs are fair too, as all count.
         """
         trial = self.trial
         self._wealth = 1 - OPENING_SHARE
