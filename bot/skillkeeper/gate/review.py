@@ -1,12 +1,14 @@
 """SkillPivot's reviewer."""
 
+from contextlib import suppress
 from typing import Annotated
 
 from pydantic import Field
 
+from skillkeeper.errors import OutsideError
 from skillkeeper.gate.candidate import Candidate
 from skillkeeper.gate.static import Limits
-from skillkeeper.models.client import Models
+from skillkeeper.models.client import Models, UnusableReplyError
 from skillkeeper.models.structured import Sentences
 from skillkeeper.records import Record
 from skillkeeper.state.rounds import Review
@@ -23,9 +25,13 @@ class Scores(Record):
     generality: Score
 
 
-def review(models: Models, candidate: Candidate) -> Review:
-    scores = models.ask("reviewer", prompt("gate/prompts/review", candidate=candidate), Scores)
-    return Review(**scores.model_dump())
+def review(models: Models, candidate: Candidate) -> Review | None:
+    """None if the reviewer cannot be made to answer. That is no verdict, so the measurement decides alone."""
+    asked = prompt("gate/prompts/review", candidate=candidate)
+    for repeat in ("", "again"):
+        with suppress(UnusableReplyError):
+            return Review(**models.ask("reviewer", asked, Scores, repeat=repeat).model_dump())
+    return None
 
 
 def approves(scores: Review) -> bool:
@@ -47,5 +53,8 @@ def repeats_a_refusal(models: Models, candidate: Candidate, limits: Limits) -> s
         refused=limits.refused[-20:],
         objections=limits.objections,
     )
-    comparison = models.ask("writer", asked, Comparison)
+    try:
+        comparison = models.ask("writer", asked, Comparison)
+    except UnusableReplyError as error:  # it says nothing about the edit, so it must not end the round
+        raise OutsideError(error.cause, error.remedy) from error
     return (comparison.reason or "It is the same idea.") if comparison.is_repeat else None

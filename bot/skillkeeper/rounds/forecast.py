@@ -13,7 +13,8 @@ from skillkeeper.models.cli_endpoint import expected_run
 from skillkeeper.models.prices import at_list_price
 from skillkeeper.rounds.rehearsal import expected_rehearsal
 from skillkeeper.skills.cases import Case, Side, on_side, uses
-from skillkeeper.skills.skill import CHARACTERS_PER_TOKEN, Skill
+from skillkeeper.skills.skill import Skill
+from skillkeeper.tokens import estimate_tokens
 
 STEPS = 3
 CONVERSATION_TOKENS = 1200
@@ -35,7 +36,7 @@ class Forecast:
     def drafting(self) -> Usage:
         if not (written := to_write(sum(self.lacking.values()))):
             return Usage()
-        read = sum(len(self.skill.texts[file]) for file in Brief(self.skill).shown) // CHARACTERS_PER_TOKEN
+        read = sum(estimate_tokens(self.skill.texts[file]) for file in Brief(self.skill).shown)
         return _total(
             (self._call("writer", read, CASES_FOR_A_NEED * CASE_TOKENS), 1 + -(-written // CASES_FOR_A_NEED)),
             (self._call("reviewer", read + written * CASE_TOKENS), 1),
@@ -50,15 +51,19 @@ class Forecast:
         )
         gate = held_out + expected_rollouts(held_out)
         rehearsal = expected_rehearsal(training) * self.config.stages.rehearsal
-        size = len(self.skill.document.text) // CHARACTERS_PER_TOKEN
+        size = estimate_tokens(self.skill.document.text)
         return _total(
             (
-                self._rollout("student", size),
+                self.rollout,
                 training + rehearsal + gate * (1 + len(self.config.models.other_students)),
             ),
             (self._rollout("teacher", size), self.config.teacher.failures),
             (self._call("writer", size), WRITER_CALLS),
         )
+
+    @property
+    def rollout(self) -> Usage:
+        return self._rollout("student", estimate_tokens(self.skill.document.text))
 
     @property
     def total(self) -> Usage:

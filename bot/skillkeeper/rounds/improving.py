@@ -71,7 +71,9 @@ class Improver:
         run.use_environment_of(eligible.folder)
         turn.queue.note(outcome := turn.take(eligible), run)
         is_audited = skill_id in self.fixer.results and not shorten
-        if is_audited and self.fixer.follow_leads(skill_id):  # an edit must be measured on top of the fixes
+        is_level_spent = outcome.ending != "proposed" and any(each.measurement for each in outcome.rounds)
+        # An edit must be measured on top of the fixes.
+        if is_audited and self.fixer.follow_leads(skill_id) and not is_level_spent:
             turn.queue.note(outcome := turn.take(eligible), run)
         return replace(outcome, worked=run.runner.rollouts + run.budget.total.calls > start)
 

@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from statistics import fmean
 
+from skillkeeper.errors import ReplyError
 from skillkeeper.evolvers.amender import amend
 from skillkeeper.evolvers.evolver import Evidence
 from skillkeeper.gate.candidate import Candidate
 from skillkeeper.gate.static import Limits, static_faults
-from skillkeeper.models.client import UnusableReplyError
 from skillkeeper.records import digest
 from skillkeeper.rollouts.job import Job
 from skillkeeper.rollouts.trajectory import Rollout
@@ -67,7 +67,7 @@ def rehearse(run: Run, evidence: Evidence, proposal: Proposal, limits: Limits) -
         run.say("the edit falls short on the training cases; amending it")
         try:
             amended = amend(run.models, evidence, best.proposal, best.faults, best.failures)
-        except UnusableReplyError:
+        except ReplyError:
             break
         if (take := _take(run, evidence, amended, limits)).merit <= best.merit:
             break

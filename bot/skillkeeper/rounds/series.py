@@ -1,7 +1,8 @@
 """The rounds that a skill has on one set of inputs. They count over runs, so a rerun does nothing."""
 
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from datetime import datetime
 from functools import cached_property
 
 from skillkeeper.config import Role
@@ -35,6 +36,7 @@ class Schedule:
     rounds: int = 1
     shorten: bool = False
     dry_run: bool = False
+    began: datetime = field(default_factory=now)
 
 
 @dataclass
@@ -54,6 +56,8 @@ class Series:
     @property
     def is_due(self) -> bool:
         """An open proposal that fails when measured again does not use up a round."""
+        if self.played and self._level_left < LEVEL / 1000:
+            return False
         if self._revisions:
             # If the revision failed, the original stands, and must have been measured on this version.
             is_stale = self._pending[0].skill_digest != self.subject.skill.digest
@@ -106,11 +110,18 @@ class Series:
 
     @property
     def _level(self) -> float:
-        """The candidates share the level. What a round did not use is left for later ones."""
-        used = sum(each.measurement.level for each in self.played if each.measurement and not each.replaces)
-        left = max(self.schedule.rounds - len(self._counted), 1)
-        # More rounds than were first asked for cannot share what is gone. They get an equal part each.
-        return (LEVEL - used) / min(left, SHARES) if used < 0.999 * LEVEL else LEVEL / self.schedule.rounds
+        """All of this run's tests of the skill share the level. What one did not use is left for the next."""
+        if self._level_left < LEVEL / 1000:  # only an edit that has just passed is measured again then
+            return LEVEL
+        may_fail_freely = self._to_measure_again is not None  # a fresh round would follow it
+        to_come = max(self.schedule.rounds - len(self._counted), 1) + may_fail_freely
+        return self._level_left / min(to_come, SHARES)
+
+    @property
+    def _level_left(self) -> float:
+        rounds = self.ledger.rounds
+        ours = (each.measurement for each in rounds if each.at >= self.schedule.began)
+        return LEVEL - sum(measured.level for measured in ours if measured)
 
     @property
     def _counted(self) -> list[Round]:

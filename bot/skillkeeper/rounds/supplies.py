@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 
 from skillkeeper.audit.leads import worked_round
-from skillkeeper.errors import OutsideError
+from skillkeeper.errors import OutsideError, ReplyError
 from skillkeeper.experience.fusion import fuse
 from skillkeeper.experience.library import Library
 from skillkeeper.experience.mining import Miner
@@ -13,9 +13,9 @@ from skillkeeper.experience.sources.source import Source, newest_of_each_first
 from skillkeeper.gate.paired.compare import expected_rollouts
 from skillkeeper.history.diffs import distillable
 from skillkeeper.models.budget import Usage
-from skillkeeper.models.client import UnusableReplyError
 from skillkeeper.records import digest
 from skillkeeper.rollouts.trajectory import Rollout
+from skillkeeper.rounds.forecast import Forecast
 from skillkeeper.rounds.rehearsal import expected_rehearsal
 from skillkeeper.rounds.run import Run
 from skillkeeper.rounds.subject import Subject
@@ -46,9 +46,14 @@ def roll_out_training(run: Run, subject: Subject, skill: Skill, ledger: Ledger) 
         held_out = len(on_side(subject.tasks or subject.queries, "held-out"))
         needed = (held_out + expected_rollouts(held_out)) * (1 + len(run.others))
         needed += expected_rehearsal(len(subject.training)) * run.config.stages.rehearsal
-        estimate = (
-            Usage().plus(run.spent_since(start), times=needed / len(cases)).model_copy(update={"replays": 0})
+        spent = run.spent_since(start)
+        # What came from the cache cost nothing this time, and so tells nothing of the price.
+        each = (
+            Forecast(run.config, skill, cases, {}).rollout
+            if spent.replays
+            else Usage().plus(spent, 1 / len(cases))
         )
+        estimate = Usage().plus(each, times=needed)
         run.budget.require(estimate, f"Measuring an edit (about {estimate})")
         run.gate_estimate = estimate
     elif unscored := [rollout.grade for rollout in rollouts if rollout.grade.score is None]:
@@ -77,7 +82,7 @@ def with_experience(
 ) -> tuple[Proposal, dict[str, Entry]]:
     """The proposal stands by itself when no entry is chosen, or the model cannot choose or fuse."""
     bank, weight = _current_entries(run, subject), weight_of(run, ledger)
-    with suppress(UnusableReplyError):
+    with suppress(ReplyError):
         if chosen := select(run.models, bank, skill, own, gaps, ledger.last_feedback):
             run.say(f"fusing with {len(chosen)} of {len(bank)} bank entries, at weight {weight:.2f}")
             return fuse(run.models, skill, own, chosen, weight), chosen
