@@ -16,6 +16,7 @@ from skillkeeper.gate.paired.compare import MIN_CASES
 from skillkeeper.gate.paired.draws import Terms
 from skillkeeper.gate.static import Limits, static_faults
 from skillkeeper.git.commits import commit_files
+from skillkeeper.git.filters import cleaned
 from skillkeeper.git.repository import Repository
 from skillkeeper.git.snapshots import WorkingSnapshot
 from skillkeeper.models.client import UnusableReplyError
@@ -158,7 +159,8 @@ class _Founding:
         repository, name = self.run.repository, self.folder.name
         origins = len({case.origin for case in self.approved})
         message = render("cases/imported/message", name=name, measured=measured, origins=origins)
-        commit = commit_files(repository, [repository.head()], files, f"{message}\n", datetime.now(UTC))
+        blobs = cleaned(repository, head := repository.head(), files)
+        commit = commit_files(repository, [head], blobs, f"{message}\n", datetime.now(UTC))
         title, _, body = message.partition("\n\n")
         plan = Plan(branch_of(name, shortening=False), (commit,), title, body, "", candidate.diff)
         leave_branch(repository, plan)

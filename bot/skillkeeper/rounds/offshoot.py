@@ -8,6 +8,7 @@ from skillkeeper.evolvers.evolver import NewSkill
 from skillkeeper.gate.decision import Decision
 from skillkeeper.gate.static import Limits
 from skillkeeper.git.commits import commit_files, patch_of
+from skillkeeper.git.filters import cleaned
 from skillkeeper.models.embeddings import Embedder
 from skillkeeper.publish.plan import Plan, branch_of, leave_branch
 from skillkeeper.rounds.founding import empty_folder, newborn
@@ -37,7 +38,8 @@ def try_offshoot(
     )
     message = f"skillkeeper({new.name}): Add a skill\n\nSkillkeeper-Held-Out: {figures}\n"
     files = {f"{path}/{SKILL_FILE}": candidate.skill.files[SKILL_FILE]}
-    commit = commit_files(run.repository, [run.repository.head()], files, message, now())
+    head = run.repository.head()
+    commit = commit_files(run.repository, [head], cleaned(run.repository, head, files), message, now())
     leave_branch(run.repository, plan := Plan(branch_of(new.name, False), (commit,), "", "", "", ""))
     reason = f"The new skill {new.name} is on {plan.branch}. Its tasks scored {figures}."
     diff = "".join(patch_of(file, None, content) for file, content in files.items())

@@ -107,6 +107,7 @@ def subject_of(
         stages_off=config.stages.off,
         teacher_references=tuple(references),
         teacher_saw_failure=config.teacher.sees_failed_run,
+        trained=tuple(sorted({case.question for case in on_side(cases, "train")})),
         drafts=tuple(draft.id for draft in stock.pending),
         case_files={
             case.id: case.file

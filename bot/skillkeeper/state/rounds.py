@@ -84,6 +84,8 @@ class Setup(Record):
     """The drafts whose cases it used, which were not in the eval files."""
     case_files: dict[str, str] = Field(default_factory=dict)
     """Where the training cases are written, by id, if not in the usual file."""
+    trained: tuple[str, ...] | None = None
+    """The `question` of each training case. None in a round from before sides were carried forward."""
 
 
 class Round(Stored):
