@@ -132,38 +132,41 @@ def input_row(name, counts):
 def input_counts(checkout):
     # Imported late: a child's peak memory, as `speed` reads it, is never below its parent's.
     from skillkeeper.git.repository import Repository
-    from skillkeeper.history.diffs import CHARACTERS_PER_TOKEN, diff_for_distilling, distillable
+    from skillkeeper.history.diffs import diff_for_distilling, distillable
     from skillkeeper.history.updates import read_history
+    from skillkeeper.tokens import estimate_tokens
 
     repository = Repository(checkout)
     history = read_history(repository)
     updates = [each for each in history.updates if each.kind not in ("created", "deleted", "moved")]
     diffs = [diff_for_distilling(repository, update) for update in distillable(history)]
-    paid_for = {diff.key: len(diff.text) + sum(map(len, diff.messages)) for diff in diffs}
+    paid_for = {diff.key: estimate_tokens("".join((diff.text, *diff.messages))) for diff in diffs}
     return Counter(
         updates=len(updates),
         substantive=len(diffs),
         represented=sum(bool(diff.text) for diff in diffs),
         whole=sum(not diff.omitted_hunks for diff in diffs),
-        raw=sum(raw_characters(repository, update) for update in updates) // CHARACTERS_PER_TOKEN,
-        distilled=sum(paid_for.values()) // CHARACTERS_PER_TOKEN,
+        raw=sum(raw_tokens(repository, update) for update in updates),
+        distilled=sum(paid_for.values()),
     )
 
 
-def raw_characters(repository, update):
+def raw_tokens(repository, update):
     """The plain diff of the skill's folder, one file at a time so that a missing blob costs only itself."""
     import pygit2
+
+    from skillkeeper.tokens import estimate_tokens
 
     commit = repository.objects[update.commit]
     folders = (commit.parents[0].tree, update.moved_from or update.path), (commit.tree, update.path)
     old, new = (tree if folder == "." else tree / folder for tree, folder in folders)
-    diff, characters = old.diff_to_tree(new), 0
+    diff, tokens = old.diff_to_tree(new), 0
     for index in range(len(diff)):
         try:
-            characters += len(diff[index].data.decode(errors="replace"))
+            tokens += estimate_tokens(diff[index].data.decode(errors="replace"))
         except (KeyError, pygit2.GitError):
             continue
-    return characters
+    return tokens
 
 
 def growth(options):

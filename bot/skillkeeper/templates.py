@@ -49,6 +49,8 @@ class Prompt:
     user: str
     example: tuple[str, ...] = ()
     """Turns of the user and the assistant, shown before the real one."""
+    images: tuple[str, ...] = ()
+    """`data:` URLs, sent after the user's text."""
 
 
 def prompt(template: str, /, **values: object) -> Prompt:

@@ -7,10 +7,10 @@ from skillkeeper.config import Config
 from skillkeeper.models.budget import Usage
 from skillkeeper.models.client import Models
 from skillkeeper.models.prices import at_list_price
-from skillkeeper.skills.skill import CHARACTERS_PER_TOKEN
+from skillkeeper.tokens import estimate_tokens
 
 USUAL_TURNS = 4
-PROMPT_TOKENS = 4000
+PROMPT_TOKENS, PROMPT_BYTES = 4000, 16_000
 """Instructions, lessons and the output of commands."""
 REPLY_TOKENS = 1200
 
@@ -21,7 +21,7 @@ def expected_cost(config: Config, sittings: Sittings) -> Usage:
     writer, reviewer = config.models.of("writer"), config.models.of("reviewer")
     total = at_list_price(writer, PROMPT_TOKENS, 100) if sittings else Usage()  # to select lessons
     for parts in sittings:
-        read = PROMPT_TOKENS + _characters(parts) // CHARACTERS_PER_TOKEN
+        read = PROMPT_TOKENS + sum(estimate_tokens(part.text) for part in parts)
         total = total.plus(at_list_price(writer, read, REPLY_TOKENS), USUAL_TURNS)
         total = total.plus(at_list_price(reviewer, 2 * PROMPT_TOKENS, REPLY_TOKENS))
     return total
@@ -29,9 +29,10 @@ def expected_cost(config: Config, sittings: Sittings) -> Usage:
 
 def largest_call(models: Models, sittings: Sittings) -> Usage:
     """A call is made only if its worst case fits, so a skill needs this much beyond what it will spend."""
-    sent = CHARACTERS_PER_TOKEN * PROMPT_TOKENS + max(map(_characters, sittings))
+    sent = PROMPT_BYTES + max(map(_bytes, sittings))
     return models.estimate("writer", sent, models.config.of("writer").max_tokens)
 
 
-def _characters(parts: Sequence[Part]) -> int:
-    return sum(len(part.text) for part in parts)
+def _bytes(parts: Sequence[Part]) -> int:
+    """The budget reserves a token for each."""
+    return sum(len(part.text.encode(errors="replace")) for part in parts)

@@ -1,6 +1,5 @@
 """What a skill's users need from it. Cases are written for these, so that none tests an invented rule."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
@@ -14,6 +13,7 @@ from skillkeeper.records import Record
 from skillkeeper.skills.layout import SKILL_FILE, component_of
 from skillkeeper.skills.skill import Skill
 from skillkeeper.templates import prompt
+from skillkeeper.words import wording
 
 MAX_CHARACTERS_SHOWN = 48_000
 CASES_FOR_A_NEED = 5
@@ -95,4 +95,4 @@ def is_quoted_from(passage: str, skill: Skill) -> bool:
 
 @lru_cache(maxsize=256)
 def _words(text: str) -> str:
-    return " ".join(re.findall(r"[^\W_]+", text.lower()))
+    return wording(text.replace("_", " "))

@@ -3,6 +3,10 @@
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
+from itertools import pairwise
+
+import regex
 
 from skillkeeper.cases.fixes import PastFix
 from skillkeeper.cases.needs import Brief
@@ -17,8 +21,11 @@ from skillkeeper.skills.cases import Case
 from skillkeeper.skills.skill import Skill, no_skill
 from skillkeeper.state.drafts import DraftedCase
 from skillkeeper.templates import prompt
+from skillkeeper.words import wording
 
 NEAR_DUPLICATE = 0.95
+SHARED_PAIRS = 0.7
+"""Of neighbouring letters, in scripts other than Latin."""
 TOO_EASY = "passed without the skill"
 
 
@@ -106,15 +113,33 @@ def _repeats(embedder: Embedder, applicants: Sequence[Applicant], present: Seque
     cases = [*present, *(each.case for each in applicants)]
     if not applicants:
         return []
-    prompts = embedder.embed([case.prompt for case in cases])
-    inputs = embedder.embed([_starting_point(case) for case in cases])
+    asked, given = [case.prompt for case in cases], [_starting_point(case) for case in cases]
+    prompts, inputs = embedder.embed(asked), embedder.embed(given)
     kept = list(range(len(present)))
     for number in range(len(present), len(cases)):
-        asks, starts = prompts[kept] @ prompts[number], inputs[kept] @ inputs[number]
+        if not kept:
+            kept.append(number)
+            continue
+        asks, starts = (
+            (vectors[kept] @ vectors[number]) * [_could_be_alike(texts[each], texts[number]) for each in kept]
+            for vectors, texts in ((prompts, asked), (inputs, given))
+        )
         # Cases with one prompt must share a side, whatever their files.
-        if not ((asks > 0.9999) | ((asks > NEAR_DUPLICATE) & (starts > NEAR_DUPLICATE))).any():
+        same = (asks > 0.9999) & [_foreign_pairs(asked[n]) == _foreign_pairs(asked[number]) for n in kept]
+        if not (same | ((asks > NEAR_DUPLICATE) & (starts > NEAR_DUPLICATE))).any():
             kept.append(number)
     return [number not in kept for number in range(len(present), len(cases))]
+
+
+def _could_be_alike(one: str, other: str) -> bool:
+    """The default embedder knows English alone, and to it most texts in another script are the same."""
+    first, second = _foreign_pairs(one), _foreign_pairs(other)
+    return len(first & second) >= SHARED_PAIRS * len(first | second)
+
+
+@lru_cache(maxsize=512)
+def _foreign_pairs(text: str) -> set[tuple[str, str]]:
+    return set(pairwise(regex.findall(r"[^\p{Latin}\P{L}]", wording(text))))
 
 
 def _starting_point(case: Case) -> str:

@@ -10,6 +10,7 @@ from skillkeeper.records import Record
 from skillkeeper.skills.skill import Skill
 from skillkeeper.state.drafts import DraftedQuery, is_publishable
 from skillkeeper.templates import prompt
+from skillkeeper.words import wording
 
 OF_EACH_KIND = 10
 MAX_SIBLINGS = 15
@@ -33,5 +34,5 @@ def draft_queries(models: Models, skill: Skill, siblings: Mapping[str, str]) -> 
             query = DraftedQuery(
                 query=text, should_trigger=should_trigger, split="train" if number % 2 else "held-out"
             )
-            queries.setdefault(" ".join(text.lower().split()), query)
+            queries.setdefault(wording(text) or text, query)
     return tuple(queries.values())

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from itertools import islice
 from typing import TypeVar
 
+from skillkeeper.errors import ReplyError
 from skillkeeper.experience.events import Change, batches, extract_events
 from skillkeeper.experience.insights import (
     evidence_of_domain,
@@ -18,9 +19,9 @@ from skillkeeper.history.diffs import diff_for_distilling
 from skillkeeper.models.budget import Usage
 from skillkeeper.models.client import Models, UnusableReplyError
 from skillkeeper.parallel import in_parallel
-from skillkeeper.skills.skill import CHARACTERS_PER_TOKEN
 from skillkeeper.state.bank import Bank, DistilledUpdate, Summary
 from skillkeeper.state.store import Stored, now
+from skillkeeper.tokens import estimate_tokens
 
 # For each update beyond its diff: its share of the instructions and summaries, and of the replies.
 OVERHEAD_TOKENS, REPLY_TOKENS = 700, 600
@@ -63,7 +64,7 @@ class Miner:
         """`keep` is the part of the budget that is needed for something else."""
         changes, total = list(islice(_new_changes(sources, self.bank.updates()), limit)), Usage()
         for count, change in enumerate(changes):
-            tokens = len(change.diff.text) // CHARACTERS_PER_TOKEN + OVERHEAD_TOKENS
+            tokens = estimate_tokens(change.diff.text) + OVERHEAD_TOKENS
             with_it = total.plus(self.models.estimate("writer", tokens, REPLY_TOKENS))
             if not self.models.budget.covers(keep.plus(with_it, times=1 + MARGIN)):
                 return MiningPlan(sources, changes[:count], total, len(changes) - count)
@@ -109,7 +110,9 @@ class Miner:
         def attempt(job: Job) -> None:
             try:
                 done.extend(work(job))
-            except UnusableReplyError:
+            except ReplyError as error:
+                if error.loss == "outage" and not isinstance(error, UnusableReplyError):
+                    raise
                 self.mined.unusable_replies += 1
 
         try:

@@ -7,11 +7,16 @@ from contextlib import suppress
 import regex
 
 from skillkeeper.skills.cases import Case
+from skillkeeper.words import SPACED_LETTER, phrases, standing_alone, word_count
 
 PHRASE_WORDS = 8
 REGEX_TIMEOUT_S = 1
 
 _FLAGS = regex.compile(r"^\(\?[ims]+\)")
+# White space, the marks of Chinese and Japanese, and where their letters meet a number or a Latin word.
+_BREAKS = regex.compile(
+    r"[\s\u3001\u3002\uff01\uff0c\uff1a\uff1b\uff1f]+|(?<=\p{Lo})(?=[A-Za-z0-9])|(?<=[A-Za-z0-9])(?=\p{Lo})"
+)
 
 
 def copies_from_cases(added: str, already_there: str, cases: Sequence[Case]) -> bool:
@@ -34,14 +39,13 @@ def _prose(case: Case) -> list[str]:
     return [case.expected_output, *(each.value for each in case.assertions if each.kind == "judged")]
 
 
-def _phrases(text: str) -> set[tuple[str, ...]]:
-    words = regex.findall(r"\w+", text.lower())
-    return {tuple(words[start : start + PHRASE_WORDS]) for start in range(len(words) - PHRASE_WORDS + 1)}
+def _phrases(text: str) -> set[str]:
+    return phrases(text, PHRASE_WORDS)
 
 
 def _answers_in(added: str, case: Case) -> Iterator[str]:
     flags = "(?i)" * any(each.ignore_case for each in case.assertions)
-    literal = [rf"{flags}(?<!\w){regex.escape(value)}(?!\w)" for value in case.expected_values]
+    literal = [flags + standing_alone(value) for value in case.expected_values]
     for pattern in (
         *literal,
         *(each.value for each in case.assertions if each.kind == "regex" and not each.negated),
@@ -49,7 +53,8 @@ def _answers_in(added: str, case: Case) -> Iterator[str]:
         with suppress(TimeoutError, MemoryError):
             if found := regex.search(pattern, added, timeout=REGEX_TIMEOUT_S):
                 # A pattern such as `^.*yes` takes in all that comes before its answer.
-                words = (regex.search(pattern, word, timeout=REGEX_TIMEOUT_S) for word in found[0].split())
+                parts = _BREAKS.split(found[0])
+                words = (regex.search(pattern, word, timeout=REGEX_TIMEOUT_S) for word in parts if word)
                 yield next(filter(None, words), found)[0].strip()
 
 
@@ -62,4 +67,6 @@ def _grader_code(case: Case) -> list[str]:
 
 
 def _is_distinctive(text: str) -> bool:
-    return len(text) >= (4 if regex.search(r"\d", text) else 12)
+    """Two words of a script without spaces say as much as twelve letters of one with them."""
+    is_unspaced = word_count(regex.sub(SPACED_LETTER, "", text)) >= 2
+    return is_unspaced or len(text) >= (4 if regex.search(r"\d", text) else 12)

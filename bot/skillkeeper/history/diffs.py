@@ -15,9 +15,9 @@ from skillkeeper.history.hunks import Hunk, fit, parse_hunks
 from skillkeeper.history.messages import messages_for
 from skillkeeper.history.records import History, Update
 from skillkeeper.skills.layout import ROOT, component_of
+from skillkeeper.tokens import characters_within, estimate_tokens, most_characters
 
 MAX_TOKENS = 4000
-CHARACTERS_PER_TOKEN = 4
 MAX_MESSAGES, MAX_MESSAGE_CHARACTERS = 8, 600
 
 _READING_ORDER = ("instructions", "references", "scripts", "templates", "configurations")
@@ -41,8 +41,17 @@ def diff_for_distilling(repository: Repository, update: Update, max_tokens: int 
     home = Repository(repository.root / update.submodule) if update.submodule else repository
     blobs, swept = Blobs(home), set(update.swept)
     hunks = [hunk for change in sorted(update.files, key=_priority) for hunk in _hunks(blobs, change, swept)]
-    text, omitted = fit(hunks, max_tokens * CHARACTERS_PER_TOKEN)
+    text, omitted = _fitted(hunks, max_tokens)
     return UpdateDiff(_key(text), text, _messages(home, update), omitted)
+
+
+def _fitted(hunks: list[Hunk], max_tokens: int) -> tuple[str, int]:
+    """Hunks are fitted by characters. How many of those the cap allows depends on the text."""
+    room = most_characters(max_tokens)
+    text, omitted = fit(hunks, room)
+    while estimate_tokens(text) > max_tokens:
+        text, omitted = fit(hunks, room := min(room - 1, characters_within(text, max_tokens)))
+    return text, omitted
 
 
 def _priority(change: FileChange) -> tuple[bool, int]:

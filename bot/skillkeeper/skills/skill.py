@@ -10,6 +10,7 @@ from pathlib import Path
 from skillkeeper.records import digest
 from skillkeeper.skills.document import FRONT_MATTER, Document, parse_document
 from skillkeeper.skills.layout import SKILL_FILE
+from skillkeeper.tokens import estimate_tokens
 
 CHARACTERS_PER_TOKEN = 4
 
@@ -51,7 +52,7 @@ class Skill:
 
     @property
     def tokens(self) -> int:
-        return sum(map(len, self.texts.values())) // CHARACTERS_PER_TOKEN
+        return sum(map(estimate_tokens, self.texts.values()))
 
     def is_copied_by(self, other: "Skill") -> bool:
         """A copy made of links keeps itself in step."""

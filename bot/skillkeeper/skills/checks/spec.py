@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from skillkeeper.skills.checks.problems import Cure, Problem, Replacement
 from skillkeeper.skills.document import Document, line_at, written_fields
 from skillkeeper.skills.layout import ROOT
-from skillkeeper.skills.skill import CHARACTERS_PER_TOKEN
+from skillkeeper.tokens import characters_within, estimate_tokens
 
 MAX_NAME = 64
 MAX_DESCRIPTION = 1024
@@ -114,12 +114,12 @@ def _quoting(document: Document, field: str) -> Cure | None:
 
 
 def _length(document: Document) -> Iterator[Problem]:
-    lines, tokens = document.text.count("\n"), len(document.body) // CHARACTERS_PER_TOKEN
+    lines, tokens = document.text.count("\n"), estimate_tokens(document.body)
     remedy = "by moving detail to references/."
     if lines > ADVISED_LINES:
         message = f"It has {lines} lines. Keep it under {ADVISED_LINES} {remedy}"
         yield Problem("length", "warning", message, ADVISED_LINES + 1)
     elif tokens > ADVISED_TOKENS:
         message = f"Its body has about {tokens:,} tokens. Keep it under {ADVISED_TOKENS:,} {remedy}"
-        passed_at = len(document.text) - len(document.body) + ADVISED_TOKENS * CHARACTERS_PER_TOKEN
+        passed_at = len(document.text) - len(document.body) + characters_within(document.body, ADVISED_TOKENS)
         yield Problem("length", "warning", message, line_at(document.text, passed_at))
