@@ -1,17 +1,17 @@
-"""A few of the schedules that benchmarks/faults.py runs by the hundred."""
+"""A few of the schedules that benchmarks/faults/publish runs by the hundred."""
 
 import pytest
 
-import faults_schedules
-from faults_schedules import Plan, Player
-from faults_story import Story, breaches
+from faults.publish import schedules
+from faults.publish.schedules import Plan, Player
+from faults.publish.story import Story, breaches
 
 pytest_plugins = ["support.github_fixtures"]
 pytestmark = pytest.mark.filterwarnings("ignore:.*use of fork:DeprecationWarning")
 
 
 def test_a_kill_two_runs_at_once_and_a_persons_push_leave_nothing_lost_or_doubled(new_project, monkeypatch):
-    monkeypatch.setattr(faults_schedules, "MEETING_S", 0.3)
+    monkeypatch.setattr(schedules, "MEETING_S", 0.3)
     story = Story(project := new_project())
     player = Player(story)
 

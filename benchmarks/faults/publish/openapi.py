@@ -1,6 +1,6 @@
 """Checks our requests, and the fields that we read from replies, against GitHub's OpenAPI description.
 
-    python benchmarks/faults_openapi.py PATH/api.github.com.json
+    python -m benchmarks.faults.publish.openapi PATH/api.github.com.json
 
 The file is in the npm package @octokit/openapi. Needs gitea on PATH. Exits 1 on any mismatch.
 """
@@ -16,14 +16,13 @@ from collections import defaultdict
 from pathlib import Path
 from unittest.mock import patch
 
-sys.path.append(str(Path(__file__).parents[1] / "tests"))
-
-from faults import SIGNED, gitea_program, publish_here
-from faults_description import Description
-from faults_story import Story, breaches, steps_of
 from skillkeeper.forge import github
 from skillkeeper.forge.transport import Transport
 from support.github_project import Project, quick_gitea
+
+from .__main__ import SIGNED, gitea_program, publish_here
+from .description import Description
+from .story import Story, breaches, steps_of
 
 
 class Watched(dict):

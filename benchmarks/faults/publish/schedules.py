@@ -9,13 +9,14 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from faults_runs import KILLED, Run
-from faults_story import Story, Work, breaches
 from skillkeeper.publish.lock import LOCK_REF
 from skillkeeper.state.rounds import Round
 from support import github_faults as spoil
 from support.github_faults import Fault
 from support.github_project import Project, path_of
+
+from .runs import KILLED, Run
+from .story import Story, Work, breaches
 
 # The lease must outlast a write on a busy machine. The last run is alone, so any lock is a dead run's.
 LEASE_S, LAST_LEASE_S = 5.0, 0.2

@@ -1,6 +1,6 @@
 """Runs `skillkeeper publish` under seeded faults and kills. Exits 1 on anything lost, doubled or undone.
 
-    python benchmarks/faults.py [--stories 25] [--first 0] [--without lock|lease|looking-again]
+    python -m benchmarks.faults.publish [--stories 25] [--first 0] [--without lock|lease|looking-again]
 
 A story is one repository's life, in eight schedules. Needs gitea on PATH, and no model.
 """
@@ -20,16 +20,15 @@ from io import StringIO
 from pathlib import Path
 from unittest.mock import patch
 
-sys.path.append(str(Path(__file__).parents[1] / "tests"))
-
-from faults_runs import SAFEGUARDS
-from faults_schedules import Outcome, Plan, Player
-from faults_story import Story, steps_of
 from skillkeeper.cli.app import main as skillkeeper
 from skillkeeper.forge import transport
 from support.gitea import Gitea
 from support.github_project import Project, quick_gitea
 from support.repos import GIT_ENV
+
+from .runs import SAFEGUARDS
+from .schedules import Outcome, Plan, Player
+from .story import Story, steps_of
 
 SIGNED = "[forge]\nsigned_commits = true\n"
 

@@ -1,0 +1,1 @@
+"""`evolve`, when the provider, the agent or the machine fails."""

@@ -1,0 +1,1 @@
+"""`publish`, when GitHub, the network or the runner fails."""
