@@ -5,6 +5,7 @@ from datetime import timedelta
 
 import pytest
 
+from skillkeeper.cache.use import release
 from skillkeeper.environments import resolution, store, survey
 from skillkeeper.environments.needs import needs_of
 from skillkeeper.parallel import in_parallel
@@ -178,12 +179,33 @@ def test_what_no_run_uses_is_removed(project, registry):
         registry.wheel(name, "1.0", {f"{name}.py": ""})
     project.write("`pip install old`").environment()
     long_ago = time.time() - (store.DAYS_KEPT + 1) * 86_400
-    for file in [*store.root_folder().glob("installed/*/*.json"), *store.root_folder().glob("resolved/*")]:
+    for file in [*store.root_folder().glob("installed/*/*.seal"), *store.root_folder().glob("resolved/*")]:
         os.utime(file, (long_ago, long_ago))
+    release()
     project.write("`pip install new`").environment()
     assert len(list(store.root_folder().glob("resolved/*"))) == 1
     assert list(store.root_folder().parent.rglob("old.py")) == []
     assert versions(project.write("`pip install old`").environment()) == {"old": "1.0"}
+
+
+@pytest.mark.parametrize("pattern", ["**/*", "**/scales.py"])
+def test_a_damaged_environment_is_installed_again(project, registry, pattern):
+    registry.wheel("scales", "1.0", {"scales.py": "print(12)"})
+    project.write("`pip install scales`").environment()
+    for file in store.root_folder().parent.glob(pattern):
+        if file.is_file() and not file.is_symlink():
+            file.write_bytes(file.read_bytes()[: file.stat().st_size // 2])
+    release()
+    with project.environment().sandbox(project.folder.load()) as sandbox:
+        assert sandbox.run("python", "-m", "scales").output == "12\n"
+
+
+def test_packages_are_installed_where_the_cache_cannot_be_written(project, registry, tmp_path, monkeypatch):
+    (tmp_path / "file").touch()
+    monkeypatch.setenv("SKILLKEEPER_CACHE", str(tmp_path / "file/cache"))
+    registry.wheel("scales", "1.0", {"scales.py": "print(12)"})
+    with project.write("`pip install scales`").environment().sandbox(project.folder.load()) as sandbox:
+        assert sandbox.run("python", "-m", "scales").output == "12\n"
 
 
 def test_init_says_what_will_be_installed(project, registry, cli):

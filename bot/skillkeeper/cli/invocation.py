@@ -42,8 +42,12 @@ class Invocation:
 
 
 def invocation(as_json: bool) -> Invocation:
-    """`--json` counts on either side of the command's name."""
-    given: Invocation = click.get_current_context().obj
+    """`--json` counts on either side of the command's name. The cache is trimmed when the command ends."""
+    from skillkeeper.cache.limit import within_limit
+
+    context = click.get_current_context()
+    context.with_resource(within_limit())
+    given: Invocation = context.obj
     return Invocation(given.folder, given.json or as_json)
 
 

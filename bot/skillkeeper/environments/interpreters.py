@@ -8,11 +8,12 @@ from pathlib import Path
 
 from packaging.specifiers import SpecifierSet
 
+from skillkeeper.cache.use import locked
 from skillkeeper.environments.installer import (
     Limits,
     Refusal,
 )
-from skillkeeper.environments.store import locked, root_folder
+from skillkeeper.environments.store import interpreters_folder
 from skillkeeper.environments.uv_command import run_uv
 
 OWN_VERSION = ".".join(map(str, sys.version_info[:3]))
@@ -28,7 +29,7 @@ class Interpreters:
         """Ours if it will do, then one of the user's, then one that uv fetches."""
         if OWN_VERSION in SpecifierSet(versions):
             return OWN_PYTHON
-        ours = {"UV_PYTHON_INSTALL_DIR": str(root_folder() / "interpreters")}
+        ours = {"UV_PYTHON_INSTALL_DIR": str(interpreters_folder())}
         with locked("interpreters"):
             if versions not in self._found:
                 found = _find(versions, limits, {}) or _find(versions, limits, ours)
@@ -42,7 +43,10 @@ def _fetch(versions: str, limits: Limits, env: dict[str, str]) -> bool:
     # A download that hangs must leave time for the packages.
     briefly = replace(limits, timeout_s=limits.seconds_left / 4, started=time.monotonic())
     with suppress(Refusal):
-        return run_uv(["python", "install", "--no-bin", versions], briefly, env=env).status == 0
+        # It was not found, so a copy that uv believes it has is damaged.
+        return (
+            run_uv(["python", "install", "--no-bin", "--reinstall", versions], briefly, env=env).status == 0
+        )
     return False
 
 

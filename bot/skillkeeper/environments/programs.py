@@ -2,12 +2,13 @@
 
 import shutil
 from collections.abc import Mapping
-from contextlib import suppress
 from functools import cache
 from importlib.resources import files
 from pathlib import Path
-from tempfile import mkdtemp
 
+from skillkeeper.cache.folder import remove
+from skillkeeper.cache.seals import is_intact, seal
+from skillkeeper.cache.use import hold, locked
 from skillkeeper.environments.installer import inherited
 from skillkeeper.environments.store import root_folder
 from skillkeeper.processes.child import run_child
@@ -41,16 +42,16 @@ def programs_folder(lent: Mapping[str, Path]) -> Path:
     """A folder for PATH."""
     script = files("skillkeeper.environments").joinpath("stand_in.sh").read_bytes()
     folder = root_folder() / "programs" / digest(script, lent)
-    if not folder.exists():
-        folder.parent.mkdir(parents=True, exist_ok=True)
-        partial = Path(mkdtemp(dir=folder.parent))
-        (partial / ".stand-in").write_bytes(script)
-        (partial / ".stand-in").chmod(0o755)
-        for name, target in (dict.fromkeys(STAND_INS, Path(".stand-in")) | dict(lent)).items():
-            (partial / name).symlink_to(target)
-        with suppress(OSError):  # another thread was first
-            partial.rename(folder)
-        shutil.rmtree(partial, ignore_errors=True)
+    hold(folder)
+    with locked("programs"):
+        if not is_intact(folder):
+            remove(folder)
+            folder.mkdir(parents=True)
+            (folder / ".stand-in").write_bytes(script)
+            (folder / ".stand-in").chmod(0o755)
+            for name, target in (dict.fromkeys(STAND_INS, Path(".stand-in")) | dict(lent)).items():
+                (folder / name).symlink_to(target)
+            seal(folder)
     return folder
 
 

@@ -7,7 +7,7 @@ from datetime import UTC, date, datetime, timedelta
 from pathlib import Path
 from time import monotonic
 
-from skillkeeper.cache import write_atomically
+from skillkeeper.cache import Cache
 from skillkeeper.environments import store
 from skillkeeper.environments.installer import Installer, Limits, Lock, Refusal
 from skillkeeper.environments.packages import Lack, Need, Registry
@@ -146,15 +146,11 @@ class Resolver:
         return bool(resolution.lock and store.find(resolution.lock))
 
     def _stored(self) -> Resolution | None:
-        with suppress(OSError, ValueError):
-            found = Resolution.model_validate_json(self._file.read_bytes())
+        with suppress(ValueError):
+            found = Resolution.model_validate_json(Cache(store.RESOLVED).get(self.key) or b"")
             # On a fresh runner the interpreter may be gone.
             return found if not found.lock or Path(found.lock.runtime).exists() else None
         return None
 
     def _keep(self, resolution: Resolution) -> None:
-        write_atomically(self._file, resolution.model_dump_json().encode())
-
-    @property
-    def _file(self) -> Path:
-        return store.root_folder() / "resolved" / self.key
+        Cache(store.RESOLVED).put(self.key, resolution.model_dump_json().encode())

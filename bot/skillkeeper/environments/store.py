@@ -1,24 +1,28 @@
 """Installed packages in the cache: a folder for each lock."""
 
-import fcntl
 import json
+import os
 import platform
-import shutil
+import re
 import sys
 import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from skillkeeper.cache import cache_folder, write_atomically
+from skillkeeper.cache import cache_folder
+from skillkeeper.cache.folder import SIGN, remove, writable
+from skillkeeper.cache.limit import KEY, discard
+from skillkeeper.cache.seals import SEAL, is_intact, seal
+from skillkeeper.cache.use import hold, locked
 from skillkeeper.environments.installer import Lock
 from skillkeeper.records import digest
 
 DAYS_KEPT = 14
 MACHINE = (sys.platform, platform.machine())
-# Written last, so a folder without it is one whose install was cut short. Its date is that of the last use.
-_RECEIPT = "commands.json"
+RESOLVED = "environments/resolved"
+_COMMANDS = "commands.json"
 
 
 @dataclass(frozen=True)
@@ -29,29 +33,28 @@ class Installed:
 
 
 def root_folder() -> Path:
-    return cache_folder().resolve() / "environments"
+    return writable("environments")
 
 
 def downloads_folder() -> Path:
     """The installers' own caches. They are apart, as they are not worth carrying to another runner."""
-    return cache_folder().resolve() / "downloads"
+    for installer in ("uv", "npm"):
+        _lend(writable("downloads") / installer)
+    return writable("downloads")
 
 
-@contextmanager
-def locked(name: str) -> Iterator[None]:
-    """Against other threads and other runs alike."""
-    (folder := cache_folder() / "locks").mkdir(parents=True, exist_ok=True)
-    with (folder / name).open("w") as file:
-        fcntl.flock(file, fcntl.LOCK_EX)
-        yield
+def interpreters_folder() -> Path:
+    return _lend(root_folder() / "interpreters")
 
 
 def find(lock: Lock) -> Installed | None:
-    folder = _folder_of(lock)
-    with suppress(OSError, ValueError):
-        commands = json.loads((folder / _RECEIPT).read_bytes())
-        (folder / _RECEIPT).touch()
-        return Installed(lock, folder, tuple(commands))
+    """What a read-only cache holds is used too."""
+    for root in dict.fromkeys((cache_folder().resolve() / "environments", root_folder())):
+        hold(folder := _folder_of(lock, root))
+        if is_intact(folder):
+            if Path(lock.runtime).is_relative_to(root / "interpreters"):
+                _lend(root / "interpreters")
+            return Installed(lock, folder, tuple(json.loads((folder / _COMMANDS).read_bytes())))
     return None
 
 
@@ -60,13 +63,16 @@ def add(lock: Lock, install: Callable[[Path], list[str]]) -> Installed:
     with locked("install"):
         if found := find(lock):
             return found
-        shutil.rmtree(folder := _folder_of(lock), ignore_errors=True)
+        if os.path.lexists(folder := _folder_of(lock, root_folder())):
+            remove(folder)
+            _drop_downloads()
         try:
             commands = sorted(install(folder))
+            (folder / _COMMANDS).write_text(json.dumps(commands), encoding="utf-8")
+            seal(folder)
         except BaseException:
-            shutil.rmtree(folder, ignore_errors=True)
+            remove(folder)
             raise
-        write_atomically(folder / _RECEIPT, json.dumps(commands).encode())
         return Installed(lock, folder, tuple(commands))
 
 
@@ -74,22 +80,38 @@ def prune() -> None:
     """Removes what no run has used for `DAYS_KEPT` days."""
 
     def is_old(file: Path) -> bool:
-        with suppress(FileNotFoundError):
+        with suppress(OSError):
             return time.time() - file.stat().st_mtime > DAYS_KEPT * 86_400
         return True
 
+    def ours(part: str) -> list[Path]:
+        return [each for each in root_folder().glob(f"{part}/*") if re.fullmatch(KEY, each.name)]
+
     with locked("install"):
-        unused = [each for each in root_folder().glob("installed/*") if is_old(each / _RECEIPT)]
-        for folder in unused:
-            (folder / _RECEIPT).unlink(missing_ok=True)
-            shutil.rmtree(folder, ignore_errors=True)
-        for file in filter(is_old, root_folder().glob("resolved/*")):
-            file.unlink(missing_ok=True)
-        # Installed files are hard links to downloaded ones, so the space is freed only when both are gone.
-        for folder in downloads_folder().glob("*/*") if unused else ():
+        if [each for each in ours("installed") if is_old(each / SEAL) and discard(each)]:
+            _drop_downloads()
+        for file in filter(is_old, ours("resolved")):
+            remove(file)
+
+
+def _drop_downloads() -> None:
+    """Installed files are hard links to downloaded ones, so they share both their space and any damage."""
+    for installer in ("uv", "npm"):
+        for folder in (downloads_folder() / installer).glob("*"):
             if folder.name.startswith(("archive", "wheels", ".tmp", "_cacache")):
-                shutil.rmtree(folder, ignore_errors=True)
+                remove(folder)
 
 
-def _folder_of(lock: Lock) -> Path:
-    return root_folder() / "installed" / digest(lock, MACHINE)
+def _lend(folder: Path) -> Path:
+    """Makes a folder for an installer to fill, and notes that it is in use."""
+    hold(folder)
+    with suppress(OSError):
+        if not folder.is_dir():
+            folder.mkdir()
+            (folder / SIGN).touch()
+        os.utime(folder)
+    return folder
+
+
+def _folder_of(lock: Lock, root: Path) -> Path:
+    return root / "installed" / digest(lock, MACHINE)

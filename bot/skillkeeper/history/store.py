@@ -28,7 +28,7 @@ class Reading:
 
 
 def load(repository: Repository, tip: str) -> Reading | None:
-    with suppress(OSError, ValueError):  # an unreadable entry is rebuilt
+    with suppress(ValueError):  # there is no entry, or one of another shape
         stamp, updates, ids, names, submodules, missing = json.loads(
             Cache("history").get(_key(repository)) or b""
         )
@@ -41,8 +41,7 @@ def save(repository: Repository, tip: str, reading: Reading) -> None:
     history = reading.history
     updates = [[getattr(update, name) for name in _FIELDS] for update in history.updates]
     stored = _stamp(tip), updates, history.ids, history.names, reading.submodules, reading.missing_blobs
-    with suppress(OSError):  # a read-only home folder only makes the next run slower
-        Cache("history").put(_key(repository), json.dumps(stored).encode())
+    Cache("history").put(_key(repository), json.dumps(stored).encode())
 
 
 def _update(row: list[Any]) -> Update:

@@ -1,11 +1,9 @@
 """Sentence embeddings, loaded only when a text is not in the cache."""
 
-import json
 import os
-import sqlite3
 import threading
 from collections.abc import Sequence
-from contextlib import closing, suppress
+from contextlib import suppress
 from functools import cache
 from logging import ERROR, getLogger
 from pathlib import Path
@@ -14,13 +12,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from skillkeeper.cache import cache_folder
 from skillkeeper.config import CONFIG_FILE
 from skillkeeper.errors import OutsideError
 from skillkeeper.models.lasting import lasting_objects
+from skillkeeper.models.vectors import VectorStore
 from skillkeeper.records import digest
 
 WARM_UP_BATCH = 32
+# Vectors from two versions of a model cannot be compared.
+REVISIONS = {"sentence-transformers/all-MiniLM-L6-v2": "1110a243fdf4706b3f48f1d95db1a4f5529b4d41"}
 
 Vectors = NDArray[np.float32]
 
@@ -28,7 +28,8 @@ Vectors = NDArray[np.float32]
 class Embedder:
     def __init__(self, name: str) -> None:
         self._name = name
-        self._cache = cache_folder() / "embeddings" / f"{digest(name)}.sqlite"
+        self._stored = VectorStore(digest(name, REVISIONS.get(name)))
+        self._known: dict[str, bytes] = {}
         self._one_at_a_time = threading.Lock()
 
     def probe(self) -> None:
@@ -36,7 +37,9 @@ class Embedder:
         from huggingface_hub import try_to_load_from_cache
 
         with suppress(ValueError):
-            if Path(self._name).is_dir() or try_to_load_from_cache(self._name, "modules.json"):
+            if Path(self._name).is_dir() or try_to_load_from_cache(
+                self._name, "modules.json", revision=REVISIONS.get(self._name)
+            ):
                 return
         _loaded(self._name)
 
@@ -56,22 +59,18 @@ class Embedder:
 
     def embed(self, texts: Sequence[str]) -> Vectors:
         """Unit rows, so that a dot product is a cosine similarity."""
-        self._cache.parent.mkdir(parents=True, exist_ok=True)
-        # A database, since ranking a bank reads thousands of vectors at once.
-        with self._one_at_a_time, closing(sqlite3.connect(self._cache, timeout=60)) as stored:
-            stored.execute("CREATE TABLE IF NOT EXISTS vectors (text TEXT PRIMARY KEY, vector BLOB)")
-            wanted = "SELECT text, vector FROM vectors WHERE text IN (SELECT value FROM json_each(?))"
-            known = dict(stored.execute(wanted, [json.dumps(list(texts))]))
-            if new := [text for text in dict.fromkeys(texts) if text not in known]:
+        known = self._known
+        with self._one_at_a_time:
+            if unread := [text for text in dict.fromkeys(texts) if text not in known]:
+                known |= self._stored.get(unread)
+            if new := [text for text in unread if text not in known]:
                 vectors = _loaded(self._name).encode(new, normalize_embeddings=True, show_progress_bar=False)
-                known |= {
+                made = {
                     text: vector.astype(np.float32).tobytes()
                     for text, vector in zip(new, vectors, strict=True)
                 }
-                with stored:
-                    stored.executemany(
-                        "INSERT OR IGNORE INTO vectors VALUES (?, ?)", [(text, known[text]) for text in new]
-                    )
+                known |= made
+                self._stored.put(made)
         return np.frombuffer(b"".join(known[text] for text in texts), np.float32).reshape(len(texts), -1)
 
     def rank(self, texts: Sequence[str], queries: Sequence[str]) -> list[int]:
@@ -94,7 +93,7 @@ def _loaded(name: str) -> Any:
     logging.set_verbosity_error()
     getLogger("huggingface_hub").setLevel(ERROR)
     try:
-        return SentenceTransformer(name)
+        return SentenceTransformer(name, revision=REVISIONS.get(name))
     except (OSError, ValueError) as error:
         raise OutsideError(
             f"The embedder `{name}` cannot be loaded: {str(error).splitlines()[0]}",

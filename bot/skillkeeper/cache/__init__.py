@@ -1,0 +1,6 @@
+"""The user's cache folder. docs/cache.md lists its parts."""
+
+from skillkeeper.cache.entries import Cache
+from skillkeeper.cache.folder import cache_folder, write_atomically
+
+__all__ = ["Cache", "cache_folder", "write_atomically"]
