@@ -38,7 +38,7 @@ def check(skills: tuple[str, ...], fix: bool, everything: bool, as_json: bool) -
 
     called = invocation(as_json)
     repository = Repository(called.folder)
-    config, snapshot = Config.load(repository.root), WorkingSnapshot(repository)
+    config, snapshot = Config.load(repository.root), WorkingSnapshot(repository, filters=False)
     found = discover(snapshot)
     strays = [] if skills and found else list(miscased_skill_files(snapshot, found, config))
     for stray in () if found else strays:
@@ -54,7 +54,7 @@ def check(skills: tuple[str, ...], fix: bool, everything: bool, as_json: bool) -
             if not pending:
                 break
             fixes += [_applied(each, snapshot, repository.root) for each in pending]
-            found = discover(snapshot := WorkingSnapshot(repository))
+            found = discover(snapshot := WorkingSnapshot(repository, filters=False))
             chosen = [each for each in found if each.path in paths]
             reports = check_skills(chosen, included(found, config), processes)
             pending = _fixes(snapshot, chosen, reports)

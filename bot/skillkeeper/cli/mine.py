@@ -33,7 +33,7 @@ def mine(sources: tuple[str, ...], limit: int | None, skills: int, dry_run: bool
     config = Config.load(repository.root)
     config.models.of("writer")  # better to miss it now than after a long fetch
     opened = [open_source(each, called.folder, repository) for each in sources or [str(repository.root)]]
-    own = included(discover(WorkingSnapshot(repository)), config)
+    own = included(discover(WorkingSnapshot(repository, filters=False)), config)
     with running(repository, config) as run:
         for warning in (warning for source in opened for warning in source.warnings):
             run.say(warning)

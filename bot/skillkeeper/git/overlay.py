@@ -3,7 +3,7 @@
 import stat
 from collections.abc import Collection, Iterator, Mapping
 
-from skillkeeper.git.snapshots import Snapshot
+from skillkeeper.git.files import Snapshot, Version
 
 
 class Overlay(Snapshot):
@@ -11,6 +11,10 @@ class Overlay(Snapshot):
         self, below: Snapshot, files: Mapping[str, bytes], executables: Collection[str] = ()
     ) -> None:
         self._below, self._files, self._executables = below, files, executables
+        self.filters, self.absent = below.filters, below.absent
+
+    def version_of(self, path: str) -> Version | None:
+        return self._below.version_of(path)
 
     def _list(self) -> Iterator[tuple[str, int]]:
         modes = {path: stat.S_IFREG | (0o755 if path in self._executables else 0o644) for path in self._files}

@@ -1,133 +1,109 @@
-"""The files of a commit or of the working tree, behind one interface."""
+"""The files of a commit or of the working tree, as git checks them out."""
 
 import os
-import posixpath
 import shutil
 import stat
 import tempfile
-from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence, Set
 from functools import cache, cached_property
 from pathlib import Path
 
 import pygit2
 
-from skillkeeper.errors import SkillError
+from skillkeeper.errors import OutsideError, SkillError
+from skillkeeper.git.attributes import RULES_FILE, Attributes, is_rules_file
+from skillkeeper.git.checkouts import Untracked, untracked_in
+from skillkeeper.git.files import Snapshot
+from skillkeeper.git.filters import UnfilteredError, encrypts, usable
+from skillkeeper.git.mounted import RepositorySnapshot
 from skillkeeper.git.repository import Repository
 
-_MOST_LINKS = 8
-_SUBMODULE = 0o160000
+__all__ = ["CommitSnapshot", "Snapshot", "WorkingSnapshot"]
 
 
-class Snapshot(ABC):
-    @cached_property
-    def modes(self) -> dict[str, int]:
-        """Every file, link and submodule, by its path from the root."""
-        return dict(sorted(self._list()))
+class CommitSnapshot(RepositorySnapshot):
+    """Submodules are at the commits that it pins. `with_clones` adds untracked clones, at their HEAD.
 
-    def is_link(self, path: str) -> bool:
-        return stat.S_ISLNK(self.modes[path])
+    `only` narrows it to some paths. What records or pull requests may quote is read without `decrypt`.
+    """
 
-    def target(self, path: str) -> str | None:
-        """The file that `path` leads to. Links out of the snapshot lead nowhere: they could reach secrets."""
-        if not stat.S_ISREG(self.modes.get(path, 0)):
-            path = self.followed(path)
-        return path if stat.S_ISREG(self.modes.get(path, 0)) else None
+    def __init__(
+        self,
+        repository: Repository,
+        commit: str,
+        *,
+        filters: bool = True,
+        decrypt: bool = True,
+        with_clones: bool = False,
+        only: Sequence[str] = (),
+    ) -> None:
+        super().__init__(repository, filters)
+        self._commit: str = commit
+        self._decrypt, self._with_clones, self._only = decrypt, with_clones, only
 
-    def lacks(self, path: str) -> bool:
-        """Whether there is surely no such file or folder. What lies outside, or in a submodule, may exist."""
-        path = self.followed(path)
-        if path in self.modes or path in self._folders or path.partition("/")[0] in ("", ".", ".."):
-            return False
-        return not any(path[:at] in self._unseen for at, each in enumerate(f"{path}/") if each == "/")
-
-    def size(self, path: str) -> int:
-        return self._size(self._file(path))
-
-    def read(self, path: str, max_bytes: int) -> bytes:
-        if self._size(target := self._file(path)) > max_bytes:
-            raise SkillError(f"{path} is over the limit of {max_bytes:,} bytes.", "Make it smaller.")
-        return self._bytes(target)
-
-    def _file(self, path: str) -> str:
-        if (target := self.target(path)) is None:
-            raise SkillError(f"{path} is not a file in the repository.", "Commit it, or correct the link.")
-        return target
-
-    def followed(self, path: str) -> str:
-        """Through links to files and to folders."""
-        for _ in range(_MOST_LINKS):
-            link = path
-            while link and link not in self.modes and link not in self._folders:
-                link = link.rpartition("/")[0]
-            if link not in self.modes or not self.is_link(link):
-                break
-            leads_to = posixpath.join(posixpath.dirname(link), self._link(link))
-            path = posixpath.normpath(leads_to + path[len(link) :])
-        return path
+    def without_decrypting(self) -> "CommitSnapshot":
+        return CommitSnapshot(self._repository, self._commit, filters=self.filters, decrypt=False)
 
     @cached_property
-    def _folders(self) -> set[str]:
-        folders: set[str] = set()
-        for path in self.modes:
-            while (path := path.rpartition("/")[0]) and path not in folders:
-                folders.add(path)
-        return folders
+    def _entries(self) -> dict[str, tuple[int, str]]:
+        rules = {path[: at + 1] + RULES_FILE for path in self._only for at in (-1, *_slashes(path))}
+        paths = (f":(literal){path}" for path in (*self._only, *rules))
+        return _parsed(
+            self._repository.listing("ls-tree", "-rz", self._commit, "--", *paths), object_column=2
+        )
 
     @cached_property
-    def _unseen(self) -> set[str]:
-        return {path for path, mode in self.modes.items() if mode == _SUBMODULE}
+    def _own_modes(self) -> dict[str, int]:
+        return {path: mode for path, (mode, _) in self._entries.items() if path not in self._inner}
 
-    @abstractmethod
-    def _list(self) -> Iterator[tuple[str, int]]: ...
+    @cached_property
+    def _inner(self) -> dict[str, "CommitSnapshot"]:
+        clones = untracked_in(self._repository).clones if self._with_clones else {}
+        found = {
+            path: inner
+            for path, inner in clones.items()
+            if not any(each.startswith(f"{path}/") for each in self._entries)
+        } | self._submodules()
+        options = {"filters": self.filters, "decrypt": self._decrypt, "with_clones": self._with_clones}
+        return {
+            path: CommitSnapshot(inner, commit, only=(), **options)
+            for path, inner in found.items()
+            if (commit := inner.commit_of(self._pins.get(path, "HEAD")))
+        }
 
-    @abstractmethod
-    def _link(self, path: str) -> str: ...
+    @cached_property
+    def _attributes(self) -> Attributes:
+        files = [path for path, (mode, _) in self._entries.items() if stat.S_ISREG(mode)]
+        rules = {path: self._blob(path).data for path in files if is_rules_file(path) and self._has(path)}
+        return Attributes(self._repository, files, rules)
 
-    @abstractmethod
-    def _size(self, path: str) -> int: ...
+    def _has(self, path: str) -> bool:
+        return self._entries[path][1] in self._repository.objects
 
-    @abstractmethod
-    def _bytes(self, path: str) -> bytes: ...
+    def _own_link(self, path: str) -> str:
+        return os.fsdecode(self._blob(path).data)
 
+    def _own_size(self, path: str) -> int:
+        return self._blob_size(path)
 
-class CommitSnapshot(Snapshot):
-    def __init__(self, repository: Repository, commit: str) -> None:
-        self._repository = repository
-        self._commit = commit
-        self._blobs: dict[str, str] = {}
-
-    def _list(self) -> Iterator[tuple[str, int]]:
-        for path, (mode, blob) in _entries(
-            self._repository.git("ls-tree", "-rz", self._commit), blob_column=2
-        ):
-            self._blobs[path] = blob
-            yield path, mode
-
-    def _link(self, path: str) -> str:
-        return os.fsdecode(self._bytes(path))
-
-    def _size(self, path: str) -> int:
-        return self._blob(path).size if self._blobs[path] in self._repository.objects else 0
-
-    def _bytes(self, path: str) -> bytes:
-        return self._blob(path).data
-
-    def _blob(self, path: str) -> pygit2.Blob:
-        blob = self._repository.objects.get(self._blobs[path])
-        if not isinstance(blob, pygit2.Blob):
+    def _own_bytes(self, path: str) -> bytes:
+        if not self._decrypt and encrypts(driver := self._attributes.of(path).driver):
             raise SkillError(
-                f"The content of {path} is missing from this clone.", "Use a clone with no filter."
+                f"{path} is encrypted by `{driver}`, and a pull request would quote it in the clear.",
+                "Move it out of the skill, or use `eval` and `audit`, which publish nothing.",
             )
-        return blob
+        return self._checked_out(path)
 
 
-class WorkingSnapshot(Snapshot):
-    """Tracked files, and those that could be: what git ignores is not part of a skill."""
+class WorkingSnapshot(RepositorySnapshot):
+    """Tracked files, and those that could be: what git ignores is not part of a skill.
 
-    def __init__(self, repository: Repository) -> None:
-        self._repository = repository
-        self._root = repository.root
+    A file that git calls unchanged reads as it does at HEAD, whatever this machine did in checking it out.
+    """
+
+    def __init__(self, repository: Repository, *, filters: bool = True) -> None:
+        super().__init__(repository, filters)
+        self._root, self._commit = repository.root, repository.commit_of("HEAD")
 
     def read_as_saved(self, path: str) -> bytes:
         """With the line endings that it has on disk."""
@@ -145,7 +121,35 @@ class WorkingSnapshot(Snapshot):
         finally:
             Path(name).unlink(missing_ok=True)
 
-    def _list(self) -> Iterator[tuple[str, int]]:
+    @cached_property
+    def _index(self) -> list[str]:
+        """Each line begins with a tag, which is `S` for what a sparse checkout leaves out."""
+        return self._repository.listing("ls-files", "-zst")
+
+    @cached_property
+    def _entries(self) -> dict[str, tuple[int, str]]:
+        return _parsed((line[2:] for line in self._index), object_column=1)
+
+    @cached_property
+    def _untracked(self) -> Untracked:
+        return untracked_in(self._repository)
+
+    @cached_property
+    def _left_out(self) -> set[str]:
+        paths = (line.partition("\t")[2] for line in self._index if line.startswith("S "))
+        return {path for path in paths if not os.path.lexists(f"{self._root}/{path}")}
+
+    @cached_property
+    def _unseen(self) -> Set[str]:
+        return super()._unseen | self._left_out
+
+    @cached_property
+    def _inner(self) -> dict[str, "WorkingSnapshot"]:
+        found = self._untracked.clones | self._submodules()
+        return {path: WorkingSnapshot(inner, filters=self.filters) for path, inner in found.items()}
+
+    @cached_property
+    def _own_modes(self) -> dict[str, int]:
         @cache
         def is_linked(folder: str) -> bool:
             """The index still lists the files of a folder that has been replaced by a link."""
@@ -153,56 +157,90 @@ class WorkingSnapshot(Snapshot):
                 is_linked(folder.rpartition("/")[0]) or (self._root / folder).is_symlink()
             )
 
-        for path in _lines(self._repository.git("ls-files", "-zco", "--exclude-standard")):
+        @cache
+        def is_in_skill(folder: str) -> bool:
+            return bool(folder) and (
+                is_in_skill(folder.rpartition("/")[0]) or (self._root / folder / "SKILL.md").exists()
+            )
+
+        # A skill that is only partly checked out is still run whole.
+        whole = (path for path in self._left_out if self.filters and is_in_skill(path.rpartition("/")[0]))
+        modes = {path: self._entries[path][0] for path in whole}
+        lacks_modes, lacks_links = map(self._repository.is_off, ("core.filemode", "core.symlinks"))
+        for path in (*self._entries, *self._untracked.files):
             try:
                 mode = os.lstat(f"{self._root}/{path}").st_mode
             except (FileNotFoundError, NotADirectoryError):
                 continue
-            if is_linked(path.rpartition("/")[0]):
-                continue
-            if stat.S_ISREG(mode) or stat.S_ISLNK(mode):
-                yield path, mode
-            elif (self._root / path / ".git").exists():
-                for inner, inner_mode in WorkingSnapshot(Repository(self._root / path))._list():
-                    yield posixpath.join(path, inner), inner_mode
+            if (lacks_modes or lacks_links) and stat.S_ISREG(mode):
+                staged = self._entries.get(path, (stat.S_IFREG | 0o644,))[0]
+                mode = staged if (lacks_links if stat.S_ISLNK(staged) else lacks_modes) else mode
+            if (stat.S_ISREG(mode) or stat.S_ISLNK(mode)) and not is_linked(path.rpartition("/")[0]):
+                modes[path] = mode
+        return modes
 
     @cached_property
-    def _unseen(self) -> set[str]:
-        """Submodules that are not checked out, and what a sparse checkout leaves out."""
-        tagged = _lines(self._repository.git("ls-files", "-zt"))
-        submodules = {path for path, (mode, _) in self._staged.items() if mode == _SUBMODULE}
-        return (submodules - self._folders) | {line[2:] for line in tagged if line.startswith("S ")}
+    def _attributes(self) -> Attributes:
+        return Attributes(self._repository, self._own_modes)
 
-    def _link(self, path: str) -> str:
-        return str((self._root / path).readlink())
+    @cached_property
+    def _modified(self) -> set[str]:
+        try:
+            return set(self._repository.listing("ls-files", "-zm"))
+        except OutsideError as error:
+            raise UnfilteredError(error.cause, "Install or repair the git filter that it names.") from error
 
-    def _size(self, path: str) -> int:
-        return os.lstat(f"{self._root}/{path}").st_size
-
-    def _bytes(self, path: str) -> bytes:
-        with open(f"{self._root}/{path}", "rb", buffering=0) as file:  # noqa: PTH123 (a third of Path's cost)
-            content = file.read()
-        return content.replace(b"\r\n", b"\n") if self._was_converted(path, content) else content
-
-    def _was_converted(self, path: str, content: bytes) -> bool:
-        """Whether git checked it out with CRLF. It is then read as it would be committed."""
-        if b"\r" not in content or b"\0" in content or path not in self._staged:
+    def _is_as_staged(self, path: str) -> bool:
+        """Only for a file whose bytes on disk cannot tell: a filter may add what git does not commit."""
+        if not self.filters or path not in self._entries:
             return False
-        blob = self._repository.objects.get(self._staged[path][1])
-        return isinstance(blob, pygit2.Blob) and b"\n" in blob.data and b"\r" not in blob.data
+        return path in self._left_out or (self._attributes.of(path).rewrites and path not in self._modified)
 
-    @cached_property
-    def _staged(self) -> dict[str, tuple[int, str]]:
-        """The mode and the blob of each path in the index."""
-        return dict(_entries(self._repository.git("ls-files", "-zs"), blob_column=1))
+    def _own_link(self, path: str) -> str:
+        if (file := self._root / path).is_symlink():
+            return str(file.readlink())
+        return os.fsdecode(self._blob(path).data)
+
+    def _own_size(self, path: str) -> int:
+        return self._blob_size(path) if path in self._left_out else os.lstat(f"{self._root}/{path}").st_size
+
+    def _own_bytes(self, path: str) -> bytes:
+        if self._is_as_staged(path):
+            return self._checked_out(path)
+        with open(f"{self._root}/{path}", "rb", buffering=0) as file:  # noqa: PTH123 (a third of Path's cost)
+            content = usable(self._attributes, path, file.read())
+        if (b"\r\n" in content or self.filters) and self._converts_line_ends(path, content):
+            content = content.replace(b"\r\n", b"\n")
+            return content.replace(b"\n", b"\r\n") if self._attributes.of(path).eol == "crlf" else content
+        return content
+
+    def _converts_line_ends(self, path: str, content: bytes) -> bool:
+        """Whether git would. The file is then read as any machine would check it out once it is committed."""
+        conversion = self._attributes.of(path)
+        if (
+            conversion.text == "unset"
+            or b"\0" in content
+            or (b"\r\n" not in content and conversion.eol != "crlf")
+        ):
+            return False
+        staged = self._repository.objects.get(self._entries[path][1]) if path in self._entries else None
+        blob = staged.data if isinstance(staged, pygit2.Blob) else b""
+        if conversion.text == "set":
+            return content != blob or conversion.eol == "crlf"
+        if b"\r\n" in blob or content.count(b"\r") != content.count(b"\r\n"):
+            return False
+        autocrlf = self._repository.setting("core.autocrlf") and not self._repository.is_off("core.autocrlf")
+        return bool(conversion.text or autocrlf)
 
 
-def _entries(listing: bytes, blob_column: int) -> Iterator[tuple[str, tuple[int, str]]]:
-    for line in _lines(listing):
+def _slashes(path: str) -> Iterator[int]:
+    return (at for at, each in enumerate(f"{path}/") if each == "/")
+
+
+def _parsed(lines: Iterable[str], object_column: int) -> dict[str, tuple[int, str]]:
+    entries = {}
+    for line in lines:
         facts, path = line.split("\t", 1)
         columns = facts.split()
-        yield path, (int(columns[0], 8), columns[blob_column])
-
-
-def _lines(listing: bytes) -> list[str]:
-    return os.fsdecode(listing).split("\0")[:-1]
+        entries[path] = int(columns[0], 8), columns[object_column]
+    return entries

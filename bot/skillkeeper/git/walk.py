@@ -1,6 +1,5 @@
 """Walking commits: the first-parent line, and what a merge brought in."""
 
-import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import NamedTuple
@@ -35,16 +34,16 @@ def reading_history(repository: Repository) -> Iterator[None]:
         pygit2.settings.enable_strict_hash_verification(True)
 
 
-def untracked_repositories(repository: Repository) -> list[str]:
-    """Clones inside the working tree. A linked worktree has a .git file, not a folder, and is not one."""
-    if repository.objects.is_bare:
-        return []
-    listed = os.fsdecode(repository.git("ls-files", "-z", "--others", "--exclude-standard")).split("\0")
-    return [path[:-1] for path in listed if path.endswith("/") and (repository.root / path / ".git").is_dir()]
-
-
 def is_shallow(repository: Repository) -> bool:
     return repository.objects.is_shallow
+
+
+def require_whole_history(repository: Repository) -> None:
+    if is_shallow(repository):
+        raise UsageError(
+            f"{repository.root} is a shallow clone, so the start of its history is missing.",
+            "Run `git fetch --unshallow` there; in GitHub Actions, check out with `fetch-depth: 0`.",
+        )
 
 
 def read_commit(repository: Repository, commit: str) -> Commit:

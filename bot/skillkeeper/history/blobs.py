@@ -5,6 +5,7 @@ from collections import OrderedDict
 from typing import Literal
 
 from skillkeeper.git.diffs import Blob, blob_size, read_blob
+from skillkeeper.git.filters import pointer_in
 from skillkeeper.git.repository import Repository
 from skillkeeper.git.trees import SUBMODULE, Entry
 from skillkeeper.history.records import Unread
@@ -41,7 +42,8 @@ class Blobs:
             return "too large"
         blob = read_blob(self._repository, entry.id)
         is_binary = b"\0" in memoryview(blob)[:8000].tobytes()  # git's own test
-        return "binary" if is_binary else self._keep(entry.id, blob)
+        # A pointer's changes say nothing of the file's, and a history is read without running filters.
+        return "binary" if is_binary or pointer_in(memoryview(blob)) else self._keep(entry.id, blob)
 
     def _keep(self, name: str, blob: Blob) -> Blob:
         self._kept[name] = blob

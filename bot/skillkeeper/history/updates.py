@@ -6,8 +6,9 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 from skillkeeper.errors import UsageError
+from skillkeeper.git.checkouts import checked_out, is_stray, untracked_in
 from skillkeeper.git.repository import Repository
-from skillkeeper.git.walk import is_shallow, untracked_repositories
+from skillkeeper.git.walk import require_whole_history
 from skillkeeper.history import store
 from skillkeeper.history.records import History, Kind, Update
 from skillkeeper.skills.layout import ROOT, is_fixture
@@ -18,9 +19,10 @@ __all__ = ["History", "Kind", "Update", "read_history"]
 def read_history(repository: Repository, tip: str | None = None) -> History:
     """Up to the commit `tip`, by default HEAD."""
     with ThreadPoolExecutor(1) as beside:  # git scans the working tree meanwhile
-        untracked = beside.submit(untracked_repositories, repository)
+        untracked = beside.submit(untracked_in, repository)
         reading = _reading(repository, tip or repository.head())
-    inner = {**dict.fromkeys(untracked.result()), **reading.submodules}
+    pinned = {path: commit for path, commit in reading.submodules.items() if not is_stray(repository, path)}
+    inner = {**dict.fromkeys(untracked.result().clones), **pinned}
     parts = [reading.history] + [
         _inner_history(repository, path, inner[path])
         for path in sorted(inner)
@@ -35,11 +37,7 @@ def read_history(repository: Repository, tip: str | None = None) -> History:
 
 
 def _reading(repository: Repository, tip: str) -> store.Reading:
-    if is_shallow(repository):
-        raise UsageError(
-            f"{repository.root} is a shallow clone, so the start of its history is missing.",
-            "Run `git fetch --unshallow` there; in GitHub Actions, check out with `fetch-depth: 0`.",
-        )
+    require_whole_history(repository)
     reading = store.load(repository, tip)
     if reading is None:
         from skillkeeper.history.reader import Reader  # a repeated `log` need not import it
@@ -61,11 +59,8 @@ def _inner_history(outer: Repository, path: str, pinned: str | None) -> History:
 
 
 def _open_inner(outer: Repository, path: str, pinned: str | None) -> Repository:
-    folder = outer.root / path
-    if folder.resolve() == outer.root.resolve() / path and (folder / ".git").exists():
-        inner = Repository(folder)
-        if inner.root.samefile(folder) and (pinned is None or inner.commit_of(pinned)):
-            return inner
+    if (inner := checked_out(outer, path)) and (pinned is None or inner.commit_of(pinned)):
+        return inner
     raise UsageError(
         "the submodule is not checked out.", "Run `git submodule update --init` to read its skills."
     )

@@ -7,6 +7,7 @@ from datetime import datetime
 from skillkeeper.cases.stock import Stock
 from skillkeeper.errors import SkillError
 from skillkeeper.git.commits import commit_files, contains, has_human_commits, move_branch
+from skillkeeper.git.filters import cleaned
 from skillkeeper.git.remote import address_of
 from skillkeeper.git.repository import Repository
 from skillkeeper.publish.body import Links, body_of, cases_section
@@ -55,7 +56,8 @@ def cases_plan_for(repository: Repository, base: str, stock: Stock) -> Plan:
 
 
 def _cases_commit(repository: Repository, base: str, stock: Stock) -> str:
-    return commit_files(repository, [base], stock.additions, cases_message(stock), stock.pending[-1].at)
+    blobs = cleaned(repository, base, stock.additions)
+    return commit_files(repository, [base], blobs, cases_message(stock), stock.pending[-1].at)
 
 
 def local_plan(
@@ -85,7 +87,9 @@ def plan_for(
 
     def commit(edited: Skill, files: Iterable[str], message: str, at: datetime) -> None:
         paths = {prefix_of(folder) + file: file for file in files for folder in (skill.path, *copies)}
-        contents = {path: edited.files[file] for path, file in paths.items()}
+        contents = cleaned(
+            repository, commits[-1], {path: edited.files[file] for path, file in paths.items()}
+        )
         executables = {path for path, file in paths.items() if file in edited.executables}
         commits.append(commit_files(repository, commits[-1:], contents, message, at, executables))
 

@@ -31,8 +31,8 @@ class Base:
     @cached_property
     def skills(self) -> dict[str, SkillFolder]:
         """By id."""
-        found = discover(CommitSnapshot(self._site.repository, self.commit))
-        ours = included(found, self._config, self._site.mount)
+        found = discover(CommitSnapshot(self._site.repository, self.commit, decrypt=False))
+        ours = included([each for each in found if not each.mount], self._config, self._site.mount)
         return {self.history.ids[each.path]: each for each in ours if each.path in self.history.ids}
 
     def copies_of(self, changes: ChangeSet) -> list[str]:

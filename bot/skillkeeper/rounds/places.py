@@ -7,11 +7,12 @@ from dataclasses import dataclass
 
 from skillkeeper.config import Config
 from skillkeeper.errors import SkillError
+from skillkeeper.git.checkouts import untracked_in
 from skillkeeper.git.repository import Repository
 from skillkeeper.git.snapshots import CommitSnapshot, WorkingSnapshot
 from skillkeeper.history.updates import read_history
 from skillkeeper.skills.discovery import SkillFolder, discover, included
-from skillkeeper.skills.layout import is_eval_file, prefix_of
+from skillkeeper.skills.layout import SKILL_FILE, is_eval_file, prefix_of
 from skillkeeper.skills.skill import Skill
 
 
@@ -26,24 +27,33 @@ class Place:
     @property
     def has_uncommitted_changes(self) -> bool:
         folder = prefix_of(self.committed.path) if self.committed else ""
-        return any(path.startswith(folder) for path in self.repository.uncommitted_paths)
+        changed = [path for path in self.repository.uncommitted_paths if path.startswith(folder)]
+        foreign = untracked_in(self.repository).foreign if changed else ()
+        return not all(path.startswith(foreign) for path in changed)
 
 
 def places_in(snapshot: CommitSnapshot, repository: Repository) -> list[Place]:
-    places = {folder.path: Place(folder, repository, folder) for folder in discover(snapshot)}
+    """A skill in another repository is taken from that one's HEAD, since its proposal goes there."""
     inner: dict[str, tuple[Repository, dict[str, SkillFolder]]] = {}
-    for folder in discover(WorkingSnapshot(repository)):
-        if folder.path not in places:
-            home = Repository(repository.root / folder.path)
-            mount = posixpath.relpath(home.root, repository.root)
-            if mount not in inner:
-                head = home.commit_of("HEAD") if mount != "." else None
-                inner[mount] = (
-                    home,
-                    {each.path: each for each in (discover(CommitSnapshot(home, head)) if head else ())},
-                )
-            home, committed = inner[mount]
-            places[folder.path] = Place(folder, home, committed.get(posixpath.relpath(folder.path, mount)))
+    working = WorkingSnapshot(repository, filters=False)
+    places = {
+        folder.path: Place(folder, repository, folder)
+        for folder in discover(snapshot.without_decrypting())
+        if not folder.mount
+    }
+    for folder in discover(working):
+        if folder.path in places:
+            continue
+        home = working.version_of(prefix_of(folder.path) + SKILL_FILE)
+        assert home is not None
+        if home.mount not in inner:
+            head = home.mount and home.commit
+            found = discover(CommitSnapshot(home.repository, head, decrypt=False)) if head else ()
+            inner[home.mount] = home.repository, {each.path: each for each in found}
+        own, committed = inner[home.mount]
+        places[folder.path] = Place(
+            folder, own, committed.get(posixpath.relpath(folder.path, home.mount or "."))
+        )
     return list(places.values())
 
 

@@ -45,6 +45,11 @@ class SkillFolder:
             return posixpath.basename(self.path)
 
     @cached_property
+    def mount(self) -> str:
+        """Where the submodule or nested repository that holds it is checked out, if one does."""
+        return self._mount_of(SKILL_FILE)
+
+    @cached_property
     def files(self) -> list[str]:
         own = own_files(self.path, self.paths_below, self.document.text)
         if len(own) > MAX_FILES:
@@ -67,12 +72,20 @@ class SkillFolder:
         return self.snapshot.read(self._from_root(file), max_bytes)
 
     def load(self) -> Skill:
+        if absent := own_files(self.path, self.snapshot.absent, self.document.text):
+            raise SkillError(
+                f"The skill's submodule {self._from_root(absent[0])} is not checked out.",
+                "Run `git submodule update --init --recursive`; in a workflow, set `submodules: recursive`.",
+            )
         files = {file: self.read(file) for file in self.agent_files}
         if b"\0" in files.get(SKILL_FILE, b""):
             raise SkillError(f"{SKILL_FILE} holds a NUL byte, so it is not text.", "Remove that byte.")
         modes = {file: self.snapshot.modes[self._from_root(file)] for file in files}
         executables = frozenset(file for file, mode in modes.items() if mode & stat.S_IXUSR)
-        links = frozenset(file for file, mode in modes.items() if stat.S_ISLNK(mode))
+        # Like a link's target, a submodule's file is beyond what a commit to this skill can change.
+        links = frozenset(
+            file for file, mode in modes.items() if stat.S_ISLNK(mode) or self._mount_of(file) != self.mount
+        )
         others = (
             frozenset(path.removeprefix(prefix_of(self.path)) for path in self.paths_below) - files.keys()
         )
@@ -89,6 +102,10 @@ class SkillFolder:
         path = self._from_root(file)
         target = self.snapshot.target(path) or path
         return is_eval_file(file) or (target != path and is_eval_file(posixpath.relpath(target, self.path)))
+
+    def _mount_of(self, file: str) -> str:
+        version = self.snapshot.version_of(self._from_root(file))
+        return version.mount if version else ""
 
     def _from_root(self, file: str) -> str:
         return prefix_of(self.path) + file
@@ -113,7 +130,7 @@ def discover(snapshot: Snapshot) -> list[SkillFolder]:
 def skill_at(repository: Repository, commit: str, path: str) -> Skill | None:
     """None if that commit has no readable skill there."""
     with suppress(SkillError):
-        found = discover(CommitSnapshot(repository, commit))
+        found = discover(CommitSnapshot(repository, commit, decrypt=False))
         return next((folder.load() for folder in found if folder.path == path), None)
     return None
 

@@ -17,7 +17,7 @@ def nearest_skills(source: Source, own: Sequence[SkillFolder], embedder: Embedde
         return source
     # A skill that has been deleted has only its name to go by.
     ids = read_history(source.repository).ids
-    at_head = discover(CommitSnapshot(source.repository, source.repository.head()))
+    at_head = discover(CommitSnapshot(source.repository, source.repository.head(), filters=False))
     texts = names | {ids[each.path]: _purpose(each) for each in at_head if ids.get(each.path) in names}
     ranked = embedder.rank(list(texts.values()), [_purpose(each) for each in own])
     return source.only({list(texts)[index] for index in ranked[:count]})

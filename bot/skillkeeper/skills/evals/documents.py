@@ -21,8 +21,8 @@ _TOO_DEEP = f"it is nested too deeply (the limit is {MAX_DEPTH} levels)"
 class EvalFileError(SkillError):
     """`file` is given from the skill's folder."""
 
-    def __init__(self, file: str, fault: str, line: int | None = None) -> None:
-        super().__init__(f"{file}: {fault}.", "Correct the file (docs/cases.md gives its shape).")
+    def __init__(self, file: str, fault: str, line: int | None = None, remedy: str = "") -> None:
+        super().__init__(f"{file}: {fault}.", remedy or "Correct the file (docs/cases.md gives its shape).")
         self.file, self.line = file, line
 
 
@@ -34,7 +34,7 @@ def blamed_on(file: str, subject: str = "") -> Iterator[None]:
     except EvalFileError:
         raise
     except SkillError as error:
-        raise EvalFileError(file, error.cause.rstrip(".")) from error
+        raise EvalFileError(file, error.cause.rstrip("."), remedy=error.remedy) from error
     except json.JSONDecodeError as error:
         raise EvalFileError(
             file, f"line {error.lineno} is not valid JSON ({error.msg})", error.lineno

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 from pathlib import PurePosixPath
 
+from skillkeeper.git.filters import UnfilteredError
 from skillkeeper.git.snapshots import Snapshot
 from skillkeeper.skills.discovery import MAX_SKILL_BYTES
 from skillkeeper.skills.evals.fields import workspace_path
@@ -43,7 +44,7 @@ class Inputs:
         if path not in self._contents:
             if self.is_grader(path):
                 raise ValueError(f"lists {path}, which would show the agent its graders")
-            self._contents[path] = self._snapshot.read(path, MAX_SKILL_BYTES)
+            self._contents[path] = self._content(path)
             self._size += len(self._contents[path])
         if self._size > MAX_INPUT_BYTES:
             raise ValueError(f"takes the skill's input files over the limit of {MAX_INPUT_BYTES:,} bytes")
@@ -53,6 +54,14 @@ class Inputs:
         """All but the graders."""
         paths = within_limit([path for path in self.under(folder) if not self.is_grader(path)])
         return {into + path.removeprefix(f"{folder}/"): self.read(path) for path in paths}
+
+    def _content(self, path: str) -> bytes:
+        try:
+            return self._snapshot.read(path, MAX_SKILL_BYTES)
+        except UnfilteredError:
+            if self._snapshot.filters:
+                raise
+            return b""  # `check` only counts the cases, which it can do without Git LFS
 
     @cached_property
     def _paths(self) -> list[str]:
