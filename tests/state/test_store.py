@@ -1,6 +1,6 @@
 import pytest
 
-from skillkeeper.errors import UsageError
+from skillkeeper.errors import SkillError, UsageError
 from skillkeeper.git.remote import Address, Remote, address_of
 from skillkeeper.git.repository import Repository
 from skillkeeper.models.budget import Usage
@@ -38,11 +38,30 @@ def test_copies_that_diverged_merge_on_push(repo, tmp_path):
     assert [usd_this_month(state_of(tmp_path / name)) for name in ("remote", "two")] == [3, 3]
 
 
-@pytest.mark.parametrize(("text", "message"), [('{"format": 99}', "later Skillkeeper"), ("{", "damaged")])
-def test_a_record_that_cannot_be_read_is_named_and_not_skipped(repo, text, message):
-    repo.commit({"spend/x.json": text})
+def test_threads_share_one_state(repo):
+    repo.commit()
+    state = state_of(repo.path)
+
+    def work(usd):
+        state.add("Spend", Spend(usage=Usage(usd=usd)))
+        return usd_this_month(state) >= usd
+
+    assert all(in_parallel(work, range(16), 8))
+    assert usd_this_month(state_of(repo.path)) == 120
+
+
+def test_a_record_that_would_not_read_back_is_not_stored_and_the_others_are(repo):
+    repo.commit()
+    good = Spend(usage=Usage(usd=1))
+    with pytest.raises(SkillError, match="Spend"):
+        state_of(repo.path).add("Spend", good, good.model_copy(update={"usage": Usage(usd=-1)}))
+    assert len(repo.git("ls-tree", "-r", STATE_BRANCH).splitlines()) == 1
+
+
+def test_a_later_format_is_not_taken_for_damage(repo):
+    repo.commit({"spend/x.json": '{"format": 99}'})
     repo.git("branch", STATE_BRANCH)
-    with pytest.raises(UsageError, match=message):
+    with pytest.raises(UsageError, match="later Skillkeeper"):
         state_of(repo.path).read("spend", Spend)
 
 

@@ -40,6 +40,10 @@ class Dialect:
             return invalid(too_long)
         if made := re.search(r"/git/(blobs|trees|commits|refs)$", path):
             return getattr(self.git_data, made[1])(request.json)
+        if asked := re.search(r"/git/commits/(\w+)$", path):
+            return self.git_data.commit(asked[1])
+        if request.method == "PATCH" and (moved := re.search(r"/git/(refs/.+)$", path)):
+            return self.git_data.move(moved[1], request.json)
         if request.method == "POST" and path.endswith("/pulls"):
             return self._open_pull(request, path)
         if request.method == "GET" and path.endswith(("/pulls", "/issues", "/comments", "/reviews")):

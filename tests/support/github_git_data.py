@@ -28,10 +28,11 @@ class GitData:
         return _made(self._git("hash-object", "-w", "--stdin", stdin=content))
 
     def trees(self, fields):
-        self._git("fetch", "-q", self.url_with_login, "+refs/heads/*:refs/seen/*")
+        self._fetch()
         self._git("read-tree", fields.get("base_tree", "--empty"))
         for entry in fields["tree"]:
-            self._git("update-index", "--add", "--cacheinfo", entry["mode"], entry["sha"], entry["path"])
+            blob = entry.get("sha") or self.blobs(entry).json["sha"]
+            self._git("update-index", "--add", "--cacheinfo", entry["mode"], blob, entry["path"])
         return _made(self._git("write-tree"))
 
     def commits(self, fields):
@@ -46,6 +47,20 @@ class GitData:
             return Reply.of(422, {"message": "Reference already exists"})
         self._git("push", "-q", self.url_with_login, f"{fields['sha']}:{fields['ref']}")
         return Reply.of(201, {"ref": fields["ref"], "object": {"sha": fields["sha"]}})
+
+    def commit(self, sha):
+        self._fetch()
+        return Reply.of(200, {"sha": sha, "tree": {"sha": self._git("rev-parse", f"{sha}^{{tree}}")}})
+
+    def move(self, ref, fields):
+        try:
+            self._git("push", "-q", self.url_with_login, f"{'+' * fields['force']}{fields['sha']}:{ref}")
+        except subprocess.CalledProcessError:
+            return Reply.of(422, {"message": "Update is not a fast forward"})
+        return Reply.of(200, {"ref": ref, "object": {"sha": fields["sha"]}})
+
+    def _fetch(self):
+        self._git("fetch", "-q", self.url_with_login, "+refs/heads/*:refs/seen/*")
 
     def _git(self, *arguments, stdin=b""):
         env = {"PATH": os.environ["PATH"], **GIT_ENV}

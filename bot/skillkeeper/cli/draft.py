@@ -32,7 +32,7 @@ def draft(skills: tuple[str, ...], harder: bool, pr: bool, as_json: bool) -> Non
     names, results = called.skills(skills, repository.root), []
     approvals = Approvals(repository, config, called.json)
     with running(repository, config) as run:
-        connection = Connection(repository, config, run.state) if pr else None
+        connection = Connection(repository, config, run.state, pushes=True) if pr else None
         if connection:
             connection.home.require_head_on_base()
         else:

@@ -68,7 +68,8 @@ def evolve(
     wanted = Wanted(called.skills(skills, repository.root), Shard.parse(shard), requested, keyless)
     outcomes = []
     with running(repository, config, Setting(results and called.folder / results, wanted.shard.of)) as run:
-        connection = Connection(repository, config, run.state) if pr or results or requested else None
+        connects, pushes = pr or results or requested, pr and not dry_run
+        connection = Connection(repository, config, run.state, pushes) if connects else None
         if connection:
             connection.home.require_head_on_base()
         for outcome in evolve_skills(run, wanted, Schedule(rounds, shorten, dry_run), connection):

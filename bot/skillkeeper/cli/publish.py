@@ -14,14 +14,16 @@ WAITING_SHOWN = 5
 
 @click.command()
 @click.argument("results", type=click.Path(path_type=Path), required=False, metavar="[DIR]")
+@click.option("--check", is_flag=True, help="Only check that records can be pushed, by pushing one commit.")
 @json_flag
-def publish(results: Path | None, as_json: bool) -> None:
+def publish(results: Path | None, check: bool, as_json: bool) -> None:
     """Bring pull requests and the dashboard up to date.
 
     DIR holds what `evolve --results` or `review --results` wrote on another machine.
     """
     from skillkeeper.config import Config
     from skillkeeper.git.repository import Repository
+    from skillkeeper.publish.publisher import Report
     from skillkeeper.publish.results import take_in
     from skillkeeper.rounds.publishing import Connection
     from skillkeeper.state.store import State
@@ -32,7 +34,10 @@ def publish(results: Path | None, as_json: bool) -> None:
     state = State(repository, config.forge.remote)
     connection = Connection(repository, config, state)
     refused = take_in(called.folder / results, state) if results else []
-    report = connection.publish(opens_dashboard=True)
+    if check:
+        state.probe(connection.home.remote)
+        tell("Records can be written and pushed.")
+    report = Report() if check else connection.publish(opens_dashboard=True)
     report.problems |= {str(error): error for error in refused}
     if called.json:
         show_json(report_as_json(report))

@@ -13,6 +13,7 @@ from skillkeeper.config.models import BudgetConfig, ModelsConfig, ModelSpec, Rol
 from skillkeeper.config.section import CONFIG_FILE, Section
 from skillkeeper.errors import UsageError
 from skillkeeper.records import describe_invalid
+from skillkeeper.redaction.values import note_passed
 
 __all__ = [
     "CONFIG_FILE",
@@ -78,7 +79,7 @@ class Config(Section):
         if not path.exists():
             return cls()
         try:
-            return cls.model_validate(_well_placed(tomllib.loads(path.read_text(encoding="utf-8-sig"))))
+            config = cls.model_validate(_well_placed(tomllib.loads(path.read_text(encoding="utf-8-sig"))))
         except UnicodeDecodeError as error:
             raise UsageError(f"{CONFIG_FILE} is not UTF-8 text.", "Save it as UTF-8.") from error
         except tomllib.TOMLDecodeError as error:
@@ -87,6 +88,10 @@ class Config(Section):
             raise UsageError(
                 f"{CONFIG_FILE}: {describe_invalid(error)}", "(docs/configuration.md lists every key.)"
             ) from error
+        note_passed(config.agent.env)
+        for server in config.agent.mcp.values():
+            note_passed(filter(None, (*server.env, server.token_env)))
+        return config
 
 
 def _well_placed(given: dict[str, Any]) -> dict[str, Any]:

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from urllib.parse import urlsplit
 
 from skillkeeper.errors import UsageError
+from skillkeeper.redaction.values import note_token
 
 PUBLIC_API = "https://api.github.com"
 
@@ -24,6 +25,7 @@ def login_for(site: str) -> Login:
     is_named = host in named or f"api.{host}" in named
     given = os.environ.get("GITHUB_TOKEN") or os.environ.get("GH_TOKEN")
     if token := (given if is_named else None) or _stored_token(site):
+        note_token("FORGE_TOKEN", token)
         return Login(api_url if is_named else f"{site}/api/v3", token.strip())
     if given:
         raise UsageError(

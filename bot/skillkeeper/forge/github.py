@@ -12,6 +12,7 @@ from skillkeeper.forge.credentials import Login
 from skillkeeper.forge.transport import NotFoundError, Transport
 
 RECENT_ISSUES = 300
+FILES_AT_ONCE = 200
 
 
 @dataclass(frozen=True)
@@ -136,6 +137,25 @@ class Forge:
         return self._api.write(
             "POST", f"{self._path}/git/commits", message=message, tree=tree, parents=[parent]
         )["sha"], tree
+
+    def add_to_branch(self, branch: str, tip: str | None, files: Mapping[str, bytes], message: str) -> str:
+        """A signed commit of text files. It is no fast-forward, and fails, if the branch has left `tip`."""
+        tree = tip and self._api.get(f"{self._path}/git/commits/{tip}")["tree"]["sha"]
+        # With their text inline, hundreds of files take one request of the 500 that an hour allows.
+        entries = (
+            {"path": path, "mode": "100644", "type": "blob", "content": content.decode(errors="replace")}
+            for path, content in files.items()
+        )
+        while batch := list(islice(entries, FILES_AT_ONCE)):
+            base = {"base_tree": tree} if tree else {}
+            tree = self._api.write("POST", f"{self._path}/git/trees", **base, tree=batch)["sha"]
+        fields = {"message": message, "tree": tree, "parents": [tip] if tip else []}
+        commit: str = self._api.write("POST", f"{self._path}/git/commits", **fields)["sha"]
+        if tip:
+            self._api.write("PATCH", f"{self._path}/git/refs/heads/{branch}", sha=commit, force=False)
+        else:
+            self.create_branch(branch, commit)
+        return commit
 
     def create_branch(self, branch: str, commit: str) -> None:
         self._api.write("POST", f"{self._path}/git/refs", ref=f"refs/heads/{branch}", sha=commit)

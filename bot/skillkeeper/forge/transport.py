@@ -1,6 +1,7 @@
 """Requests to GitHub, through PyGithub. A read is retried here. A write never is: it may have landed."""
 
 import json
+import re
 import time
 from collections.abc import Iterator, Mapping
 from itertools import count
@@ -11,6 +12,7 @@ from requests import RequestException
 
 from skillkeeper.errors import OutsideError, SkillkeeperError, UsageError
 from skillkeeper.forge.credentials import Login
+from skillkeeper.redaction import redacted
 
 TIMEOUT_S = 30
 READ_ATTEMPTS = 4
@@ -23,6 +25,7 @@ UNTOLD_WAIT_S = 60.0
 LONGEST_WAIT_S = 900
 
 _MAY_NOT_CREATE = "not permitted to create or approve pull requests"
+_BREAKS_A_RULE = re.compile(r"rule violations|protected branch|verified signatures", re.IGNORECASE)
 _PASSING_422 = ("Could not resolve to a node", "A pull request already exists")
 
 
@@ -83,7 +86,8 @@ class Transport:
             raise PassingError(f"{method} {path} got no usable reply: {error}.", PAUSE_S) from error
         except RuntimeError as error:  # a redirect to another host, which the token must not follow
             raise UsageError(f"{method} {path} failed: {error}.", "Check GITHUB_API_URL.") from error
-        raise _explained(f"{method} {path} failed: {status} {text[:300].strip()}.", status, headers, text)
+        said = f"{method} {path} failed: {status} {redacted(text)[:300].strip()}."
+        raise _explained(said, status, headers, text)
 
 
 def _explained(said: str, status: int, headers: Mapping[str, str], text: str) -> SkillkeeperError:
@@ -95,6 +99,12 @@ def _explained(said: str, status: int, headers: Mapping[str, str], text: str) ->
     if (wait := _rate_limit_wait(status, headers, text)) is not None:
         later = LastingError(said, f"The rate limit lifts in {wait / 60:.0f} minutes; the result is kept.")
         return PassingError(said, wait) if wait <= LONGEST_WAIT_S else later
+    if _BREAKS_A_RULE.search(text):
+        return UsageError(
+            said,
+            "Exempt the branches `skillkeeper/**` from that rule. "
+            "GitHub signs commits only for an app's token or the Action's.",
+        )
     if status >= 500 or status == 409 or any(each in text for each in _PASSING_422):
         return PassingError(said, PAUSE_S)
     if status < 400:

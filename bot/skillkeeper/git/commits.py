@@ -60,18 +60,42 @@ def tree_with(
 
 
 def files_under(repository: Repository, commit: str, folder: str = "") -> Iterator[tuple[str, bytes]]:
-    def walk(tree: pygit2.Tree, prefix: str) -> Iterator[tuple[str, bytes]]:
-        for entry in tree:
-            if isinstance(entry, pygit2.Tree):
-                yield from walk(entry, f"{prefix}{entry.name}/")
-            elif isinstance(entry, pygit2.Blob):
-                yield f"{prefix}{entry.name}", entry.data
+    return ((path, content_of(repository, blob)) for path, blob in blob_ids(repository, commit, folder))
 
+
+def blob_ids(repository: Repository, commit: str, folder: str = "") -> Iterator[tuple[str, str]]:
+    """Each file's path, and the id of its content."""
     root = repository.objects[commit].peel(pygit2.Tree)
     if not folder:
-        yield from walk(root, "")
-    elif folder in root:
-        yield from walk(root[folder].peel(pygit2.Tree), f"{folder}/")
+        yield from _walk(root, None, "")
+    elif folder in root and isinstance(inner := root[folder], pygit2.Tree):
+        yield from _walk(inner, None, f"{folder}/")
+
+
+def files_missing_from(repository: Repository, commit: str | None, others: Sequence[str]) -> dict[str, bytes]:
+    """The files of `others` at paths that `commit` does not have."""
+    objects = repository.objects
+    known = objects[commit].peel(pygit2.Tree) if commit else None
+    found = (each for other in others for each in _walk(objects[other].peel(pygit2.Tree), known, ""))
+    return {path: content_of(repository, blob) for path, blob in found}
+
+
+def _walk(tree: pygit2.Tree, known: pygit2.Tree | None, prefix: str) -> Iterator[tuple[str, str]]:
+    for entry in tree:
+        name = entry.name or ""
+        twin = known[name] if known is not None and name in known else None
+        if isinstance(entry, pygit2.Blob) and twin is None:
+            yield f"{prefix}{name}", str(entry.id)
+        elif isinstance(entry, pygit2.Tree) and (twin is None or twin.id != entry.id):
+            yield from _walk(entry, twin if isinstance(twin, pygit2.Tree) else None, f"{prefix}{name}/")
+
+
+def content_of(repository: Repository, blob: str) -> bytes:
+    return repository.objects[blob].peel(pygit2.Blob).data
+
+
+def has_path(repository: Repository, commit: str, path: str) -> bool:
+    return path in repository.objects[commit].peel(pygit2.Tree)
 
 
 def move_branch(repository: Repository, branch: str, to: str, expected: str | None) -> None:

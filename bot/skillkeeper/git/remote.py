@@ -4,25 +4,49 @@ import os
 import re
 import shutil
 import subprocess
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import Protocol
 from urllib.parse import urlsplit
 
 from tenacity import Retrying, retry_if_exception_type, stop_after_attempt, wait_exponential
 
 from skillkeeper.config import CONFIG_FILE
 from skillkeeper.errors import OutsideError, UsageError
+from skillkeeper.git.refs import clashing_branch
 from skillkeeper.git.repository import Repository
 
 READ_ATTEMPTS = 4
 PAUSE_S = 1.0
 STALLED_S = 60
 """Left to itself, git waits for ever on a server that has gone quiet."""
+PARKED_REF = "refs/skillkeeper/unpushed"
+"""Holds records on the remote while the state branch refuses them."""
 
 _SCP_STYLE = re.compile(r"(?:[^@/]+@)?(?P<host>[^:/]+):(?!//)(?P<path>.+)")
 _FETCH_ONLY = ("--no-tags", "--no-write-fetch-head", "--no-recurse-submodules", "--no-auto-maintenance")
 # The token stays out of the command line, where other users could read it.
 _TOKEN_HELPER = '!f() { echo username=x-access-token; echo "password=$SKILLKEEPER_TOKEN"; }; f'
+_PASSING = re.compile(
+    r"stale info|fetch first|cannot lock ref|failed to (?:update ref|lock)|incorrect old value|unpacker error"
+    r"|internal server error|\(failure\)|remote failure|(?:HTTP|error:) (?:5\d\d|429)",
+    re.IGNORECASE,
+)
+_NO_ACCESS = re.compile(
+    r"(?:HTTP|error:) 40[134]|permission.{0,200}denied|authentication failed|write access"
+    r"|read.only|not found",
+    re.IGNORECASE,
+)
+_CUT_OFF = re.compile(r"RPC failed|hung up|unexpected disconnect")
+
+
+class RefusedError(UsageError):
+    """A push that would be refused again."""
+
+
+class Signer(Protocol):
+    def add_to_branch(self, branch: str, tip: str | None, files: Mapping[str, bytes], message: str) -> str:
+        """A signed commit on `tip`. Fails if the branch has moved on from there."""
 
 
 @dataclass(frozen=True)
@@ -79,12 +103,24 @@ class Remote:
     name: str
     address: Address
     token: str = field(repr=False)
+    signer: Signer | None = None
+    """Set where commits must be signed."""
 
     def fetch(self, *branches: str) -> None:
         """A name with a `*` may match nothing; any other must exist."""
-        refspecs = (f"+refs/heads/{branch}:refs/remotes/{self.name}/{branch}" for branch in branches)
+        refspecs = [f"+refs/heads/{branch}:refs/remotes/{self.name}/{branch}" for branch in branches]
+        refspecs.append(f"+{PARKED_REF}*:{parked_copy(self.name)}*")
         # libgit2 cannot fetch what a partial clone's filter would leave out.
         self._read("fetch", *_FETCH_ONLY, "--no-filter", "--prune", "--", self.name, *refspecs)
+
+    def require_free_names(self, wanted: Sequence[str]) -> None:
+        tops = sorted({f"refs/heads/{each.partition('/')[0]}*" for each in wanted})
+        listed = self._read("ls-remote", "--heads", "--", self.name, *tops).decode(errors="replace")
+        if branch := clashing_branch(re.findall(r"\trefs/heads/(.+)", listed), wanted):
+            raise RefusedError(
+                f"The branch `{branch}` on {self.name} keeps git from making Skillkeeper's branches there.",
+                f"Rename or delete it on {self.name}, and run `git fetch --prune`.",
+            )
 
     def deepen(self) -> None:
         """Actions checks out one commit, and a skill's id comes from the start of its history."""
@@ -102,9 +138,19 @@ class Remote:
     def push(self, commit: str, ref: str, expected: str | None) -> None:
         """Fails if someone has moved the ref since `expected` was read. An empty commit deletes it."""
         lease = f"--force-with-lease={ref}:{expected or ''}"
-        self._git(
-            "push", "--no-follow-tags", "--no-recurse-submodules", lease, "--", self.name, f"{commit}:{ref}"
-        )
+        options = ("--no-follow-tags", "--no-recurse-submodules", lease)
+        try:
+            self._git("push", *options, "--", self.name, f"{commit}:{ref}")
+        except OutsideError as error:
+            if remedy := _remedy_for_refusal(error.cause):
+                name = ref.removeprefix("refs/heads/")
+                raise RefusedError(f"The push of {name} was refused. {error.cause}.", remedy) from error
+            raise
+
+    def park(self, commit: str, expected: str | None) -> None:
+        """An empty commit clears what was parked."""
+        self.push(commit, PARKED_REF, expected)
+        self.repository.git("update-ref", parked_copy(self.name), commit or "0" * 40)
 
     def _read(self, *arguments: str) -> bytes:
         """Unlike a push, it can be repeated without looking again."""
@@ -126,6 +172,36 @@ class Remote:
         for number, helper in enumerate(("", _TOKEN_HELPER), start=given):
             env |= {f"GIT_CONFIG_KEY_{number}": key, f"GIT_CONFIG_VALUE_{number}": helper}
         return env
+
+
+def parked_copy(remote: str) -> str:
+    return f"refs/skillkeeper/remotes/{remote}/unpushed"
+
+
+def _remedy_for_rule(said: str) -> str:
+    if re.search(r"signature|\b(?:un)?signed", said, re.IGNORECASE):
+        return (
+            f"Set `signed_commits = true` under [forge] in {CONFIG_FILE} and use an app's token or the "
+            "Action's, or exempt the branches `skillkeeper/**` from that rule."
+        )
+    return "Exempt the branches `skillkeeper/**` from that rule or hook."
+
+
+def _remedy_for_refusal(said: str) -> str | None:
+    """None for a race, or for a fault of the network or the server."""
+    if "exists; cannot create" in said or "refname conflict" in said:
+        return "Rename or delete the branch that is in its way."
+    if _PASSING.search(said):
+        return None
+    if "[remote rejected]" in said:
+        return _remedy_for_rule(said)
+    if _NO_ACCESS.search(said):
+        return (
+            "Use a token or key that may write the repository's contents (`contents: write` in a workflow)."
+        )
+    if "failed to push some refs" in said and not _CUT_OFF.search(said):
+        return "Have this clone's pre-push hook let the `skillkeeper/` refs through."
+    return None
 
 
 def fill_in(repository: Repository, remote: str, commit: str) -> None:

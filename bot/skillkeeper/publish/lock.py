@@ -5,7 +5,7 @@ import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
-from skillkeeper.errors import OutsideError
+from skillkeeper.errors import SkillkeeperError
 from skillkeeper.forge.transport import LastingError
 from skillkeeper.git.commits import commit_files
 from skillkeeper.git.remote import Remote
@@ -45,7 +45,7 @@ class Lock:
         return was_ours
 
     def release(self) -> None:
-        with suppress(OutsideError):  # it lapses by itself
+        with suppress(SkillkeeperError):  # it lapses by itself
             if self._ours and (seen := self._remote.peek(LOCK_REF)) in self._ours:
                 self._remote.push("", LOCK_REF, seen)
 

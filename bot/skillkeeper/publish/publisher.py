@@ -9,6 +9,7 @@ from typing import Literal
 from skillkeeper.config import Config
 from skillkeeper.errors import OutsideError, SkillError, SkillkeeperError, UsageError
 from skillkeeper.forge import transport
+from skillkeeper.git.remote import RefusedError
 from skillkeeper.publish.assessments import assessment_comments
 from skillkeeper.publish.dashboard import dashboard_text, find_dashboard
 from skillkeeper.publish.lifecycle import Lifecycle, NoRoomError
@@ -67,7 +68,7 @@ class Publisher:
                     if self._one_pass(lock):
                         return self.report
                     del self._failures["look"]
-                except transport.LastingError as error:
+                except (transport.LastingError, RefusedError) as error:
                     self.report.problems["stopped"] = error
                     return self.report
                 except OutsideError as error:

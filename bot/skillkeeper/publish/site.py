@@ -30,7 +30,7 @@ class Site:
         forge = Forge(login, address.slug)
         site = cls(
             repository,
-            Remote(repository, config.remote, address, login.token),
+            Remote(repository, config.remote, address, login.token, forge if config.signed_commits else None),
             forge,
             base or forge.default_branch,
             mount,

@@ -23,10 +23,13 @@ class Connection:
     repository: Repository
     config: Config
     state: State
+    pushes: bool = False
+    """Whether this run will publish. One that only reads hands its records to another."""
     unreachable: dict[str, SkillkeeperError] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         self.home = Site.connect(self.repository, self.config.forge, self.config.forge.base)
+        self.state.bound_for(self.home.remote, self.pushes)
         self._sites = {self.repository.root: self.home}
 
     def site_of(self, repository: Repository) -> Site:
