@@ -239,11 +239,3 @@ def test_one_lost_failure_or_a_failed_fusion_does_not_cost_the_round(parcels, cl
 def test_the_writers_worked_call_goes_after_its_rule(parcels, cli, world):
     world.example = "shell: sh scripts/total.sh parcel.txt --grams"
     assert f"+{RULE} For example: `sh scripts/total.sh parcel.txt --grams`\n" in cli("evolve").out
-
-
-@pytest.mark.few_cases
-def test_a_round_that_redaction_alters_is_not_played_again_without_end(parcels, cli, monkeypatch):
-    monkeypatch.setenv("SOME_KEY", "scripts/total.sh parcel.txt`")
-    skill = cli("evolve", "--json").skill
-
-    assert (skill["ending"], "cannot be stored whole" in skill["reason"]) == ("error", True)

@@ -6,6 +6,8 @@ from dataclasses import dataclass, field, replace
 from skillkeeper.audit.claims import proven_together
 from skillkeeper.audit.reviser import revise
 from skillkeeper.audit.stages import replacing, with_leads
+from skillkeeper.cases.remarks import screened
+from skillkeeper.cases.stock import Stock
 from skillkeeper.errors import BudgetError, OutsideError, SkillError
 from skillkeeper.models.client import UnusableReplyError
 from skillkeeper.publish.plan import branch_of
@@ -114,8 +116,10 @@ class Fixer:
     def _revised(self, result: Audited, command: Feedback) -> tuple[Audited, str]:
         if not (proposed := result.fixed.findings):
             return result, "No fix is left to revise."
+        run, target = self.auditor.run, result.target
+        [heard] = screened([command], Stock.of(target.skill_id, target.folder, target.skill, run.state))
         try:
-            revised = revise(self.auditor.run.models, result.target, proposed, command.text)
+            revised = revise(run.models, target, proposed, heard.text)
         except UnusableReplyError as error:
             return result, f"No revision could be proved, so the fixes are as they were. {error.cause}"
         dropped = (*result.audit.withdrawn, *(each.fix.id for each in revised.dropped if each.fix))

@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cached_property
 
+from skillkeeper.cases.remarks import for_proposers
 from skillkeeper.config import Role
-from skillkeeper.errors import SkillError
 from skillkeeper.evolvers.describer import Describer
 from skillkeeper.evolvers.evolver import Evolver, FirstOf, Workshop
 from skillkeeper.evolvers.mender import Mender
@@ -47,7 +47,8 @@ class Series:
 
     @cached_property
     def ledger(self) -> Ledger:
-        return Ledger.of(self.subject.setup.skill_id, self.run.state).sound_for(self.subject.skill)
+        ledger = Ledger.of(self.subject.setup.skill_id, self.run.state).sound_for(self.subject.skill)
+        return for_proposers(ledger, self.subject.stock, self.subject.cases)
 
     @property
     def played(self) -> list[Round]:
@@ -101,11 +102,6 @@ class Series:
         )
         del self.ledger
         run.record_spend()
-        if len(self.played) < number:  # or it would be due again, without end
-            raise SkillError(
-                "Its edit cannot be stored whole: the skill's text holds the value of a key variable.",
-                "Remove that value from the skill.",
-            )
         run.say(f"{record.ending.replace('_', ' ')}: {record.reason}")
 
     @property
