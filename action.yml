@@ -8,7 +8,8 @@ inputs:
   mode:
     description: >-
       `evolve` runs agents and only reads the repository. `publish` writes what the `evolve` jobs of this run
-      found. Give each its own job.
+      found. `probe` checks beforehand that it will be able to. `relay` starts the workflow on the default
+      branch for a maintainer's command. `keep` stops GitHub from dropping saved replies. Give each its own job.
     required: true
   task:
     description: >-
@@ -29,8 +30,12 @@ inputs:
     description: "`I/N`: this is job I of N, which share the skills and the budgets."
     default: 1/1
   github-token:
-    description: Read-only for `evolve`. For `publish`, a token that can write, such as an App's.
+    description: Read-only for `evolve`. For `publish` and `probe`, a token that can write, such as an App's.
     default: ${{ github.token }}
+  cache-secret:
+    description: >-
+      Encrypts the replies and rollouts that are saved for the next run. Empty means the model keys under `env:`.
+    default: ""
 
 outputs:
   proposals:
@@ -59,9 +64,19 @@ runs:
         INPUT_KEYLESS: ${{ inputs.keyless }}
         INPUT_ROUNDS: ${{ inputs.rounds }}
         INPUT_SHARD: ${{ inputs.shard }}
+        HAS_TOKEN: ${{ inputs.github-token != '' }}
+        PULL_NUMBER: ${{ github.event.pull_request.number }}
+
+    - name: Start the workflow on the default branch
+      if: inputs.mode == 'relay'
+      shell: bash
+      run: python3 -I "$GITHUB_ACTION_PATH/action/relay.py"
+      env:
+        GITHUB_TOKEN: ${{ inputs.github-token }}
 
     # A job that ran agents could have written to the cache, so the job with the write token reads none.
     - name: Set up uv
+      if: steps.plan.outputs.lock != ''
       uses: astral-sh/setup-uv@20cfd1bf945f4377ade1205e4dbc17946fc9a30d # v10.0.1
       with:
         version: 0.12.4 # one whose checksum this setup-uv knows
@@ -73,6 +88,7 @@ runs:
         github-token: ""
 
     - name: Install Skillkeeper
+      if: steps.plan.outputs.lock != ''
       shell: bash
       run: bash "$GITHUB_ACTION_PATH/action/install.sh"
       env:
@@ -106,6 +122,42 @@ runs:
         path: ${{ runner.temp }}/skillkeeper/models
         key: skillkeeper-models-${{ hashFiles('skillkeeper.toml') }}
 
+    - name: Restore this job's replies and rollouts
+      if: steps.plan.outputs.paid != ''
+      uses: actions/cache/restore@668228422ae6a00e4ad889ee87cd7109ec5666a7 # v5.0.4
+      with:
+        path: ${{ steps.plan.outputs.paid }}
+        key: ${{ steps.plan.outputs.paid-own }}
+        restore-keys: |
+          ${{ steps.plan.outputs.paid-own }}
+          ${{ steps.plan.outputs.paid-task }}
+
+    - name: Decrypt this job's replies and rollouts
+      if: steps.plan.outputs.paid != '' && inputs.mode == 'evolve'
+      shell: bash
+      run: '"$RUNNER_TEMP/skillkeeper/venv/bin/python" -I "$GITHUB_ACTION_PATH/action/paid.py" unpack "$PAID"'
+      env:
+        PAID: ${{ steps.plan.outputs.paid }}
+        SCOPE: ${{ steps.plan.outputs.paid-scope }}
+        CACHE_SECRET: ${{ inputs.cache-secret }}
+
+    - name: Restore the other workflow's replies and rollouts
+      if: steps.plan.outputs.paid != ''
+      uses: actions/cache/restore@668228422ae6a00e4ad889ee87cd7109ec5666a7 # v5.0.4
+      with:
+        path: ${{ steps.plan.outputs.paid }}
+        key: ${{ steps.plan.outputs.paid-other }}
+        restore-keys: ${{ steps.plan.outputs.paid-other }}
+
+    - name: Decrypt the other workflow's replies and rollouts
+      if: steps.plan.outputs.paid != '' && inputs.mode == 'evolve'
+      shell: bash
+      run: '"$RUNNER_TEMP/skillkeeper/venv/bin/python" -I "$GITHUB_ACTION_PATH/action/paid.py" unpack "$PAID"'
+      env:
+        PAID: ${{ steps.plan.outputs.paid }}
+        SCOPE: ${{ steps.plan.outputs.paid-scope }}
+        CACHE_SECRET: ${{ inputs.cache-secret }}
+
     - name: Collect the results
       if: inputs.mode == 'publish'
       uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
@@ -116,6 +168,7 @@ runs:
     # With `exec`, the signal that cancels a job reaches Skillkeeper, which then records what it spent.
     - name: Run Skillkeeper
       id: run
+      if: steps.plan.outputs.lock != ''
       shell: bash
       run: exec "$RUNNER_TEMP/skillkeeper/venv/bin/python" -I "$GITHUB_ACTION_PATH/action/run.py"
       env:
@@ -130,14 +183,44 @@ runs:
         GITHUB_TOKEN: ${{ inputs.github-token }}
         HF_HUB_CACHE: ${{ runner.temp }}/skillkeeper/models
 
+    # After a cancellation or a timeout there are five minutes, so the record of spend goes first.
     - name: Hand over the results
+      id: handed
       if: always() && steps.plan.outputs.artifact != ''
+      continue-on-error: true
       uses: actions/upload-artifact@bbbca2ddaa5d8feaa63e36b76fdaad77386f024f # v7.0.0
       with:
         name: ${{ steps.plan.outputs.artifact }}
         path: ${{ steps.plan.outputs.results }}
         if-no-files-found: ignore
         retention-days: 14
+
+    - name: Hand over the results again
+      if: always() && steps.handed.outcome == 'failure'
+      uses: actions/upload-artifact@bbbca2ddaa5d8feaa63e36b76fdaad77386f024f # v7.0.0
+      with:
+        name: ${{ steps.plan.outputs.artifact }}-again
+        path: ${{ steps.plan.outputs.results }}
+        if-no-files-found: ignore
+        retention-days: 14
+
+    # A job that never got as far as Skillkeeper would hide the last good entry behind a poorer one.
+    - name: Encrypt the replies and rollouts
+      id: packed
+      if: always() && steps.plan.outputs.paid-key != '' && steps.run.outcome != 'skipped'
+      shell: bash
+      run: '"$RUNNER_TEMP/skillkeeper/venv/bin/python" -I "$GITHUB_ACTION_PATH/action/paid.py" pack "$PAID"'
+      env:
+        PAID: ${{ steps.plan.outputs.paid }}
+        SCOPE: ${{ steps.plan.outputs.paid-scope }}
+        CACHE_SECRET: ${{ inputs.cache-secret }}
+
+    - name: Save the replies and rollouts
+      if: always() && steps.packed.outputs.packed == 'true'
+      uses: actions/cache/save@668228422ae6a00e4ad889ee87cd7109ec5666a7 # v5.0.4
+      with:
+        path: ${{ steps.plan.outputs.paid }}
+        key: ${{ steps.plan.outputs.paid-key }}
 
     # A cache entry cannot be changed, so each set of packages gets a key of its own.
     - name: Name the skills' packages

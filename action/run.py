@@ -9,8 +9,8 @@ import signal
 import subprocess
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass, field
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +18,9 @@ from skillkeeper.publish.inert import code, inert
 from skillkeeper.templates import shortened
 
 MAX_SUMMARY_BYTES = 1_000_000  # GitHub drops a summary of over 1 MiB
+STOPPED = "Skillkeeper stopped early. The log says why."
+INTERRUPTIONS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT)
+MODEL_KEY = re.compile(r"\w+_(API_KEY|O?AUTH_TOKEN)", re.ASCII)
 ANNOTATION = re.compile(r"::(error|warning|notice)( .*?)?::")
 
 
@@ -36,17 +39,35 @@ def main() -> int:
         "commands": lambda: evolve("--requested", *keyless),
         "review": lambda: review("--results", os.environ["RESULTS"], *keyless),
         "check": lambda: review("--keyless"),
+        "probe": probe,
         "publish": publish,
     }
     with commands_stopped():
         report = tasks[os.environ["TASK"]]()
+    if advice := empty_secrets():
+        if keyless:
+            report = replace(report, summary=f"{advice}\n\n{report.summary or STOPPED}")
+        elif report.status > 1:
+            print(f"::error title=Skillkeeper::{advice}")
     for line in report.annotations:
         print(line)
     for name, value in report.outputs.items():
         append("GITHUB_OUTPUT", f"{name}={''.join(value.splitlines())}")
-    summary = report.summary or "Skillkeeper stopped early. The log says why."
+    summary = report.summary or STOPPED
     append("GITHUB_STEP_SUMMARY", summary.encode()[:MAX_SUMMARY_BYTES].decode(errors="ignore"))
     return report.status
+
+
+def empty_secrets() -> str:
+    """A secret that does not exist reaches a job as an empty variable, and GitHub says nothing."""
+    empty = [
+        name for name in sorted(os.environ) if MODEL_KEY.fullmatch(name) and not os.environ[name].strip()
+    ]
+    return (
+        f"This job got an empty {' and '.join(empty)}. Add the secret under Settings > Secrets and "
+        "variables > Actions, by the name that the workflow uses. An organization's secret must be "
+        "shared with this repository, and an environment's needs `environment:` on the job."
+    ) * bool(empty)
 
 
 def evolve(*options: str) -> Report:
@@ -58,9 +79,8 @@ def evolve(*options: str) -> Report:
     status, printed = skillkeeper(
         "evolve", *options, *share, "--results", os.environ["RESULTS"], "--json", "--", *names
     )
-    if not printed.strip():
+    if not (result := parsed(printed)):
         return Report(status)
-    result = json.loads(printed)
     usd = sum(role["usd"] for role in result["spend"].values())
     proposals = sum(bool(skill["branch"]) for skill in result["skills"])
     lines = [f"Skills: {len(result['skills'])}. Proposals: {proposals}. Spent: ${usd:.2f}.", ""]
@@ -93,11 +113,17 @@ def review(*options: str) -> Report:
     return Report(status, endings.get(status, ""), annotations=annotations)
 
 
+def probe() -> Report:
+    status, _ = skillkeeper("publish", "--check")
+    if status:
+        return Report(status, "Nothing was spent, because it could not have been recorded. The log says why.")
+    return Report(0, "The state branch can be pushed.")
+
+
 def publish() -> Report:
     status, printed = skillkeeper("publish", os.environ["RESULTS"], "--json")
-    if not printed.strip():
+    if not (result := parsed(printed)):
         return Report(status)
-    result = json.loads(printed)
     print(json.dumps(result, indent=2))
     _, dashboard = skillkeeper("status", "--markdown")
     problems = "".join(f"- {inert(problem)}\n" for problem in result["problems"])
@@ -105,15 +131,22 @@ def publish() -> Report:
     return Report(status, f"{problems}\n{dashboard}".strip(), outputs)
 
 
+def parsed(printed: str) -> Any:
+    """A run that was stopped has printed nothing, or only a part."""
+    with suppress(ValueError):
+        return json.loads(printed)
+    return None
+
+
 def skillkeeper(*arguments: str) -> tuple[int, str]:
     """Its stderr joins our stdout: the runner reads two pipes in no fixed order, past `commands_stopped`."""
     sys.stdout.flush()
     command = [sys.executable, "-I", "-m", "skillkeeper", *arguments]
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=sys.stdout, encoding="utf-8") as child:
-        for interruption in (signal.SIGINT, signal.SIGTERM):
+        for interruption in INTERRUPTIONS:
             signal.signal(interruption, lambda number, _: child.send_signal(number))
         printed, _ = child.communicate()
-    return child.returncode, printed
+    return child.returncode if child.returncode >= 0 else 128 - child.returncode, printed
 
 
 @contextmanager

@@ -9,6 +9,7 @@ import argparse
 import base64
 import json
 import os
+import re
 import secrets
 import shutil
 import subprocess
@@ -20,15 +21,17 @@ from pathlib import Path
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
 
-from act_runner import ACTION, MERGE_REF, SLUG, Runner, link_tools
+from act_runner import ACTION, MERGE_REF, SLUG, Dispatches, Runner, link_tools
 from act_stage import stage
 from skillkeeper.cache import cache_folder
 from support.gitea import running_gitea
 from support.repos import Repo, skill_md
-from support.server import ModelServer
+from support.server import ModelServer, Refusal
 from support.world import BODY, HARM, RULE, World, add_history, config_for, parcel_files
 
 ECHO = "The provider echoes"
+CALLS_BEFORE_FAILURE = 40
+WEEKLY = {"Probe": True, "Evolve-1": True, "Evolve-2": True, "Publish": True}
 SKILL = "skills/parcels/SKILL.md"
 
 
@@ -61,7 +64,10 @@ def play(folder):
         link_tools(Path(scratch, "bin"))
         runner = Runner(gitea, Repo(Path(scratch, "repo")), folder, Path(scratch), key)
         install(runner, server)
-        for scene in (weekly_run, comment_command, pull_request, fork_pull_request, no_key, nothing_leaked):
+        for scene in (
+            *(blocked_state, weekly_run, midweek, commands),
+            *(pull_request, fork_pull_request, no_key, nothing_leaked),
+        ):
             scene(runner, server)
     print("Every check passed.")
 
@@ -82,9 +88,32 @@ def install(runner, server):
     runner.git("push", "main")
 
 
+def blocked_state(runner, server):
+    runner.api("POST", "/branch_protections", rule_name="skillkeeper/state")
+    assert runner.trigger("skillkeeper", "schedule") == {"Probe": False}
+    assert not server.requests
+    runner.api("DELETE", "/branch_protections/skillkeeper%2Fstate")
+
+
 def weekly_run(runner, server):
+    """The provider turns the key away part of the way through. The next run goes on from there."""
+    world, answered = server.script, []
+
+    def for_a_while(request):
+        if len(answered) >= CALLS_BEFORE_FAILURE:
+            return Refusal(401)
+        answered.append(request)
+        return world(request)
+
+    server.script = for_a_while
     jobs = runner.trigger("skillkeeper", "schedule")
-    assert jobs == {"Evolve-1": True, "Evolve-2": True, "Publish": True}
+    assert (jobs["Publish"], all(jobs.values())) == (True, False)
+    runner.git("fetch", "skillkeeper/state")
+    assert "spend" in runner.repo.git("ls-tree", "FETCH_HEAD")
+    server.script, calls = world, len(server.requests)
+    assert runner.trigger("skillkeeper", "schedule") == WEEKLY
+    assert re.search(r"\d+ cached results", runner.logs[-1])
+    print(f"Calls: {len(answered)} before the failure, {len(server.requests) - calls} after it.", flush=True)
     [pull] = runner.api("GET", "/pulls")
     assert [file["filename"] for file in runner.api("GET", f"/pulls/{pull['number']}/files")] == [SKILL]
     runner.git("fetch", pull["head"]["ref"])
@@ -93,22 +122,42 @@ def weekly_run(runner, server):
     assert f"dashboard={dashboard['html_url']}" in runner.logs[-1]
 
 
-def comment_command(runner, server):
+def midweek(runner, server):
+    assert runner.trigger("skillkeeper", "schedule", schedule="23 4 * * 4") == {
+        "Keep-1": True,
+        "Keep-2": True,
+    }
+
+
+def commands(runner, server):
     [pull], calls = runner.api("GET", "/pulls"), len(server.requests)
-    comments, issue = f"/issues/{pull['number']}/comments", {"pull_request": {"url": pull["url"]}}
+    issue, command = {"pull_request": {"url": pull["url"]}}, "/skillkeeper retest"
     assert runner.trigger("skillkeeper-commands", "issue_comment", issue=issue, comment={"body": "Ta"}) == {}
-    comment = runner.api("POST", comments, body="/skillkeeper retest")
-    jobs = runner.trigger("skillkeeper-commands", "issue_comment", issue=issue, comment=comment)
-    assert jobs == {"Evolve": True, "Publish": True}
+    review = runner.api("POST", f"/pulls/{pull['number']}/reviews", event="COMMENT", body=command)
+    events = {
+        "issue_comment": {"issue": issue, "comment": review},
+        "pull_request_review": {"pull_request": pull, "review": review},
+        "pull_request_review_comment": {"pull_request": pull, "comment": review},
+    }
+    with closing(Dispatches()) as api:
+        for event, payload in events.items():
+            assert runner.trigger("skillkeeper-commands", event, api.site, **payload) == {"Relay": True}
+    assert api.started == [("skillkeeper-commands.yml", "main")] * len(events)
+    jobs = runner.trigger("skillkeeper-commands", "workflow_dispatch")
+    assert jobs == {"Probe": True, "Evolve": True, "Publish": True}
     assert len(server.requests) > calls
-    assert len(runner.api("GET", comments)) == 2, "one command and one answer"
+    assert len(runner.api("GET", f"/issues/{pull['number']}/comments")) == 1, "one answer"
 
 
 def pull_request(runner, server):
     """A harmful edit fails its job, and is published all the same."""
     pull = propose(runner, "harm", skill_md("parcels", f"{BODY}{HARM}\n", "Totals the weights of a parcel."))
     jobs = runner.trigger("skillkeeper-review", "pull_request", pull_request=pull)
-    assert jobs == {"Compare": False, "Publish": True}
+    assert jobs == {"Probe": True, "Compare": False, "Publish": True}
+    calls = len(server.requests)
+    assert runner.trigger("skillkeeper-review", "pull_request", pull_request=pull) == jobs
+    print(f"Calls when it is run again: {len(server.requests) - calls}.", flush=True)
+    assert not [request for request in server.requests[calls:] if request.get("tools")]
     [comment] = runner.api("GET", f"/issues/{pull['number']}/comments")
     assert "worse" in comment["body"]
 
@@ -130,7 +179,7 @@ def no_key(runner, server):
     )
     runner.git("push", "main")
     jobs = replace(runner, model_key="").trigger("skillkeeper", "schedule")
-    assert jobs == {"Evolve-1": True, "Evolve-2": True, "Publish": True}
+    assert jobs == WEEKLY
     assert any("skillkeeper(notes)" in pull["title"] for pull in runner.api("GET", "/pulls"))
     assert len(server.requests) == calls
 
@@ -150,6 +199,7 @@ def nothing_leaked(runner, server):
     places = {
         "logs": "".join(runner.logs),
         "artifacts": "".join(file.read_text() for file in runner.scratch.glob("run-*/artifacts/**/*.json")),
+        "caches": "".join(each.read_text("latin-1") for each in runner.scratch.glob("caches/*-paid-*")),
         "posts": json.dumps([runner.api("GET", path) for path in ("/issues?state=all", "/issues/comments")]),
         "branches": runner.repo.git("log", "-p", "hosted/state", "--remotes=hosted"),
         "prompts": json.dumps(server.requests),
@@ -159,6 +209,7 @@ def nothing_leaked(runner, server):
     print("Searched:", ", ".join(f"{place} ({len(text):,} characters)" for place, text in places.items()))
     assert all(places.values())
     assert all(ECHO in places[place] for place in ("artifacts", "posts", "branches")), "the key had a way in"
+    assert ECHO not in places["caches"]
     leaks = [(name, place) for name in hidden for place in places if hidden[name] in places[place]]
     assert not leaks, leaks
 

@@ -13,6 +13,7 @@ from pathlib import Path
 from act_stage import replacements
 from support.gitea import OWNER, Gitea
 from support.repos import Repo
+from support.server import LoopbackServer
 
 SLUG = f"{OWNER}/skills"
 ACTION = f"{OWNER}/skillkeeper@{'1' * 40}"
@@ -35,7 +36,7 @@ class Runner:
         url = self.gitea.url.replace("://", f"://{OWNER}:{self.gitea.token}@")
         return self.repo.git(command, "-q", f"{url}/{SLUG}.git", *arguments)
 
-    def trigger(self, workflow, event, **payload):
+    def trigger(self, workflow, event, api=None, **payload):
         """Returns each job that ran, and whether it succeeded."""
         # act opens a socket towards a public address when it starts.
         assert [name for _, name in socket.if_nameindex()] == ["lo"], "act must run with only loopback"
@@ -45,8 +46,9 @@ class Runner:
         (folder / "event.json").write_text(json.dumps({"repository": repository, **payload}))
         path = f"{self.scratch / 'bin'}:{os.environ['PATH']}"
         started = time.monotonic()
+        file = f".github/workflows/{workflow}.yml"
         done = subprocess.run(
-            ["act", event, "-W", f".github/workflows/{workflow}.yml", *self._options(folder)],
+            ["act", event, "-W", file, *self._options(folder, file, api)],
             cwd=self.repo.path,
             env={"PATH": path, "HOME": str(folder), "LANG": "C.UTF-8"},
             stdout=subprocess.PIPE,
@@ -59,10 +61,11 @@ class Runner:
         print(f"{event}: {dict(ended)} in {time.monotonic() - started:.0f} s", flush=True)
         return {job: ending == "succeeded" for job, ending in ended}
 
-    def _options(self, folder):
+    def _options(self, folder, file, api):
         env = {
             "GITHUB_SERVER_URL": self.gitea.url,
-            "GITHUB_API_URL": f"{self.gitea.url}/api/v1",
+            "GITHUB_API_URL": api or f"{self.gitea.url}/api/v1",
+            "GITHUB_WORKFLOW_REF": f"{SLUG}/{file}@refs/heads/main",
             "GITHUB_REPOSITORY": SLUG,
             "UV_CONFIG_FILE": self.stage / "uv.toml",
             "UV_CACHE_DIR": self.scratch / "uv",
@@ -70,6 +73,7 @@ class Runner:
             "HF_HUB_OFFLINE": 1,
             "STAGE": self.stage,
             "ARTIFACTS": folder / "artifacts",
+            "CACHES": self.scratch / "caches",
             "MERGE_REF": MERGE_REF,
         }
         local = [*replacements(self.stage), f"{ACTION}={self.stage / 'actions/skillkeeper'}"]
@@ -81,6 +85,19 @@ class Runner:
             *(f"--env={name}={value}" for name, value in env.items()),
             *(f"--local-repository={each}" for each in local),
         ]
+
+
+class Dispatches(LoopbackServer):
+    """The API that `relay` calls, which Gitea has only with runners of its own. Everyone may write."""
+
+    def __init__(self):
+        super().__init__()
+        self.started = []
+
+    def respond(self, path, body):
+        if path.endswith("/dispatches"):
+            self.started.append((path.split("/")[-2], json.loads(body)["ref"]))
+        return 200, {}, b'{"permission": "write"}'
 
 
 def link_tools(folder):

@@ -9,13 +9,14 @@ from pathlib import Path
 import yaml
 
 from skillkeeper.config import ModelsConfig
+from skillkeeper.models.embeddings import REVISIONS
 
 ROOT = Path(__file__).parents[1]
 
 # The actions that ours uses talk to GitHub's services. Each stand-in is its inputs and a script.
 STAND_INS = {
     "actions/checkout": (
-        ("ref", "persist-credentials"),
+        ("ref", "persist-credentials", "lfs"),
         """
         find . -mindepth 1 -delete
         git init -q . && git remote add origin "$GITHUB_SERVER_URL/$GITHUB_REPOSITORY"
@@ -27,8 +28,20 @@ STAND_INS = {
     ),
     "astral-sh/setup-uv": (("version",), 'uv --version | grep -F "uv $VERSION"'),
     "actions/cache": (("path",), 'mkdir -p "$FOLDER" && cp -a "$STAGE/models/." "$FOLDER"'),
-    "actions/cache/restore": (("path",), 'mkdir -p "$FOLDER"'),
-    "actions/cache/save": (("path",), 'test -d "$FOLDER"'),
+    "actions/cache/restore": (
+        ("path", "restore-keys"),
+        """
+        for prefix in $RESTORE_KEYS; do
+          if newest=$(ls -td "$CACHES/$prefix"* 2>/dev/null | head -1) && [ -n "$newest" ]; then
+            mkdir -p "$(dirname "$FOLDER")" && cp -aT "$newest" "$FOLDER" && break
+          fi
+        done
+        """,
+    ),
+    "actions/cache/save": (
+        ("path", "key"),
+        'mkdir -p "$CACHES" && test ! -e "$CACHES/$KEY" && cp -aT "$FOLDER" "$CACHES/$KEY"',
+    ),
     "actions/setup-node": (("node-version",), "node --version"),
     "actions/upload-artifact": (("name", "path"), 'cp -aT "$FOLDER" "$ARTIFACTS/$NAME"'),
     "actions/download-artifact": (
@@ -48,7 +61,8 @@ def stage(folder):
     if not (folder / "models").exists():
         from sentence_transformers import SentenceTransformer
 
-        SentenceTransformer(ModelsConfig().embedder, cache_folder=str(folder / "models"))
+        name = ModelsConfig().embedder
+        SentenceTransformer(name, revision=REVISIONS[name], cache_folder=str(folder / "models"))
     (folder / "uv.toml").write_text(f'no-index = true\nfind-links = ["{folder / "wheels"}"]\n')
     _copy_action(folder / "actions/skillkeeper")
     for name, (inputs, script) in STAND_INS.items():

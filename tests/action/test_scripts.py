@@ -25,7 +25,7 @@ class Step:
         inputs |= {"KEYLESS": "false"}
         self.env = {f"INPUT_{name}": value for name, value in inputs.items()} | files
         self.env |= {"PATH": os.environ["PATH"], "RUNNER_TEMP": str(folder), "RESULTS": "results"}
-        self.env |= {"HOME": str(folder / "home")}
+        self.env |= {"HOME": str(folder / "home"), "HAS_TOKEN": "true", "GITHUB_RUN_ID": "1"}
         self.env |= {"GITHUB_EVENT_NAME": "pull_request", "PULL_NUMBER": "7", "PULL_HEAD": "abc"}
 
     def plan(self, script="plan.sh", **env):
@@ -82,11 +82,13 @@ def test_a_review_needs_the_pull_request_trigger(step):
     assert step.plan(INPUT_TASK="review", GITHUB_EVENT_NAME="pull_request_target").returncode == 2
 
 
-@pytest.mark.parametrize(("mode", "task"), [("publish", "improve"), ("evolve", "check")])
+@pytest.mark.parametrize(
+    ("mode", "task"), [("publish", "improve"), ("probe", "improve"), ("evolve", "check")]
+)
 def test_a_job_without_a_model_is_light_and_uploads_nothing(step, mode, task):
     step.plan(INPUT_MODE=mode, INPUT_TASK=task)
     assert (step.outputs["lock"], step.outputs.get("artifact")) == ("light", None)
-    assert not {"environments", "saves", "node"} & step.outputs.keys()
+    assert not {"environments", "saves", "node", "paid"} & step.outputs.keys()
 
 
 def test_a_keyless_job_is_light_but_has_environments_and_results(step, monkeypatch):
@@ -110,6 +112,51 @@ def test_a_keyless_job_is_light_but_has_environments_and_results(step, monkeypat
 def test_nothing_that_a_pull_request_starts_saves_environments(step, task, event, saves):
     step.plan(INPUT_TASK=task, GITHUB_EVENT_NAME=event, SKILLKEEPER_CACHE="/kept")
     assert (step.outputs["environments"], "saves" in step.outputs) == ("/kept/environments", saves)
+
+
+@pytest.mark.parametrize(
+    ("task", "event", "key"),
+    [
+        ("improve", "schedule", "base-improve-2-of-3"),
+        ("commands", "workflow_dispatch", "base-commands-2-of-3"),
+        ("review", "pull_request", "pull-7-review-2-of-3"),
+        ("improve", "pull_request", "pull-7-improve-2-of-3"),
+        *(("commands", event, None) for event in ("issue_comment", "pull_request_review", "workflow_run")),
+        ("improve", "pull_request_target", None),
+    ],
+)
+def test_each_job_saves_what_it_paid_for_under_a_key_of_its_own(step, task, event, key):
+    def planned():
+        step.plan(INPUT_TASK=task, GITHUB_EVENT_NAME=event, INPUT_SHARD="2/3")
+        return step.outputs.get("paid-key")
+
+    first, second = planned(), planned()
+    assert step.outputs["paid-other"].startswith("skillkeeper-paid-base-")
+    if key:
+        assert first != second
+        assert first.startswith(step.outputs["paid-own"])
+        assert step.outputs["paid-own"] == f"skillkeeper-paid-{key}-"
+    else:
+        assert first is None
+
+
+def test_keeping_installs_nothing_and_reads_what_the_weekly_run_saved(step):
+    step.plan(INPUT_MODE="keep", GITHUB_EVENT_NAME="schedule")
+    assert step.outputs["paid-own"] == "skillkeeper-paid-base-improve-1-of-1-"
+    assert not {"lock", "artifact", "paid-key"} & step.outputs.keys()
+
+
+def test_an_empty_secret_is_named(step):
+    assert "github-token is empty" in step.plan(HAS_TOKEN="false").stdout
+    _, [advice] = step.run("improve", "exit 2", OPENAI_API_KEY="", OTHER_API_KEY="set")
+    assert "an empty OPENAI_API_KEY. Add the secret under Settings" in advice
+    assert step.run("improve", "", OPENAI_API_KEY="", INPUT_KEYLESS="true") == (0, [])
+    assert "an empty OPENAI_API_KEY" in step.read("GITHUB_STEP_SUMMARY")
+
+
+def test_a_failed_probe_fails_its_job(step):
+    assert step.run("probe", "exit 3") == (3, [])
+    assert step.read("arguments").split() == ["publish", "--check"]
 
 
 def test_node_is_set_up_only_where_it_is_missing(step, tmp_path):
@@ -178,11 +225,12 @@ def test_publish_gives_outputs_and_a_summary_that_fits(step):
     assert len(step.read("GITHUB_STEP_SUMMARY").encode()) < 1 << 20
 
 
-def test_cancelling_lets_skillkeeper_finish_its_records(step):
-    script = "trap 'echo spent >record; exit 130' INT; sleep 0.2; echo up >&2; "
+@pytest.mark.parametrize("sent", [signal.SIGINT, signal.SIGHUP])
+def test_cancelling_lets_skillkeeper_finish_its_records(step, sent):
+    script = "trap 'echo spent >record; echo {; exit 130' INT HUP; sleep 0.2; echo up >&2; "
     with step.start("improve", script + "for _ in $(seq 100); do sleep 0.05; done") as running:
         next(line for line in running.stdout if line == "up\n")
-        running.send_signal(signal.SIGINT)
+        running.send_signal(sent)
         running.stdout.read()
     assert (running.returncode, step.read("record")) == (130, "spent\n")
     assert "stopped early" in step.read("GITHUB_STEP_SUMMARY")

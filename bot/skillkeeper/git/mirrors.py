@@ -17,13 +17,13 @@ from skillkeeper.records import digest
 _TIP = "refs/heads/mirrored"
 
 
-def fetched_mirror(url: str) -> Repository:
-    """The default branch of `url`. After the first time, only new commits are fetched."""
+def fetched_mirror(url: str, ref: str = "HEAD") -> Repository:
+    """One branch or tag of `url`. After the first time, only new commits are fetched."""
     # The URL may hold a login, so it is not stored as a remote. `ext::` and its like would run a command.
     options = ("--quiet", "--no-tags", "--no-write-fetch-head", "--update-shallow")
     protocols = {"GIT_ALLOW_PROTOCOL": "https:http:ssh:git:file"}
-    with _mirror(url) as mirror:
-        mirror.git("fetch", *options, "--", url, f"+HEAD:{_TIP}", env=protocols)
+    with _mirror(url if ref == "HEAD" else f"{url} {ref}") as mirror:
+        mirror.git("fetch", *options, "--", url, f"+{ref}:{_TIP}", env=protocols)
     return mirror
 
 

@@ -106,9 +106,12 @@ def _comments(site: Site, sighting: Sighting) -> Iterator[Feedback]:
     for post, key, pull in sorted(posts, key=lambda each: (each[0].at, each[0].number)):
         if post.body.strip() and not is_marked(post.body) and site.forge.may_write(post.author):
             command = _COMMAND.search(post.body)
-            if is_eval_file(post.path) or (sighting.of_cases and not command):
-                continue  # it may quote a held-out case, and remarks reach proposers
             kind, text = (command[1].lower(), command[2]) if command else ("comment", post.body)
+            if is_eval_file(post.path) or (sighting.of_cases and not command):
+                # Its words may quote a held-out case, and would reach proposers. Two commands need none.
+                if kind not in ("retest", "ignore"):
+                    continue
+                text = ""
             event = {
                 "skill_id": sighting.skill_id,
                 "shortening": sighting.shortening,

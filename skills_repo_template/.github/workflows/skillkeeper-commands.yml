@@ -1,27 +1,59 @@
 name: Skillkeeper commands
 
-# Anyone can comment. That is safe here: only the default branch is checked out, no step is given the
-# comment's text, and Skillkeeper asks GitHub whether the author has write access before it obeys.
+# Anyone can comment. That is safe here: a comment or a review only runs `relay`, which checks nothing out and
+# has no secret. If the author has write access, it starts this workflow again on the default branch.
 on:
   issue_comment: # zizmor: ignore[dangerous-triggers]
     types: [created]
+  pull_request_review:
+    types: [submitted]
+  pull_request_review_comment:
+    types: [created]
+  workflow_dispatch:
 
 permissions: {}
 
-# Commands take turns with the other Skillkeeper workflows. Other comments must not displace a waiting run.
+# Commands take turns with the other Skillkeeper workflows. Comments must not displace a waiting run.
 concurrency:
-  group: >-
-    ${{ github.event.issue.pull_request && contains(github.event.comment.body, '/skillkeeper')
-    && github.event.comment.user.type != 'Bot'
-    && 'skillkeeper' || format('skillkeeper-{0}', github.run_id) }}
+  group: ${{ github.event_name == 'workflow_dispatch' && 'skillkeeper' || format('skillkeeper-{0}', github.run_id) }}
 
 jobs:
+  relay:
+    name: Relay
+    if: >-
+      (github.event.issue.pull_request || github.event.pull_request.head.repo.full_name == github.repository)
+      && contains(github.event.comment.body || github.event.review.body, '/skillkeeper')
+      && github.event.sender.type != 'Bot'
+    runs-on: ubuntu-24.04
+    timeout-minutes: 5
+    permissions:
+      actions: write # to start this workflow
+    steps:
+      - uses: REPLACE_ME/skillkeeper@0000000000000000000000000000000000000000
+        with:
+          mode: relay
+
+  # Has the write token. Nothing is spent unless the record of it can be pushed.
+  probe:
+    name: Probe
+    if: github.event_name == 'workflow_dispatch'
+    runs-on: ubuntu-24.04
+    timeout-minutes: 15
+    permissions:
+      contents: write # the state branch
+    steps:
+      - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
+        with:
+          ref: ${{ github.event.repository.default_branch }}
+          persist-credentials: false
+      - uses: REPLACE_ME/skillkeeper@0000000000000000000000000000000000000000
+        with:
+          mode: probe
+
   # Has the model key, and can only read the repository. It answers every open command, not only this one.
   evolve:
     name: Evolve
-    if: >-
-      github.event.issue.pull_request && contains(github.event.comment.body, '/skillkeeper')
-      && github.event.comment.user.type != 'Bot'
+    needs: probe
     runs-on: ubuntu-24.04
     timeout-minutes: 180
     permissions:
@@ -33,6 +65,7 @@ jobs:
         with:
           ref: ${{ github.event.repository.default_branch }}
           persist-credentials: false
+          lfs: true
       - uses: REPLACE_ME/skillkeeper@0000000000000000000000000000000000000000
         with:
           mode: evolve
@@ -57,6 +90,7 @@ jobs:
         with:
           ref: ${{ github.event.repository.default_branch }}
           persist-credentials: false
+          lfs: true
       - uses: REPLACE_ME/skillkeeper@0000000000000000000000000000000000000000
         with:
           mode: publish

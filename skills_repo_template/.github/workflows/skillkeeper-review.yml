@@ -29,18 +29,37 @@ jobs:
       - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
         with:
           persist-credentials: false
+          lfs: true
       - uses: REPLACE_ME/skillkeeper@0000000000000000000000000000000000000000
         with:
           mode: evolve
           task: check
 
-  # Has the model key, and can only read the repository. Skillkeeper's own proposals are already measured.
-  evolve:
-    name: Compare
+  # Has the write token. Nothing is spent unless the record of it can be pushed.
+  # Skillkeeper's own proposals are already measured.
+  probe:
+    name: Probe
     if: >-
       github.event.pull_request.head.repo.full_name == github.repository
       && github.event.pull_request.user.login != 'dependabot[bot]'
       && !startsWith(github.head_ref, 'skillkeeper/')
+    runs-on: ubuntu-24.04
+    timeout-minutes: 15
+    permissions:
+      contents: write # the state branch
+    steps:
+      - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
+        with:
+          ref: ${{ github.event.repository.default_branch }}
+          persist-credentials: false
+      - uses: REPLACE_ME/skillkeeper@0000000000000000000000000000000000000000
+        with:
+          mode: probe
+
+  # Has the model key, and can only read the repository.
+  evolve:
+    name: Compare
+    needs: probe
     runs-on: ubuntu-24.04
     timeout-minutes: 120
     permissions:
@@ -51,6 +70,7 @@ jobs:
       - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
         with:
           persist-credentials: false
+          lfs: true
       - uses: REPLACE_ME/skillkeeper@0000000000000000000000000000000000000000
         with:
           mode: evolve
@@ -75,6 +95,7 @@ jobs:
         with:
           ref: ${{ github.event.repository.default_branch }}
           persist-credentials: false
+          lfs: true
       - uses: REPLACE_ME/skillkeeper@0000000000000000000000000000000000000000
         with:
           mode: publish

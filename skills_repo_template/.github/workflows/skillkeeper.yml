@@ -3,6 +3,7 @@ name: Skillkeeper
 on:
   schedule:
     - cron: "23 4 * * 1"
+    - cron: "23 4 * * 4" # only the `keep` job, which spends nothing
   workflow_dispatch:
     inputs:
       skills:
@@ -12,13 +13,30 @@ permissions: {}
 
 # The Skillkeeper workflows take turns, so that each run knows what the last one spent.
 concurrency:
-  group: skillkeeper
+  group: ${{ github.event.schedule != '23 4 * * 4' && 'skillkeeper' || format('skillkeeper-{0}', github.run_id) }}
 
 jobs:
+  # Has the write token. Nothing is spent unless the record of it can be pushed.
+  probe:
+    name: Probe
+    if: ${{ !github.event.repository.fork && github.event.schedule != '23 4 * * 4' }}
+    runs-on: ubuntu-24.04
+    timeout-minutes: 15
+    permissions:
+      contents: write # the state branch
+    steps:
+      - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
+        with:
+          ref: ${{ github.event.repository.default_branch }}
+          persist-credentials: false
+      - uses: REPLACE_ME/skillkeeper@0000000000000000000000000000000000000000
+        with:
+          mode: probe
+
   # Has the model key, and can only read the repository.
   evolve:
     name: Evolve
-    if: ${{ !github.event.repository.fork }}
+    needs: probe
     runs-on: ubuntu-24.04
     timeout-minutes: 180
     permissions:
@@ -28,12 +46,13 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        shard: [1/1] # [1/3, 2/3, 3/3] shares the skills and the budget among three jobs
+        shard: &shards [1/1] # [1/3, 2/3, 3/3] shares the skills and the budget among three jobs
     steps:
       - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
         with:
           ref: ${{ github.event.repository.default_branch }}
           persist-credentials: false
+          lfs: true
       - uses: REPLACE_ME/skillkeeper@0000000000000000000000000000000000000000
         with:
           mode: evolve
@@ -59,6 +78,23 @@ jobs:
         with:
           ref: ${{ github.event.repository.default_branch }}
           persist-credentials: false
+          lfs: true
       - uses: REPLACE_ME/skillkeeper@0000000000000000000000000000000000000000
         with:
           mode: publish
+
+  # GitHub drops a cache after seven days unused, which could be just before next week's run.
+  keep:
+    name: Keep
+    if: ${{ !github.event.repository.fork && github.event.schedule == '23 4 * * 4' }}
+    runs-on: ubuntu-24.04
+    timeout-minutes: 15
+    permissions: {}
+    strategy:
+      matrix:
+        shard: *shards
+    steps:
+      - uses: REPLACE_ME/skillkeeper@0000000000000000000000000000000000000000
+        with:
+          mode: keep
+          shard: ${{ matrix.shard }}
