@@ -8,7 +8,7 @@ from typing import Self
 from skillkeeper.cases.needs import is_quoted_from
 from skillkeeper.cases.writing import Additions, additions, with_additions
 from skillkeeper.errors import SkillError
-from skillkeeper.skills.cases import Case
+from skillkeeper.skills.cases import Case, plain_prompt
 from skillkeeper.skills.discovery import SkillFolder
 from skillkeeper.skills.evals.loading import load_cases, load_queries, query_file
 from skillkeeper.skills.skill import Skill
@@ -109,4 +109,4 @@ def lacks_queries(folder: SkillFolder) -> bool:
 
 
 def _names(cases: Sequence[Case | DraftedCase]) -> set[str]:
-    return {name for case in cases for name in (case.id, " ".join(case.prompt.lower().split()))}
+    return {name for case in cases for name in (case.id, plain_prompt(case.prompt))}

@@ -13,7 +13,7 @@ from skillkeeper.skills.layout import component_of, prefix_of
 
 def check_evals(folder: SkillFolder) -> tuple[int, int, list[Problem]]:
     """How many cases and trigger queries there are, and their problems."""
-    evals, problems = Evals(folder), []
+    evals, problems = Evals(folder, with_sides=False), []
 
     def count(load: Callable[[], Sized]) -> int:
         try:

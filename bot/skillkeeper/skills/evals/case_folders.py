@@ -8,42 +8,36 @@ from typing import Any
 from skillkeeper.skills.cases import Assertion, Case
 from skillkeeper.skills.evals.documents import read_data, read_markdown, read_text
 from skillkeeper.skills.evals.fields import Fields, as_fields, as_text, first, flag, listed, prompt_in
-from skillkeeper.skills.evals.folder_graders import Grader, assertion_of, trigger_of
+from skillkeeper.skills.evals.folder_graders import Grader, assertion_of, trigger_of, vet
+from skillkeeper.skills.evals.keys import LeftOutError, one_of
 from skillkeeper.skills.evals.reading import Entry, Reading
 from skillkeeper.skills.evals.sources import CASE_FILES
 from skillkeeper.skills.layout import parent_of
 
 _STAGE = ".scaffold"
-_KNOWN_KEYS = {
-    *("prompt", "graders", "execution", "context", "add_dirs", "scaffold_script", "append_system_prompt"),
-    *("expected_outcome", "origin", "split", "critical", "schema_version", "name", "description", "tags"),
-    *("plugins", "runs", "model", "max_turns", "timeout_seconds", "allowed_tools"),
+_CASE_KEYS = {
+    *("prompt", "query", "graders", "execution", "context", "append_system_prompt", "expected_outcome"),
+    *("origin", "split", "critical"),
 }
+_CONTEXT_KEYS = {"add_dirs", "scaffold_script"}
 
 
 def read_case_folder(reading: Reading) -> None:
-    file, fields = _definition(reading)
-    with reading.blaming("the case", file):
-        context = as_fields(fields.get("context"), "context")
-        if context.get("history_file"):
-            reading.note("the case is left out, since a run cannot resume its `history_file`", file)
-            return
+    file, fields = definition_in(reading)
+    with reading.one("the case", file):
+        reading.vet(fields, _CASE_KEYS | _CONTEXT_KEYS)
+        reading.vet(as_fields(fields.get("context"), "context"), _CONTEXT_KEYS, "a `context`")
+        one_of(fields, "prompt", "query")
         if not (graders := list(_graders(reading, fields, file))):
             raise ValueError("has no graders")
-        _note_unread(reading, {**fields, **context}, file)
+        if _present(reading, "mocks") or reading.inputs.under(f"{parent_of(reading.source.path)}/mocks"):
+            raise LeftOutError("has mocks, and no mock is run")
         assertions, wanted = _sorted_out(reading, graders)
         case = _case(reading, file, fields, assertions)
         reading.entries.append(Entry(case, wanted, fields.get("origin"), fields.get("split")))
 
 
-def _note_unread(reading: Reading, fields: Fields, file: str) -> None:
-    given = {key: value for key, value in fields.items() if value}
-    reading.note_unknown_keys(given, _KNOWN_KEYS, "the case", file)
-    if _present(reading, "mocks") or reading.inputs.under(f"{parent_of(reading.source.path)}/mocks"):
-        reading.note("the case runs without its mocks", file)
-
-
-def _definition(reading: Reading) -> tuple[str, dict[str, Any]]:
+def definition_in(reading: Reading) -> tuple[str, dict[str, Any]]:
     """`prompt.md` overrides `case.yaml`."""
     file, fields, snapshot = "", dict[str, Any](), reading.folder.snapshot
     for file in _present(reading, *CASE_FILES):
@@ -51,12 +45,26 @@ def _definition(reading: Reading) -> tuple[str, dict[str, Any]]:
             if not isinstance(loaded := read_data(snapshot, file), dict):
                 raise ValueError("it is not a set of `key: value` lines")
         with reading.blaming("the case", file):
-            fields |= {**loaded, **as_fields(loaded.get("execution"), "execution")}
+            fields = _joined(fields, loaded, as_fields(loaded.get("execution"), "execution"))
     for file in _present(reading, "prompt.md"):
         with reading.blaming(path=file):
             front, body = read_markdown(snapshot, file)
-        fields |= front | ({"prompt": body} if body else {})
+        with reading.blaming("the case", file):
+            fields |= _joined(front, {"prompt": body} if body else {})
     return file or reading.source.path, fields
+
+
+def whole_prompt(fields: Fields) -> str:
+    parts = (fields.get("append_system_prompt"), prompt_in(fields))
+    return "\n\n".join(str(each) for each in parts if each).strip()
+
+
+def _joined(*parts: Fields) -> dict[str, Any]:
+    joined: dict[str, Any] = {}
+    for key, value in (item for part in parts for item in part.items()):
+        if joined.setdefault(key, value) != value:
+            raise ValueError(f"gives `{key}` twice")
+    return joined
 
 
 def _graders(reading: Reading, fields: Fields, file: str) -> Iterator[Grader]:
@@ -64,8 +72,7 @@ def _graders(reading: Reading, fields: Fields, file: str) -> Iterator[Grader]:
         yield Grader(next(iter(_present(reading, *CASE_FILES)), file), as_fields(given, "graders"))
     for path in _present(reading, "graders", "rubric.md"):
         if not path.endswith(".md"):
-            reading.note("it is not run, since a grader is a Markdown file", path)
-            continue
+            raise LeftOutError(f"has the grader {reading.named(path)}, and only Markdown ones are run")
         with reading.blaming(path=path):
             front, body = read_markdown(reading.folder.snapshot, path)
         is_rubric = path == f"{reading.source.path}/rubric.md"
@@ -76,25 +83,25 @@ def _sorted_out(reading: Reading, graders: list[Grader]) -> tuple[tuple[Assertio
     """A case's agent always has the skill, so a grader of whether it was loaded makes a trigger query."""
     assertions, wanted = [], None
     for grader in graders:
+        vet(grader, reading)
         with reading.blaming("the grader", grader.path):
             if (should_trigger := trigger_of(grader, reading.folder.name)) is not None:
                 wanted = should_trigger
-            elif assertion := assertion_of(grader, reading):
-                assertions.append(assertion)
+            else:
+                assertions.append(assertion_of(grader, reading))
     return tuple(assertions), wanted
 
 
 def _case(reading: Reading, file: str, fields: Fields, assertions: tuple[Assertion, ...]) -> Case:
-    context = as_fields(fields.get("context"), "context")
+    outer = {key: value for key, value in fields.items() if key in _CONTEXT_KEYS}
+    context = _joined(outer, as_fields(fields.get("context"), "context"))
     files = reading.inputs.copy_of(f"{reading.source.path}/input")
     for name in (_member(reading, each, "add_dirs") for each in listed(context.get("add_dirs"))):
         files |= reading.inputs.copy_of(f"{reading.source.path}/{name}", into=f"{name}/")
     staged, setup = _scaffold(reading, context.get("scaffold_script"))
     return Case(
         id="",
-        prompt="\n\n".join(
-            str(each) for each in (fields.get("append_system_prompt"), prompt_in(fields)) if each
-        ).strip(),
+        prompt=whole_prompt(fields),
         assertions=assertions,
         expected_output=str(first(fields, "expected_outcome", default="")).strip(),
         files=files | staged,

@@ -10,6 +10,8 @@ from skillkeeper.skills.skill import stays_inside
 
 Fields = Mapping[str, Any]
 
+LEAST_WEIGHT = 0.001
+
 
 def first(fields: Fields, *keys: str, default: Any = None) -> Any:
     return next((fields[key] for key in keys if fields.get(key) is not None), default)
@@ -54,6 +56,12 @@ def number(fields: Fields, key: str, default: float) -> float:
         if 0 <= (found := float(str(first(fields, key, default=default)))) <= MAX_NUMBER:
             return found
     raise ValueError(f"has a `{key}` that is not a number from 0 to {MAX_NUMBER:,}")
+
+
+def weight_in(fields: Fields) -> float:
+    if (weight := number(fields, "weight", 1)) < LEAST_WEIGHT:
+        raise ValueError(f"has a `weight` below {LEAST_WEIGHT}")
+    return weight
 
 
 def workspace_path(path: str) -> str:

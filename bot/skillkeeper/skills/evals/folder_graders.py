@@ -5,11 +5,19 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from skillkeeper.skills.cases import Assertion, Target
-from skillkeeper.skills.evals.fields import Fields, as_text, first, flag, number, text, workspace_path
+from skillkeeper.skills.evals.fields import (
+    Fields,
+    as_text,
+    first,
+    flag,
+    number,
+    text,
+    weight_in,
+    workspace_path,
+)
+from skillkeeper.skills.evals.keys import LeftOutError
 from skillkeeper.skills.evals.patterns import from_javascript
 from skillkeeper.skills.evals.reading import Reading
-
-LEAST_WEIGHT = 0.001
 
 _OPTIONS = {
     "llm": ("criteria", "focus"),
@@ -17,7 +25,10 @@ _OPTIONS = {
     "tool_used": ("tool", "input_match", "min", "max"),
     "tool_order": ("before", "after"),
     "file_exists": ("path", "exists"),
-    "baseline": ("criteria", "baseline_file"),
+}
+_INNER_OPTIONS = {
+    **dict.fromkeys(("target", "focus"), frozenset({"source", "path"})),
+    **dict.fromkeys(("before", "after"), frozenset({"tool", "input_match"})),
 }
 _TARGETS: dict[str, Target] = {"last_message": "answer", "trace": "trace", "files": "created"}
 _SUBJECTS = {
@@ -50,27 +61,31 @@ def trigger_of(grader: Grader, skill: str) -> bool | None:
     return least > 0
 
 
-def assertion_of(grader: Grader, reading: Reading) -> Assertion | None:
-    """None, with a note, for one that cannot be graded here."""
-    if "mock_calls" in (grader.fields.get("target"), grader.fields.get("focus")):
-        reading.note("the grader is left out, since no mock is run", grader.path)
-        return None
-    if (weight := number(grader.fields, "weight", 1)) < LEAST_WEIGHT:
-        raise ValueError(f"has a `weight` below {LEAST_WEIGHT}")
+def vet(grader: Grader, reading: Reading) -> None:
+    """A case is not scored on fewer graders than it has."""
+    fields, part = grader.fields, f"a grader ({reading.named(grader.path)})"
+    if "mock_calls" in (fields.get("target"), fields.get("focus")):
+        raise LeftOutError("grades `mock_calls`, and no mock is run")
+    if fields.get("type") == "baseline":
+        raise LeftOutError("has a `baseline` grader, and the judge is shown no baseline")
+    if options := _OPTIONS.get(str(fields.get("type"))):
+        reading.vet(fields, {"type", "weight", *options}, part)
+    for key, read in _INNER_OPTIONS.items():
+        if isinstance(inner := fields.get(key), dict):
+            reading.vet(inner, read, part)
+
+
+def assertion_of(grader: Grader, reading: Reading) -> Assertion:
     assertion = _unweighted(grader)
-    known = {"type", "name", "description", "weight", "arm", *_OPTIONS[grader.fields["type"]]}
-    reading.note_unknown_keys(grader.fields, known, "the grader", grader.path)
-    if grader.fields["type"] == "baseline":
-        reading.note("the criteria are judged without the `baseline_file`", grader.path)
     for call in {"tool_used": [assertion], "tool_order": assertion.value}.get(assertion.kind, ()):
         reading.note_missing_tool(call, "the grader", grader.path)
-    return replace(assertion, weight=weight)
+    return replace(assertion, weight=weight_in(grader.fields))
 
 
 def _unweighted(grader: Grader) -> Assertion:
     fields = grader.fields
     match stated := text(fields, "type"):
-        case "llm" | "baseline":
+        case "llm":
             target, path = _target(fields, "focus")
             statement = (
                 f"{_SUBJECTS[target].format(path)} passes this rubric:\n{grader.content('criteria').strip()}"

@@ -2,29 +2,38 @@
 
 import json
 import posixpath
-import re
-from difflib import get_close_matches
-from functools import lru_cache
 from typing import Any
 
 from skillkeeper.skills.cases import Assertion, Case
 from skillkeeper.skills.discovery import SkillFolder
-from skillkeeper.skills.evals.assertions import assertion_in, unread_options
+from skillkeeper.skills.evals.assertions import assertion_in
 from skillkeeper.skills.evals.documents import blamed_on, read_data
 from skillkeeper.skills.evals.fields import Fields, first, flag, listed, prompt_in
 from skillkeeper.skills.evals.inputs import paths_under, within_limit
+from skillkeeper.skills.evals.keys import LeftOutError, one_of
 from skillkeeper.skills.evals.limits import MAX_ASSERTIONS, MAX_CASES
 from skillkeeper.skills.evals.reading import Entry, Reading
+from skillkeeper.skills.evals.sources import EVAL_FILE
 from skillkeeper.skills.layout import parent_of, prefix_of
 
 LIST_KEYS = ("evals", "test_cases", "cases", "queries", "scenarios")
 
 _ASSERTION_KEYS = ("assertions", "expectations", "expected_behavior")
-_EASILY_MISSPELT = (*_ASSERTION_KEYS, "files", "critical")
-_READ_KEYS = {*_EASILY_MISSPELT, "expected_output", "should_trigger"}
-_SOUNDS_LIKE_A_GRADER = re.compile(
-    "assert|expect|rubric|check|criteri|grader|judge|must|should|forbid|contain"
-)
+_QUERY_KEYS = frozenset({"prompt", "query", "should_trigger", "origin", "split"})
+_CASE_KEYS = _QUERY_KEYS | {
+    *_ASSERTION_KEYS,
+    *(
+        "id",
+        "expected_output",
+        "files",
+        "input_files",
+        "setup",
+        "critical",
+        "plan_only",
+        "written_by",
+        "correction",
+    ),
+}
 
 
 def read_entries(folder: SkillFolder, file: str) -> list[dict[str, Any]]:
@@ -43,10 +52,11 @@ def entries_in(loaded: Any) -> list[dict[str, Any]]:
 
 
 def read_guide(reading: Reading, loaded: Any) -> None:
-    for number, entry in enumerate(_main_list(reading, loaded), start=1):
+    for number, entry in enumerate(main_list(reading, loaded), start=1):
         case_id = str(first(entry, "id", "name", default=number))
-        with reading.blaming(f"case {case_id}"):
-            _note_unread(reading, case_id, entry)
+        with reading.one(f"case {case_id}"):
+            reading.vet(entry, _CASE_KEYS)
+            one_of(entry, "prompt", "query")
             wanted = None if entry.get("should_trigger") is None else flag(entry, "should_trigger")
             case = _case(reading, case_id, entry)
             if not case.assertions and wanted is None:
@@ -55,44 +65,44 @@ def read_guide(reading: Reading, loaded: Any) -> None:
 
 
 def read_queries(reading: Reading, loaded: Any) -> None:
-    for number, entry in enumerate(_main_list(reading, loaded), start=1):
-        query, wanted = first(entry, "query", "prompt"), str(entry.get("should_trigger")).lower()
-        if not isinstance(query, str) or wanted not in ("true", "false"):
-            raise ValueError(f"entry {number} needs a `query`, and `should_trigger` as true or false")
-        case = Case(str(number), query, (), file=reading.source.path)
-        reading.entries.append(Entry(case, wanted == "true", entry.get("origin"), entry.get("split")))
+    for number, entry in enumerate(main_list(reading, loaded), start=1):
+        with reading.one(f"entry {number}"):
+            # What a triggered skill should then do has no bearing on whether it is triggered.
+            remarks = {key for key in entry if key.startswith(("expect", "assert"))} & _CASE_KEYS
+            reading.vet(entry, _QUERY_KEYS | remarks)
+            one_of(entry, "prompt", "query")
+            query, wanted = first(entry, "query", "prompt"), str(entry.get("should_trigger")).lower()
+            if not isinstance(query, str) or wanted not in ("true", "false"):
+                raise ValueError("needs a `query`, and `should_trigger` as true or false")
+            if graders := sorted(key for key in remarks if entry[key]):
+                reading.note(f"entry {number} has `{graders[0]}`, which is graded only in {EVAL_FILE}")
+            case = Case(str(number), query, (), file=reading.source.path)
+            reading.entries.append(Entry(case, wanted == "true", entry.get("origin"), entry.get("split")))
 
 
-def _main_list(reading: Reading, loaded: Any) -> list[dict[str, Any]]:
+def main_list(reading: Reading, loaded: Any) -> list[dict[str, Any]]:
+    """Empty if a key beside it would make other cases of them all."""
     entries = entries_in(loaded)
-    for key, value in loaded.items() if isinstance(loaded, dict) else ():
+    beside = (
+        {key: value for key, value in loaded.items() if value is not entries}
+        if isinstance(loaded, dict)
+        else {}
+    )
+    for key, value in list(beside.items()):
         asks = any(isinstance(each, dict) and first(each, "prompt", "query") for each in listed(value))
-        if value and value is not entries and (asks or _SOUNDS_LIKE_A_GRADER.search(key) or "trigger" in key):
+        if value and (asks or key in LIST_KEYS or "trigger" in key):
             reading.note(f"`{key}` is not read; move what it holds into the main list")
-    return entries
-
-
-def _note_unread(reading: Reading, case_id: str, entry: Fields) -> None:
-    for key in (key for key in entry if key not in _READ_KEYS):
-        if meant := _meant_by(key):
-            raise ValueError(f"has the key `{key}`, probably for `{meant}`")
-        if entry[key] and _SOUNDS_LIKE_A_GRADER.search(key):
-            reading.note(f"case {case_id} has `{key}`, which is not graded; move it into `assertions`")
-    for option in sorted({option for given in _given(entry) for option in unread_options(given)}):
-        reading.note(f"case {case_id} has an assertion with `{option}`, which has no effect")
-    if entry.get("setup") and not _setup(entry):
-        reading.note(f"case {case_id} has a `setup` that is not a list of shell commands, so it is not run")
-
-
-@lru_cache(maxsize=256)
-def _meant_by(key: str) -> str | None:
-    return next(iter(get_close_matches(key.lower().strip(), _EASILY_MISSPELT, 1, 0.85)), None)
+            del beside[key]
+    with reading.one("the file"):
+        reading.vet(beside, {"skill_name"})
+        return entries
+    return []
 
 
 def _case(reading: Reading, case_id: str, entry: Fields) -> Case:
     prompt, expected = prompt_in(entry), first(entry, "expected_output", default="")
     expected = expected if isinstance(expected, str) else json.dumps(expected, ensure_ascii=False)
-    assertions = tuple(map(assertion_in, _given(entry)))
+    assertions = tuple(assertion_in(given, reading) for given in _given(entry))
     if expected and not assertions:
         assertions = (Assertion("judged", f"The run achieves this: {expected}"),)
     return Case(
@@ -100,7 +110,7 @@ def _case(reading: Reading, case_id: str, entry: Fields) -> Case:
         prompt=prompt,
         assertions=assertions,
         expected_output=expected,
-        files=_input_files(reading, listed(entry.get("files")), prompt),
+        files=_input_files(reading, [*listed(entry.get("files")), *listed(entry.get("input_files"))], prompt),
         critical=flag(entry, "critical"),
         correction=entry.get("correction"),
         setup=_setup(entry),
@@ -116,8 +126,10 @@ def _given(entry: Fields) -> list[Any]:
 
 
 def _setup(entry: Fields) -> tuple[str, ...]:
-    given = entry.get("setup")
-    return tuple(given) if isinstance(given, list) and all(isinstance(each, str) for each in given) else ()
+    given = entry.get("setup") or []
+    if not isinstance(given, list) or not all(isinstance(each, str) for each in given):
+        raise LeftOutError("has a `setup` that is not a list of shell commands")
+    return tuple(given)
 
 
 def _input_files(reading: Reading, names: list[Any], prompt: str) -> dict[str, bytes]:

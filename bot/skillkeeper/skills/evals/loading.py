@@ -16,8 +16,9 @@ from skillkeeper.skills.evals.limits import MAX_CASES
 from skillkeeper.skills.evals.outside import sources_outside
 from skillkeeper.skills.evals.reading import Entry, Note, Reading
 from skillkeeper.skills.evals.scenarios import read_scenarios
+from skillkeeper.skills.evals.sides import sides_of
 from skillkeeper.skills.evals.sources import EVAL_FILE, QUERY_FILES, Source, linked_evals, sources_inside
-from skillkeeper.skills.evals.split import sides_of
+from skillkeeper.skills.evals.wordings import Wording, first_sides, require_agreement
 
 
 @dataclass(frozen=True)
@@ -52,15 +53,19 @@ def query_file(folder: SkillFolder) -> str | None:
 
 
 class Evals:
-    """Each file is read once. A fault among the cases does not spoil the queries, nor the reverse."""
+    """Each file is read once. A fault among the cases does not spoil the queries, nor the reverse.
 
-    def __init__(self, folder: SkillFolder) -> None:
+    Sides take a look at the history, so a caller that only counts the cases can go without `with_sides`.
+    """
+
+    def __init__(self, folder: SkillFolder, with_sides: bool = True) -> None:
+        self._with_sides = with_sides
         self.sources = [*sources_inside(folder), *sources_outside(folder.snapshot).get(folder.path, ())]
         self.sources = self.sources or linked_evals(folder)
         inputs = Inputs(folder.snapshot, self.sources)
         readings = [Reading(folder, source, inputs) for source in self.sources]
-        self._of_cases = [each for each in readings if each.source.kind in ("list", "case folder")]
-        self._of_queries = [each for each in readings if each.source.kind not in ("list", "case folder")]
+        self._of_cases = [each for each in readings if each.source.holds_cases]
+        self._of_queries = [each for each in readings if not each.source.holds_cases]
 
     @property
     def cases(self) -> tuple[Case, ...]:
@@ -83,25 +88,26 @@ class Evals:
     def notes(self) -> list[Note]:
         """What is left out, or is not tested as its own runner would. Never raises."""
         _ = self._tasks, self._requests
-        return [note for reading in (*self._of_cases, *self._of_queries) for note in reading.notes]
+        notes = (note for reading in (*self._of_cases, *self._of_queries) for note in reading.notes)
+        return sorted(notes, key=lambda note: " is left out, " not in note.message)
 
     @cached_property
     def _tasks(self) -> list[Entry] | EvalFileError:
-        return _entries(self._of_cases)
+        return _entries(self._of_cases, self._with_sides)
 
     @cached_property
     def _requests(self) -> list[Entry] | EvalFileError:
-        return _entries(self._of_queries)
+        return _entries(self._of_queries, self._with_sides)
 
 
-def _entries(readings: Sequence[Reading]) -> list[Entry] | EvalFileError:
+def _entries(readings: Sequence[Reading], with_sides: bool) -> list[Entry] | EvalFileError:
     count = 0
     try:
         for reading in readings:
             _read_or_note(reading)
             if (count := count + len(reading.entries)) > MAX_CASES:
                 raise EvalFileError(reading.named(), f"the skill has more than {MAX_CASES:,} entries")
-        return _combined([reading for reading in readings if reading.entries])
+        return _combined([reading for reading in readings if reading.entries], with_sides)
     except EvalFileError as error:
         return error
 
@@ -118,7 +124,7 @@ def _read_or_note(reading: Reading) -> None:
         try:
             with reading.blaming():
                 _read(reading)
-                _sides(reading.entries, reading.named())
+                require_agreement(_wordings([reading]), reading.named())
         except EvalFileError as error:
             if source.is_certain:
                 raise
@@ -139,17 +145,28 @@ def _read(reading: Reading) -> None:
     return (read_scenarios if is_scenarios else read_guide)(reading, loaded)
 
 
-def _combined(readings: Sequence[Reading]) -> list[Entry]:
-    entries = [entry for reading in readings for entry in reading.entries]
-    sides = _sides(entries, readings[0].named()) if entries else []
+def _combined(readings: Sequence[Reading], with_sides: bool) -> list[Entry]:
+    if not readings:
+        return []
+    require_agreement(wordings := _wordings(readings), readings[0].named())
+    folder, sources = readings[0].folder, [reading.source for reading in readings]
+    sides = sides_of(folder, sources, wordings) if with_sides else first_sides(wordings)
+    entries = [(reading, entry) for reading in readings for entry in reading.entries]
+    combined = []
+    for (reading, entry), case_id, side in zip(entries, _ids(readings), sides, strict=True):
+        if entry.split not in (None, side):
+            why = "has been trained on, or repeats a prompt" if side == "train" else "repeats a prompt"
+            reading.note(f"case {case_id} {why} on the {side} side, so its `split` is overruled")
+        combined.append(replace(entry, case=replace(entry.case, id=case_id, side=side)))
+    return combined
+
+
+def _wordings(readings: Sequence[Reading]) -> list[Wording]:
     return [
-        replace(entry, case=replace(entry.case, id=case_id, side=side))
-        for entry, case_id, side in zip(entries, _ids(readings), sides, strict=True)
+        Wording.of(e.case.prompt, e.case.id or posixpath.basename(reading.source.path), e.origin, e.split)
+        for reading in readings
+        for e in reading.entries
     ]
-
-
-def _sides(entries: Sequence[Entry], file: str) -> list[Side]:
-    return sides_of([{"prompt": e.case.prompt, "origin": e.origin, "split": e.split} for e in entries], file)
 
 
 def _ids(readings: Sequence[Reading]) -> Iterator[str]:

@@ -1,8 +1,8 @@
 """What the reader of each format is given, and what it makes."""
 
 import posixpath
-from collections.abc import Set
-from contextlib import AbstractContextManager
+from collections.abc import Iterator, Set
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -11,6 +11,7 @@ from skillkeeper.skills.discovery import SkillFolder
 from skillkeeper.skills.evals.documents import blamed_on
 from skillkeeper.skills.evals.fields import Fields
 from skillkeeper.skills.evals.inputs import Inputs, as_workspace
+from skillkeeper.skills.evals.keys import LeftOutError, vetted
 from skillkeeper.skills.evals.limits import MAX_ASSERTIONS
 from skillkeeper.skills.evals.sources import EVAL_FILE, Source
 from skillkeeper.skills.layout import prefix_of
@@ -48,6 +49,8 @@ class Reading:
     inputs: Inputs
     entries: list[Entry] = field(default_factory=list)
     notes: list[Note] = field(default_factory=list)
+    _subject: tuple[str, str] = ("the file", "")
+    _warned: set[tuple[str, str]] = field(default_factory=set)
 
     @property
     def is_main_file(self) -> bool:
@@ -63,9 +66,28 @@ class Reading:
     def note(self, message: str, path: str = "") -> None:
         self.notes.append(Note(self.named(path), f"{self.named(path)}: {message}."))
 
-    def note_unknown_keys(self, fields: Fields, known: Set[str], subject: str, path: str = "") -> None:
-        for key in sorted(fields.keys() - known):
-            self.note(f"{subject} has `{key}`, which has no effect here", path)
+    @contextmanager
+    def one(self, subject: str, path: str = "") -> Iterator[None]:
+        """Around the reading of one case. If it cannot be run as written, a note takes its place."""
+        outer, self._subject = self._subject, (subject, path)
+        try:
+            with self.blaming(subject, path):
+                yield
+        except LeftOutError as error:
+            self.note(f"{subject} is left out, since it {error}", path)
+        finally:
+            self._subject = outer
+
+    def vet(self, fields: Fields, read: Set[str], part: str = "") -> None:
+        """`fields` are of the case in hand, or of a `part` of it. A file is warned once of each key."""
+        (subject, path), within = self._subject, f"has {part} that " * bool(part)
+        try:
+            warnings = vetted(fields, frozenset(read))
+        except (ValueError, LeftOutError) as error:
+            raise type(error)(f"{within}{error}") from error
+        for warning in (each for each in warnings if (path, each) not in self._warned):
+            self._warned.add((path, warning))
+            self.note(f"{subject} {within}{warning}", path)
 
     def note_missing_tool(self, assertion: Assertion, subject: str, path: str = "") -> None:
         if not assertion.negated and (assertion.times or (1,))[0] and not purpose_of(assertion.value):

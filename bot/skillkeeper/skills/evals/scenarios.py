@@ -18,29 +18,41 @@ from skillkeeper.skills.evals.fields import (
     text,
     workspace_path,
 )
-from skillkeeper.skills.evals.guide import entries_in
+from skillkeeper.skills.evals.guide import main_list
+from skillkeeper.skills.evals.keys import LeftOutError, one_of
 from skillkeeper.skills.evals.patterns import checked
 from skillkeeper.skills.evals.reading import Entry, Reading
 from skillkeeper.skills.layout import parent_of
 
-_READ_KEYS = {"name", "prompt", "assertions", "rubric", "setup", "expect_tools", "reject_tools"}
-_HARMLESS_KEYS = {"expect_activation", "timeout", "description", "tags", "origin", "split", "critical"}
+_SCENARIO_KEYS = {
+    *("name", "prompt", "query", "assertions", "rubric", "setup", "expect_tools", "reject_tools"),
+    *("expect_activation", "origin", "split", "critical"),
+}
+_GRADED_LIMITS = ("max_turns", "max_tokens")
 _SETUP_KEYS = {"copy_test_files", "files", "commands"}
+_OPTIONS = {
+    "output_contains": {"value"},
+    "output_matches": {"pattern"},
+    "file_contains": {"value", "path"},
+    "exit_success": set[str](),
+}
 
 
 def read_scenarios(reading: Reading, loaded: Any) -> None:
-    scenarios = entries_in(loaded)
+    scenarios = main_list(reading, loaded)
     # A file that never mentions activation has no near misses, and queries that all say yes test little.
     tests_triggers = any("expect_activation" in scenario for scenario in scenarios)
     for number, scenario in enumerate(scenarios, start=1):
         name = str(first(scenario, "name", default=number))
-        with reading.blaming(subject := f"scenario `{name}`"):
+        with reading.one(subject := f"scenario `{name}`"):
+            _vet(reading, scenario)
             case = _case(reading, name, scenario)
             wanted = flag(scenario, "expect_activation", default=True) if tests_triggers else None
             if not case.assertions and wanted is None:
                 raise ValueError("has neither `assertions` nor `rubric`")
             reading.entries.append(Entry(case, wanted, scenario.get("origin"), scenario.get("split")))
-            _note_unread(reading, subject, scenario, case)
+            for assertion in (each for each in case.assertions if each.kind == "tool_used"):
+                reading.note_missing_tool(assertion, subject)
 
 
 def _case(reading: Reading, name: str, scenario: Fields) -> Case:
@@ -48,7 +60,7 @@ def _case(reading: Reading, name: str, scenario: Fields) -> Case:
     return Case(
         id=name,
         prompt=prompt_in(scenario),
-        assertions=tuple(_assertions(scenario)),
+        assertions=tuple(_assertions(reading, scenario)),
         files=_files(reading, setup),
         setup=tuple(_command(as_text(each, "command")) for each in listed(setup.get("commands"))),
         critical=flag(scenario, "critical"),
@@ -56,16 +68,16 @@ def _case(reading: Reading, name: str, scenario: Fields) -> Case:
     )
 
 
-def _note_unread(reading: Reading, subject: str, scenario: Fields, case: Case) -> None:
-    reading.note_unknown_keys(scenario, _READ_KEYS | _HARMLESS_KEYS, subject)
-    reading.note_unknown_keys(scenario.get("setup") or {}, _SETUP_KEYS, subject)
-    for assertion in case.assertions:
-        if assertion.kind == "tool_used":
-            reading.note_missing_tool(assertion, subject)
+def _vet(reading: Reading, scenario: Fields) -> None:
+    reading.vet(scenario, {*_SCENARIO_KEYS, *_GRADED_LIMITS})
+    reading.vet(as_fields(scenario.get("setup"), "setup"), _SETUP_KEYS, "a `setup`")
+    one_of(scenario, "prompt", "query")
+    for key in (key for key in _GRADED_LIMITS if scenario.get(key) is not None):
+        raise LeftOutError(f"has `{key}`, which is not graded here")
 
 
-def _assertions(scenario: Fields) -> Iterator[Assertion]:
-    yield from map(_assertion, listed(scenario.get("assertions")))
+def _assertions(reading: Reading, scenario: Fields) -> Iterator[Assertion]:
+    yield from (_assertion(reading, given) for given in listed(scenario.get("assertions")))
     for key in ("expect_tools", "reject_tools"):
         for tool in listed(scenario.get(key)):
             yield Assertion("tool_used", as_text(tool, key), negated=key == "reject_tools")
@@ -75,10 +87,12 @@ def _assertions(scenario: Fields) -> Iterator[Assertion]:
         yield Assertion("judged", as_text(line, "rubric").strip())
 
 
-def _assertion(given: Any) -> Assertion:
+def _assertion(reading: Reading, given: Any) -> Assertion:
     stated = str(given.get("type")) if isinstance(given, dict) else ""
     negated = "_not_" in stated
-    match stated.replace("_not_", "_"):
+    if (kind := stated.replace("_not_", "_")) in _OPTIONS:
+        reading.vet(given, {"type", *_OPTIONS[kind]}, "an assertion")
+    match kind:
         case "output_contains":
             return Assertion("contains", _part(given, "value"), negated=negated, ignore_case=True)
         case "output_matches":
@@ -88,7 +102,7 @@ def _assertion(given: Any) -> Assertion:
             return Assertion("file_contains", _part(given, "value"), path, negated, target="file")
         case "exit_success":  # which only asks that there be an answer
             return Assertion("regex", r"\S")
-    return assertion_in(given)
+    return assertion_in(given, reading)
 
 
 def _part(assertion: Fields, key: str) -> str:
@@ -99,6 +113,8 @@ def _files(reading: Reading, setup: Fields) -> dict[str, bytes]:
     beside = parent_of(reading.source.path)
     files = reading.inputs.copy_of(beside) if flag(setup, "copy_test_files") else {}
     for given in (as_fields(each, "files") for each in listed(setup.get("files"))):
+        reading.vet(given, {"path", "content", "source"}, "a file")
+        one_of(given, "content", "source")
         path = workspace_path(text(given, "path").replace("\\", "/"))
         if (content := given.get("content")) is not None:
             files[path] = b"" if content == "" else as_text(content, "content").encode()

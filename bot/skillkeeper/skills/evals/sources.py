@@ -36,6 +36,10 @@ class Source:
     """Why it is not read, though it may be this skill's."""
 
     @property
+    def holds_cases(self) -> bool:
+        return self.kind in ("list", "case folder")
+
+    @property
     def is_certain(self) -> bool:
         return self.kind not in ("possible queries", "unknown")
 

@@ -1,46 +1,120 @@
-"""Which side each entry is on."""
+"""Which side each case is on, from one version of a skill's evals to the next."""
 
-import json
-from collections.abc import Sequence
-from typing import get_args
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 
-from skillkeeper.skills.cases import Side, side_of
-from skillkeeper.skills.evals.documents import EvalFileError
-from skillkeeper.skills.evals.fields import Fields, first
+from skillkeeper.skills.cases import Side, question_of
+from skillkeeper.skills.evals.wordings import Wording, first_sides
 
-
-def sides_of(entries: Sequence[Fields], file: str) -> list[Side]:
-    """Entries with one origin, or one prompt, are on one side."""
-    prompts = [" ".join(str(first(entry, "prompt", "query")).lower().split()) for entry in entries]
-    named = [
-        str(first(entry, "origin", default=prompt)) for entry, prompt in zip(entries, prompts, strict=True)
-    ]
-    origins = _linked(named, prompts)
-    stated: dict[str, Side] = {}
-    for number, (entry, origin) in enumerate(zip(entries, origins, strict=True), start=1):
-        if (side := entry.get("split")) not in (None, *get_args(Side)):
-            raise EvalFileError(
-                file, f'entry {number}\'s `split` is {json.dumps(side)}, not "train" or "held-out"'
-            )
-        if side and stated.setdefault(origin, side) != side:
-            raise EvalFileError(
-                file, f"entry {number} shares its origin or prompt with one on the other side"
-            )
-    return [stated.get(origin) or side_of(origin) for origin in origins]
+NEARLY_THE_SAME = 0.8
+REWORDED = 0.5
+"""Enough likeness for a new prompt to be taken for one that went at the same time."""
+REWORDED_UNDER_ITS_ID = 0.25
 
 
-def _linked(origins: list[str], prompts: list[str]) -> list[str]:
-    """Origins that share a prompt become one."""
-    merged: dict[str, str] = {}
+@dataclass(frozen=True)
+class Placed:
+    wording: Wording
+    side: Side
+    questions: frozenset[str] = frozenset()
+    """Names each prompt that the case has had."""
 
-    def root(origin: str) -> str:
-        while origin in merged:
-            origin = merged[origin]
-        return origin
 
-    first_with: dict[str, str] = {}
-    for origin, prompt in zip(origins, prompts, strict=True):
-        kept, dropped = sorted((root(first_with.setdefault(prompt, origin)), root(origin)))
-        if kept != dropped:
-            merged[dropped] = kept
-    return [root(origin) for origin in origins]
+@dataclass(frozen=True)
+class Split:
+    cases: Sequence[Placed] = ()
+    known: Mapping[str, Placed] = field(default_factory=dict)
+    """By prompt, every case that there has been: one that comes back returns to its side."""
+
+    @classmethod
+    def first(cls, wordings: Sequence[Wording]) -> "Split":
+        return cls()._with(map(Placed, wordings, first_sides(wordings)))
+
+    def then(self, wordings: Sequence[Wording]) -> "Split":
+        """The next version. Nothing depends on the order of its entries."""
+        if not wordings:
+            return self  # a file that did not parse for a commit or two
+        if not self.known:
+            return self.first(wordings)
+        earlier = self.counterparts(wordings)
+        origins = {each.wording.origin: each.side for each in self.known.values()}
+        chosen = self._chosen_anew(wordings, earlier)
+        placed: dict[str, Placed] = {}
+        by_default = dict(zip((each.prompt for each in wordings), first_sides(wordings), strict=True))
+        stated = {each.prompt for each in wordings if each.split}
+        for each in sorted(
+            wordings, key=lambda each: (each.prompt not in earlier, not each.split, each.prompt)
+        ):
+            if each.prompt in placed:
+                continue
+            before = earlier.get(each.prompt)
+            if before:
+                side = chosen.get(each.prompt) or before.side
+            elif twin := _nearest(each, placed.values(), exactly=each.prompt in stated):
+                side = twin.side
+            else:
+                side = (
+                    each.split
+                    or (each.origin is not None and origins.get(each.origin))
+                    or by_default[each.prompt]
+                )
+            origins.setdefault(each.origin, side)
+            placed[each.prompt] = Placed(each, side, before.questions if before else frozenset())
+        return self._with(replace(placed[each.prompt], wording=each) for each in wordings)
+
+    def counterparts(self, wordings: Sequence[Wording]) -> dict[str, Placed]:
+        """By prompt, the case that each entry was, for those that are not new."""
+        present = {each.prompt for each in wordings}
+        found = {prompt: self.known[prompt] for prompt in present & self.known.keys()}
+        fresh = [each for each in wordings if each.prompt not in found]
+        gone = [each for each in self.cases if each.wording.prompt not in present]
+        kept, pairs = list(found.values()), []
+        for each in fresh if gone else ():
+            twin = _nearest(each, kept)
+            rival = each.likeness(twin.wording) if twin else 0
+            for old in (e.wording for e in gone if not each.split or e.wording.numbers == each.numbers):
+                likeness, has_id = each.likeness(old), each.id == old.id
+                if likeness >= max(rival, REWORDED_UNDER_ITS_ID if has_id else REWORDED):
+                    pairs.append(
+                        ((each.numbers != old.numbers, -likeness, not has_id), each.prompt, old.prompt)
+                    )
+        taken = set()
+        for _, prompt, old_prompt in sorted(pairs):
+            if prompt not in found and old_prompt not in taken:
+                found[prompt] = self.known[old_prompt]
+                taken.add(old_prompt)
+        retired = [each for prompt, each in self.known.items() if prompt not in present]
+        for each in (each for each in fresh if each.prompt not in found and not each.split):
+            if (twin := _nearest(each, (*kept, *retired))) and twin.wording.prompt not in present:
+                found[each.prompt] = twin
+        return found
+
+    def _chosen_anew(self, wordings: Sequence[Wording], earlier: Mapping[str, Placed]) -> dict[str, Side]:
+        """Where the owner has given a case another `split`. The cases of its origin go with it."""
+        had, has = Counter(each.wording.prompt for each in self.cases), Counter(e.prompt for e in wordings)
+        said = {(each.wording.prompt, each.wording.split) for each in self.cases}
+        moved = [
+            each
+            for each in wordings
+            if each.split and (before := earlier.get(each.prompt))
+            if (before.wording.prompt, each.split) not in said
+            if has[each.prompt] <= max(had[before.wording.prompt], 1)  # a copy that says so moves nothing
+        ]
+        origins = {each.origin: each.split for each in moved if each.origin is not None}
+        along = {each.prompt: origins[each.origin] for each in wordings if each.origin in origins}
+        return along | {each.prompt: each.split for each in moved}
+
+    def _with(self, placed: Iterable[Placed]) -> "Split":
+        cases = [
+            replace(each, questions=each.questions | {question_of(each.wording.prompt)}) for each in placed
+        ]
+        return Split(cases, {**self.known, **{each.wording.prompt: each for each in cases}})
+
+
+def _nearest(wording: Wording, others: Iterable[Placed], exactly: bool = False) -> Placed | None:
+    """Prompts with other numbers ask other questions. `exactly` allows only other punctuation."""
+    alike = (each for each in others if each.wording.numbers == wording.numbers)
+    scored = [(wording.likeness(each.wording), each.side, each.wording.prompt, each) for each in alike]
+    best = max(scored, key=lambda each: each[:3], default=None)
+    return best[3] if best and best[0] >= (1 if exactly else NEARLY_THE_SAME) else None
