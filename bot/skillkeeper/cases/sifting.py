@@ -10,6 +10,7 @@ import regex
 
 from skillkeeper.cases.fixes import PastFix
 from skillkeeper.cases.needs import Brief
+from skillkeeper.errors import OutsideError
 from skillkeeper.models.client import Models
 from skillkeeper.models.embeddings import Embedder
 from skillkeeper.models.structured import Sentences
@@ -105,7 +106,11 @@ class Sieve:
     ) -> dict[str, Grade]:
         # Under a label of their own: a rollout that picked a case must not also score it.
         jobs = [Job(skill, each.case, "sifting") for each in applicants if (skill := version(each))]
-        return {job.case.id: rollout.grade for job, rollout in zip(jobs, self.runner.run(jobs), strict=True)}
+        grades = [rollout.grade for rollout in self.runner.run(jobs)]
+        # Or an outage would drop, for good, drafts that were paid for.
+        if lost := next((grade for grade in grades if grade.loss in ("outage", "machine")), None):
+            raise OutsideError("Drafted cases could not be tried.", lost.unmet[0])
+        return {job.case.id: grade for job, grade in zip(jobs, grades, strict=True)}
 
 
 def _repeats(embedder: Embedder, applicants: Sequence[Applicant], present: Sequence[Case]) -> list[bool]:

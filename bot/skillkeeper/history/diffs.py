@@ -14,6 +14,7 @@ from skillkeeper.history.edits import edits_in
 from skillkeeper.history.hunks import Hunk, fit, parse_hunks
 from skillkeeper.history.messages import messages_for
 from skillkeeper.history.records import History, Update
+from skillkeeper.redaction import redacted
 from skillkeeper.skills.layout import ROOT, component_of
 from skillkeeper.tokens import characters_within, estimate_tokens, most_characters
 
@@ -79,7 +80,7 @@ def _messages(home: Repository, update: Update) -> tuple[str, ...]:
     files = [posixpath.join(folder, change.path) for folder in folders for change in update.files]
     inside = [path.removeprefix(f"{update.submodule or ROOT}/") for path in files]
     messages = messages_for(home, update.commit, inside)
-    return tuple(message.strip()[:MAX_MESSAGE_CHARACTERS] for message in messages[:MAX_MESSAGES])
+    return tuple(redacted(message).strip()[:MAX_MESSAGE_CHARACTERS] for message in messages[:MAX_MESSAGES])
 
 
 def _key(text: str) -> str:

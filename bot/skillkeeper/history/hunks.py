@@ -5,6 +5,8 @@ from dataclasses import dataclass, replace
 
 from unidiff.patch import PatchSet
 
+from skillkeeper.redaction import redacted
+
 MAX_CONTEXT_CHARACTERS = 160  # of an unchanged line; in Markdown one line is often a paragraph
 
 _SMALLEST_CUT = 400  # characters; less of a hunk says nothing
@@ -49,9 +51,10 @@ def fit(hunks: list[Hunk], room: int) -> tuple[str, int]:
 
 
 def _shortened(line: str) -> str:
-    return (
-        line[:MAX_CONTEXT_CHARACTERS] + "…" if line[0] == " " and len(line) > MAX_CONTEXT_CHARACTERS else line
-    )
+    """Redacted first, since half a secret is no longer known for one."""
+    if line[0] == " " and len(line) > MAX_CONTEXT_CHARACTERS:
+        return redacted(line)[:MAX_CONTEXT_CHARACTERS] + "…"
+    return line
 
 
 def _cut(hunk: Hunk, room: int) -> Hunk:
