@@ -14,7 +14,7 @@ from rivals.meter import Endpoint
 from skillkeeper.config import Config
 from skillkeeper.errors import OutsideError, ReplyError
 from skillkeeper.models.budget import Usage
-from skillkeeper.models.prices import at_list_price
+from skillkeeper.models.price import price_of
 from skillkeeper.models.structured import json_in
 from skillkeeper.records import Record, describe_invalid
 from skillkeeper.templates import ENVIRONMENT
@@ -31,10 +31,9 @@ Item = TypeVar("Item")
 def teacher_prices() -> tuple[float, float]:
     """Dollars for a million tokens in and out, for the teacher that `init` names."""
     teacher = Config.load(TEMPLATE).models.of("teacher")
-    sent, received = at_list_price(teacher, 10**6, 0), at_list_price(teacher, 0, 10**6)
-    if sent.unpriced_tokens:
+    if not (price := price_of(teacher)):
         raise OutsideError(f"The price list lacks {teacher.name}.", "Update litellm.")
-    return round(sent.usd, 6), round(received.usd, 6)
+    return round(price.input, 6), round(price.output, 6)
 
 
 def ask(url: str, template: str, shape: type[Shape], **values: object) -> tuple[Shape, Usage]:

@@ -145,8 +145,17 @@ def test_control_tokens_in_a_message_stay_text(tokenizer):
     [(asking("word " * 9000), "does not fit"), (asking("Hi.", schema={"$ref": "#/nowhere"}), "schema")],
 )
 def test_an_impossible_request_is_refused(request_, said):
-    with pytest.raises(ReplyError, match=said):
+    with pytest.raises(ReplyError, match=said) as raised:
         LocalBackend(SMALL).complete(request_)
+    assert (raised.value.loss == "too_long") == (said == "does not fit")
+
+
+def test_a_draft_is_removed_even_when_its_tags_are_special_tokens():
+    tokenizer = transformers.AutoTokenizer.from_pretrained(SMALL)
+    tokenizer.add_tokens(["[THINK]", "[/THINK]"], special_tokens=True)
+    vocabulary = Vocabulary(tokenizer, len(tokenizer), {tokenizer.eos_token_id})
+    for draft in ("[THINK]No.[/THINK]", "No.</think>"):
+        assert vocabulary.decode(tokenizer.encode(f"{draft}Yes.<|im_end|>")) == "Yes."
 
 
 def test_unusable_models_are_named(tmp_path, tokenizer):

@@ -6,7 +6,7 @@ from skillkeeper.audit.reading import Part
 from skillkeeper.config import Config
 from skillkeeper.models.budget import Usage
 from skillkeeper.models.client import Models
-from skillkeeper.models.prices import at_list_price
+from skillkeeper.models.prices import at_list_price, reply_limit
 from skillkeeper.tokens import estimate_tokens
 
 USUAL_TURNS = 4
@@ -30,7 +30,7 @@ def expected_cost(config: Config, sittings: Sittings) -> Usage:
 def largest_call(models: Models, sittings: Sittings) -> Usage:
     """A call is made only if its worst case fits, so a skill needs this much beyond what it will spend."""
     sent = PROMPT_BYTES + max(map(_bytes, sittings))
-    return models.estimate("writer", sent, models.config.of("writer").max_tokens)
+    return models.estimate("writer", sent, reply_limit(models.config.of("writer")))
 
 
 def _bytes(parts: Sequence[Part]) -> int:

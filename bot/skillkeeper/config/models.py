@@ -8,7 +8,15 @@ from skillkeeper.config.section import CONFIG_FILE, Amount, Section
 from skillkeeper.errors import UsageError
 
 Role = Literal["student", "teacher", "writer", "reviewer", "judge"]
+Effort = Literal["none", "minimal", "low", "medium", "high", "xhigh", "max"]
 AGENT_CLIS = ("claude-code", "codex")
+LOCAL_PREFIX = "local/"
+OLLAMA_PREFIXES = ("ollama/", "ollama_chat/")
+
+
+def _optional() -> Any:
+    """Left out of dumps while unset, so that a new setting changes no fingerprint."""
+    return Field(default=None, exclude_if=lambda value: value is None)
 
 
 class ModelSpec(Section):
@@ -16,16 +24,24 @@ class ModelSpec(Section):
     """A litellm name, `local/<hub id or folder>`, `claude-code/<model>` or `codex/<model>`."""
     api_base: str | None = None
     """The endpoint, when it is not the provider's own."""
+    api_key_env: str | None = _optional()
+    """The variable that holds its key, when it is not the provider's usual one. `""` sends no key."""
     temperature: Amount | None = None
     """The provider's default when unset; 0.7 for a local model."""
     max_tokens: PositiveInt = 8192
-    """The longest reply."""
+    """The longest reply, thinking included. When unset, a [model that thinks](providers.md) gets 32,000."""
+    reasoning_effort: Effort | None = _optional()
+    """`none`, `minimal`, `low`, `medium`, `high`, `xhigh` or `max`. The provider's default when unset."""
+    context_tokens: PositiveInt | None = _optional()
+    """The context size that Ollama loads the model with; 32,768 when unset."""
     timeout_s: PositiveFloat = 300
-    """How long one call may take."""
+    """How long one whole call to a provider may take. When unset, a model that thinks gets 600."""
     actions: Literal["auto", "native", "text"] = "auto"
     """How an agent on it calls tools: `native`, `text` (JSON in its reply) or `auto` (native if it can)."""
+    images: bool | None = _optional()
+    """Whether it can be shown pictures. When unset, the list of models decides."""
     usd_per_million: tuple[Amount, Amount] | None = None
-    """Input and output prices, for a model that litellm has no price for."""
+    """Input and output prices, in place of [those that are listed or reported](providers.md#prices)."""
 
     @model_validator(mode="before")
     @classmethod
@@ -39,6 +55,25 @@ class ModelSpec(Section):
         if self.cli and self.name.partition("/")[2].startswith("-"):
             raise ValueError("a model's name cannot start with a hyphen")
         return self
+
+    @model_validator(mode="after")
+    def _has_no_idle_setting(self) -> Self:
+        for key in ("api_key_env", "reasoning_effort", "images"):
+            if getattr(self, key) is not None and not self.is_hosted:
+                raise ValueError(f"`{key}` has no effect on a local model or an agent CLI")
+        if self.context_tokens and not self.name.startswith(OLLAMA_PREFIXES):
+            raise ValueError("`context_tokens` has an effect only on `ollama/` models")
+        return self
+
+    @property
+    def is_hosted(self) -> bool:
+        return not self.cli and not self.name.startswith(LOCAL_PREFIX)
+
+    @property
+    def tuning(self) -> list[object]:
+        """The settings that change a reply without being part of the request, for cache keys."""
+        chosen = self.model_dump(include={"reasoning_effort", "context_tokens"})
+        return [chosen] if chosen else []
 
     @property
     def cli(self) -> str | None:
@@ -63,6 +98,8 @@ class ModelsConfig(Section):
     """A sentence-transformers hub id or folder."""
     concurrency: PositiveInt = 8
     """Calls and rollouts under way at once."""
+    patience_s: PositiveFloat = 600
+    """How long to wait for a provider that is overloaded or down."""
 
     def of(self, role: Role) -> ModelSpec:
         spec: ModelSpec | None = getattr(self, role) or (None if role == "student" else self.teacher)

@@ -13,6 +13,8 @@ Message = dict[str, Any]
 
 JsonSchema = dict[str, Any]
 
+SHORTEN = "Shorten the skill or the case, or use a model with a longer context."
+
 
 @dataclass(frozen=True)
 class Request:
@@ -47,6 +49,9 @@ class Backend(Protocol):
     @property
     def native_tools(self) -> bool: ...
 
+    @property
+    def takes_images(self) -> bool: ...
+
     def worst_usd(self, input_tokens: int, output_tokens: int) -> float | None:
         """The most that such a call can cost; None when the model has no known price."""
 
@@ -61,3 +66,8 @@ class TransientError(Exception):
     said: str
     retry_after_s: float | None = None
     may_be_billed: bool = False
+    status: int | None = None
+    unreachable: bool = False
+    """Nothing was sent: the connection was refused, the host is unknown or its certificate is bad."""
+    spent: Reply | None = None
+    """What the failed call was billed, where the provider says so. Its message is empty."""

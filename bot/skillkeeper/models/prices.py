@@ -1,37 +1,41 @@
-"""What calls cost at list prices. It needs no key and loads no model."""
-
-import json
-from functools import cache
-from importlib.metadata import distribution
-from pathlib import Path
-from typing import Any
+"""How much a call may write, and what it is likely to cost. It needs no key and loads no model."""
 
 from skillkeeper.config import ModelSpec
 from skillkeeper.models.budget import Usage, usage_of
-from skillkeeper.models.cli_endpoint import cli_usage
-from skillkeeper.models.endpoint import LOCAL_PREFIX
+from skillkeeper.models.catalogue import facts_of, thinks
+from skillkeeper.models.price import price_of
+
+THINKER_MAX_TOKENS = 32_000
+THINKER_TIMEOUT_S = 600
+# Allowances for one call, by effort. They are not measured, and only forecasts rest on them.
+_THINKING_TOKENS = {"minimal": 100, "low": 500, "medium": 1500, "high": 3000, "xhigh": 6000, "max": 8000}
+_USUAL_THINKING_TOKENS = 2000
 
 
-def at_list_price(spec: ModelSpec, input_tokens: int, output_tokens: int) -> Usage:
-    """One call, with no discount for a cached prefix."""
+def reply_limit(spec: ModelSpec) -> int:
+    if "max_tokens" in spec.model_fields_set or not thinks(spec):
+        return spec.max_tokens
+    # Many endpoints reject a request whose prompt and `max_tokens` together pass the context.
+    context = facts_of(spec).get("max_input_tokens")
+    return min(THINKER_MAX_TOKENS, max(spec.max_tokens, context // 2)) if context else THINKER_MAX_TOKENS
+
+
+def time_limit_s(spec: ModelSpec) -> float:
+    is_chosen = "timeout_s" in spec.model_fields_set
+    return spec.timeout_s if is_chosen or not thinks(spec) else THINKER_TIMEOUT_S
+
+
+def thinking_tokens(spec: ModelSpec) -> int:
+    allowance = _THINKING_TOKENS.get(spec.reasoning_effort or "", _USUAL_THINKING_TOKENS)
+    return min(allowance, reply_limit(spec)) if thinks(spec) else 0
+
+
+def at_list_price(spec: ModelSpec, input_tokens: int, answer_tokens: int) -> Usage:
+    """One call, with its thinking, and with no discount for a cached prefix."""
     if spec.cli:
-        return cli_usage(spec, input_tokens, output_tokens)
-    prices = spec.usd_per_million or _listed(spec.name)
-    usd = (prices[0] * input_tokens + prices[1] * output_tokens) / 1e6 if prices else None
-    return usage_of(input_tokens, output_tokens, usd)
+        from skillkeeper.models.cli_endpoint import cli_usage
 
-
-def _listed(name: str) -> tuple[float, float] | None:
-    if name.startswith(LOCAL_PREFIX):
-        return None
-    facts = _price_list().get(name) or _price_list().get(name.partition("/")[2]) or {}
-    if "input_cost_per_token" not in facts:
-        return None
-    return 1e6 * facts["input_cost_per_token"], 1e6 * facts.get("output_cost_per_token", 0)
-
-
-@cache
-def _price_list() -> dict[str, dict[str, Any]]:
-    """The file that litellm ships, read here because importing litellm takes seconds."""
-    file = distribution("litellm").locate_file("litellm/model_prices_and_context_window_backup.json")
-    return dict(json.loads(Path(str(file)).read_bytes()))
+        return cli_usage(spec, input_tokens, answer_tokens)
+    output_tokens = answer_tokens + thinking_tokens(spec)
+    price = price_of(spec, input_tokens)
+    return usage_of(input_tokens, output_tokens, price.usd(input_tokens, output_tokens) if price else None)

@@ -20,6 +20,10 @@ class LocalBackend:
     def native_tools(self) -> bool:
         return False
 
+    @property
+    def takes_images(self) -> bool:
+        return False
+
     def worst_usd(self, input_tokens: int, output_tokens: int) -> float:
         return 0.0
 

@@ -11,7 +11,8 @@ import torch
 from jinja2 import TemplateError
 
 from skillkeeper.errors import ReplyError, UsageError
-from skillkeeper.models.chat import JsonSchema, Message, Reply, Request
+from skillkeeper.models.chat import SHORTEN, JsonSchema, Message, Reply, Request
+from skillkeeper.models.drafts import TAG, without_drafts
 from skillkeeper.records import digest
 
 _DEFAULT_TEMPERATURE = 0.7
@@ -27,6 +28,11 @@ class Vocabulary:
         self._guide = llguidance.hf.from_tokenizer(tokenizer, max(size, len(tokenizer)), sorted(stops))
         added = tokenizer.added_tokens_decoder.values()
         controls = [token.content for token in added if token.special or token.content.startswith("<")]
+        self._hidden = {
+            number
+            for number, token in tokenizer.added_tokens_decoder.items()
+            if token.special and not TAG.fullmatch(token.content)
+        }
         self._control_start = re.compile(f"(?=(?:{'|'.join(map(re.escape, controls))})).")
 
     def encode(self, messages: tuple[Message, ...]) -> list[int]:
@@ -45,7 +51,8 @@ class Vocabulary:
         return [token for piece in pieces for token in piece]
 
     def decode(self, tokens: list[int]) -> str:
-        return str(self._tokenizer.decode(tokens, skip_special_tokens=True))
+        """Some vocabularies mark a draft with special tokens, which must last until it is taken out."""
+        return without_drafts(self._tokenizer.decode([each for each in tokens if each not in self._hidden]))
 
     def matcher(self, schema: JsonSchema) -> Any:
         grammar = llguidance.LLMatcher.grammar_from_json_schema(schema, defaults=_JSON_LAYOUT)
@@ -61,7 +68,7 @@ class Generation:
         self._prompt_length = len(self.tokens)
         if self._prompt_length >= context:
             cause = f"A prompt of {self._prompt_length} tokens does not fit the local model's {context}."
-            raise ReplyError(cause, "Shorten the skill or the case, or use a model with a longer context.")
+            raise ReplyError(cause, SHORTEN, "too_long")
         self._limit = min(context, self._prompt_length + request.max_tokens)
         self._vocabulary = vocabulary
         self._temperature = _DEFAULT_TEMPERATURE if request.temperature is None else request.temperature

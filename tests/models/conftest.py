@@ -1,0 +1,1 @@
+from support.wire import provider, running_provider  # noqa: F401
