@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from skillkeeper.errors import OutsideError
 from skillkeeper.gate.paired.compare import compare
-from skillkeeper.gate.paired.draws import Draw, Outcome, Run, Terms
+from skillkeeper.gate.paired.draws import ARMS, Draw, Outcome, Run, Terms
 from skillkeeper.records import digest
 from skillkeeper.rollouts.job import Job
 from skillkeeper.rollouts.runner import Runner
@@ -15,6 +15,12 @@ from skillkeeper.skills.skill import Skill
 from skillkeeper.state.measurement import Measurement
 
 LEVEL = 0.05
+RETESTS = 18
+"""Beyond a pass of each version: fresh pairs on the cases won, and second looks at those that fell."""
+FEWEST_CASES = 12
+PER_CASE = 3.2
+TIGHT = 120
+CASES_SHARE, SPARE_SHARE, MOST_RESERVED = 0.16, 0.15, 0.6
 
 Test = Callable[[Mapping[str, Outcome], Run, Terms], Measurement]
 
@@ -32,12 +38,11 @@ def measure(
     terms: Terms,
     test: Test = compare,
     label: str = "",
-    made: Mapping[str, Rollout] | None = None,
 ) -> Measurement:
-    """A new `label` gives new pairs for the same two versions. `made` is part of the baseline pass."""
-    of_baseline, cases = baseline_label(cases), _distinct(cases)
+    """A new `label` gives new pairs for the same two versions."""
+    of_baseline, every = baseline_label(cases), _distinct(cases)
+    cases = _affordable(every, terms.room())
     by_id, arms = {case.id: case for case in cases}, {"base": base, "candidate": candidate}
-    firsts: list[tuple[Job, Rollout]] = []
 
     def run(draws: Sequence[Draw]) -> list[Outcome]:
         # The candidate is in the label of both arms, so that no pair is reused from another comparison.
@@ -45,17 +50,9 @@ def measure(
             Job(arms[d.arm], by_id[d.case], f"{base.digest} {candidate.digest} {label} {d.repeat}")
             for d in draws
         ]
-        done = list(zip(jobs, runner.run(jobs), strict=True))
-        firsts.extend(
-            each for d, each in zip(draws, done, strict=True) if (d.arm, d.repeat) == ("candidate", 1)
-        )
-        return [_outcome(rollout) for _, rollout in done]
+        return [_outcome(rollout) for rollout in runner.run(jobs)]
 
-    passed = dict(made or {})
-    unmade = [case for case in cases if case.id not in passed]
-    jobs = [Job(base, case, of_baseline) for case in unmade]
-    rest = runner.run(jobs) if passed else runner.first_pass(base, cases, of_baseline)
-    passed |= zip((case.id for case in unmade), rest, strict=True)
+    baseline = dict(zip(by_id, map(_outcome, runner.first_pass(base, cases, of_baseline)), strict=True))
     known = replace(
         terms,
         critical=frozenset(case.id for case in cases if case.critical),
@@ -64,11 +61,29 @@ def measure(
         expects_gain=terms.expects_gain
         and all(runner.has_made(Job(base, each, of_baseline)) for each in cases),
     )
-    measured = test({case: _outcome(passed[case]) for case in by_id}, run, known)
-    if measured.finding == "gain":  # the next round starts from the candidate
-        for job, rollout in firsts:
-            runner.adopt(replace(job, repeat=of_baseline), job, rollout)
-    return measured
+    return test(baseline, run, known).model_copy(update={"left_out": len(every) - len(cases)})
+
+
+def rollouts_to_reserve(cases: int, budget: float) -> float:
+    """Of `budget` rollouts, those that a search must leave for a measurement on that many cases."""
+    needed = len(ARMS) * _share_of(cases, budget) + RETESTS + max(budget - TIGHT, 0) * SPARE_SHARE
+    return min(needed, 4 * cases + 2 * RETESTS, MOST_RESERVED * budget)
+
+
+def fewest_rollouts(cases: Sequence[Case]) -> int:
+    """With fewer, a measurement is not worth starting."""
+    return len(ARMS) * max(min(len(cases), FEWEST_CASES), sum(case.critical for case in cases)) + RETESTS // 3
+
+
+def _share_of(cases: int, budget: float) -> int:
+    return int(min(cases, max(FEWEST_CASES, CASES_SHARE * budget)))
+
+
+def _affordable(cases: Sequence[Case], room: float) -> list[Case]:
+    """Under a tight cap, the critical cases and a sample of the rest that no result has chosen."""
+    count = int(min(len(cases), max(FEWEST_CASES, sum(c.critical for c in cases), room / PER_CASE)))
+    chosen = {each.id for each in sorted(cases, key=lambda c: (not c.critical, digest(c.id)))[:count]}
+    return [case for case in cases if case.id in chosen]
 
 
 def require_scored(measured: Measurement) -> Measurement:
@@ -84,4 +99,4 @@ def _distinct(cases: Sequence[Case]) -> list[Case]:
 
 
 def _outcome(rollout: Rollout) -> Outcome:
-    return Outcome(rollout.grade.score, suspect=rollout.grade.loss not in (None, "outage", "machine"))
+    return Outcome(rollout.grade.score, rollout.grade.is_suspect)

@@ -69,6 +69,11 @@ class Grade(Record):
         return cls(score=None, unmet=(str(error),), loss=error.loss)
 
     @property
+    def is_suspect(self) -> bool:
+        """It was lost in a way that a skill's text can cause."""
+        return self.loss not in (None, "outage", "machine")
+
+    @property
     def passed(self) -> bool:
         return self.score == 1
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from functools import cached_property
-from typing import Any, Literal
+from typing import Any, Final, Literal
 
 from skillkeeper.records import digest
 
@@ -142,3 +142,10 @@ def uses(cases: Sequence[Case], kind: Kind) -> bool:
 def runs_commands(cases: Sequence[Case]) -> bool:
     """Whether these need the sandbox, whichever agent plays them."""
     return uses(cases, "command") or any(case.setup for case in cases)
+
+
+class TrainingSet:
+    """All that anything which proposes an edit may learn from. It cannot be made to hold a held-out case."""
+
+    def __init__(self, cases: Sequence[Case]) -> None:
+        self.cases: Final = tuple(on_side(cases, "train"))

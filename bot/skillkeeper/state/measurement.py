@@ -24,6 +24,10 @@ class Measurement(Record):
     """95% interval for `after - before`. All three describe the whole held-out set, or are None."""
     fixed: tuple[str, ...] = ()
     broken: tuple[str, ...] = ()
+    unsettled: tuple[str, ...] = ()
+    """Cases that passed before and failed once with the edit, when the budget allowed no second look."""
+    left_out: int = 0
+    """Held-out cases beyond `cases`, which the budget did not reach."""
     still_failing: tuple[str, ...] = ()
     """Cases that got full marks in no rollout of either version."""
     unmeasured: int = 0

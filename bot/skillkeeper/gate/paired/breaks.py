@@ -6,7 +6,9 @@ from skillkeeper.gate.paired.draws import Arm
 from skillkeeper.gate.paired.signs import TIE
 from skillkeeper.gate.paired.trial import Trial
 
-MAX_BROKEN = 0.02
+FIXED_FOR_A_BREAK = 5
+"""One break is allowed for this many cases fixed."""
+FIXED_EDGE = 0.5
 COLLAPSE = 0.5
 """A case that never had full marks also breaks if it loses this much."""
 CONFIRMED = 5
@@ -14,8 +16,7 @@ CLEARED = -4
 DOUBT = 3
 """In each arm, a rollout that fits a break counts 1, and one that does not takes this much away.
 So a single slip, in either arm and at any time, never clears a case."""
-MAX_RETESTS = 24
-"""A case still in doubt after this many rounds counts as broken."""
+MAX_RETESTS = 40
 
 
 def fell(before: float, after: float) -> bool:
@@ -33,13 +34,33 @@ def find_breaks(trial: Trial) -> list[str]:
         confirmed = [case for case in suspects if _weaker(trial, case) >= CONFIRMED]
         if past_bound(trial, confirmed) and not trial.terms.seek_harm:
             return confirmed
-        trial.draw((case, arm) for case in suspects for arm in _retests(trial, case))
-    return [case for case in suspects if _weaker(trial, case) > 0]
+        doubtful = sorted(set(suspects) - set(confirmed), key=lambda case: (-_weaker(trial, case), case))
+        # What is left of a tight budget goes to the likeliest.
+        doubtful = doubtful[: max(trial.room // CONFIRMED, 1)]
+        if not trial.draw((case, arm) for case in doubtful for arm in _retests(trial, case)):
+            break
+    return [case for case in suspects if _looks_broken(trial, case)]
+
+
+def unsettled(trial: Trial, broken: Sequence[str]) -> list[str]:
+    """Cases that fell, and that there was no room to run again."""
+    fallen = (case for case, scores in trial.first_scores().items() if fell(*scores))
+    return [case for case in fallen if case not in broken and len(trial.scores(case, "candidate")) == 1]
+
+
+def fixed_cases(trial: Trial) -> set[str]:
+    return {case for case in trial.cases if trial.edge(case) >= FIXED_EDGE}
 
 
 def past_bound(trial: Trial, broken: Sequence[str]) -> bool:
-    passing = sum(before >= 1 for before, _ in trial.first_scores().values())
-    return len(broken) > MAX_BROKEN * passing or not trial.terms.critical.isdisjoint(broken)
+    is_critical = not trial.terms.critical.isdisjoint(broken)
+    return is_critical or FIXED_FOR_A_BREAK * len(broken) > len(fixed_cases(trial).difference(broken))
+
+
+def _looks_broken(trial: Trial, case: str) -> bool:
+    """When the retests end early. One failure is most often luck, which a critical case is not allowed."""
+    has_failed_again = len(trial.scores(case, "candidate")) > 1
+    return _weaker(trial, case) > 0 and (has_failed_again or case in trial.terms.critical)
 
 
 def _standings(trial: Trial, case: str) -> dict[Arm, int]:

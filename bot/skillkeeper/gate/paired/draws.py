@@ -1,5 +1,6 @@
 """What a comparison asks for, what it gets back, and the terms it works under."""
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Literal
@@ -39,6 +40,10 @@ class Terms:
     concurrency: int = 8
     expects_gain: bool = False
     """Other cases suggest a large gain. Only for a baseline pass that had no part in choosing these."""
+    varies: bool = False
+    """The agent has been seen, on other cases, to get different scores for the same task."""
+    room: Callable[[], float] = lambda: math.inf
+    """How many more rollouts can be paid for."""
     seek_harm: bool = False
     """Look for losses and breaks even without a gain, and call them `worse`."""
 

@@ -2,13 +2,12 @@
 
 from collections.abc import Sequence
 
+from skillkeeper.gate.paired.breaks import fixed_cases, unsettled
 from skillkeeper.gate.paired.estimate import Estimate
 from skillkeeper.gate.paired.evidence import GAINED_CASES, Evidence
 from skillkeeper.gate.paired.signs import cases_to_reach
 from skillkeeper.gate.paired.trial import Trial
 from skillkeeper.state.measurement import Finding, Measurement, Verdict
-
-FIXED_EDGE = 0.5
 
 
 def gained(trial: Trial, gain: Evidence) -> Measurement:
@@ -63,13 +62,14 @@ def unscored(trial: Trial) -> Measurement:
 def with_whole_set(
     ending: Measurement, trial: Trial, whole: Estimate, gain: Evidence, broken: Sequence[str]
 ) -> Measurement:
-    fixed = gain.cases.union(case for case in trial.cases if trial.edge(case) >= FIXED_EDGE)
+    fixed = gain.cases | fixed_cases(trial)
     figures = {
         "before": whole.before,
         "after": whole.after,
         "interval": whole.interval,
         "fixed": tuple(sorted(fixed.difference(broken))),
         "broken": tuple(sorted(broken)),
+        "unsettled": tuple(sorted(unsettled(trial, broken))),
         "still_failing": tuple(
             case
             for case in sorted(trial.first_scores().keys() - fixed - set(broken))

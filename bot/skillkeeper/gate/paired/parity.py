@@ -38,6 +38,8 @@ def show_parity(baseline: Mapping[str, Outcome], run: Run, terms: Terms) -> Meas
 def _wealth(trial: Trial) -> float:
     wealth, cases = 1.0, sorted(trial.baseline)
     for _ in range(max(1, MAX_PAIRS // len(cases))):
+        if trial.room < len(ARMS) * len(cases):
+            break
         scores = trial.draw((case, arm) for case in cases for arm in ARMS)
         for before, after in zip(scores[::2], scores[1::2], strict=True):
             if before is not None and after is not None:

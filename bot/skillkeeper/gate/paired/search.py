@@ -24,8 +24,8 @@ def pursue(wager: Wager, cases_needed: int) -> bool:
     limit = trial.rollouts + patience(len(trial.baseline))
     while wager.wins_needed or len(wager.cases_won) < cases_needed:
         credit = min(CREDIT * max(wager.net_wins, 0), MAX_CREDIT)
-        room = min(limit + credit - trial.rollouts, trial.terms.concurrency)
-        if room <= 0 or not _advance(wager, room):
+        room = min(limit + credit - trial.rollouts, trial.terms.concurrency, trial.room)
+        if room <= 0 or trial.room < len(ARMS) or not _advance(wager, room):
             return False
     return True
 
@@ -35,7 +35,7 @@ def seek_variation(trial: Trial) -> None:
     seen = [(case, arm) for case in trial.cases for arm in ARMS if trial.scores(case, arm)]
     seen.sort(key=lambda each: (len(trial.scores(*each)), trial.scores(*each)[0]))
     reruns = islice(cycle(seen), patience(len(trial.baseline)))
-    while not trial.varies and (batch := list(islice(reruns, trial.terms.concurrency))):
+    while not trial.varies and trial.room and (batch := list(islice(reruns, trial.terms.concurrency))):
         trial.draw(batch)
 
 

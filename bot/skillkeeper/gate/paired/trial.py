@@ -1,7 +1,9 @@
 """The rollouts of one comparison: asks for them, and remembers what they showed."""
 
+import sys
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
+from itertools import islice
 
 from skillkeeper.gate.paired.draws import ARMS, Arm, Draw, Outcome, Run, Terms
 from skillkeeper.gate.paired.signs import sign
@@ -28,7 +30,7 @@ class Trial:
         """Shuffled, so that a search that stops early does not follow the eval file's order."""
         self.rollouts = 0
         self.unscored = 0
-        self.varies = False
+        self.varies = terms.varies
         """Whether some case and arm has given two different scores. Words can vary while scores are fixed."""
         self.unfinished: set[str] = set()
         """Cases that are lost under the candidate alone. There each loss counts as 0."""
@@ -40,6 +42,11 @@ class Trial:
         )
         for case, outcome in baseline.items():
             self._remember(case, "base", outcome)
+
+    @property
+    def room(self) -> int:
+        """Draws past it are not made."""
+        return int(min(max(self.terms.room(), 0), sys.maxsize))
 
     def scores(self, case: str, arm: Arm) -> Sequence[float]:
         """In the order drawn; the base's begin with the baseline pass."""
@@ -103,7 +110,7 @@ class Trial:
 
     def _made(self, wanted: Iterable[tuple[str, Arm]]) -> list[tuple[Draw, Outcome]]:
         draws = []
-        for case, arm in wanted:
+        for case, arm in islice(wanted, self.room):
             self.asked[case, arm] += 1
             draws.append(Draw(case, arm, self.asked[case, arm]))
         made = list(zip(draws, self._run(draws) if draws else [], strict=True))

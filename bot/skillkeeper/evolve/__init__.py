@@ -1,0 +1,1 @@
+"""Improving skills. `improve.py` reads as the method does; start there."""
