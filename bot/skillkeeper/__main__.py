@@ -1,3 +1,3 @@
-from skillkeeper.cli.app import main
+from skillkeeper.cli.app import program
 
-main()
+program()

@@ -17,7 +17,6 @@ from skillkeeper.templates import Prompt
 from support.server import Refusal, text_of
 
 HELLO = [{"role": "system", "content": "Be brief."}, {"role": "user", "content": "Hello."}]
-NOW = {"Retry-After": "0"}
 
 
 class Count(Record):
@@ -27,7 +26,7 @@ class Count(Record):
 def models_for(server, budget=None, concurrency=8, **spec):
     student = {"name": "openai/scripted", "api_base": server.url, **spec}
     return Models(
-        ModelsConfig(student=student, teacher=student, concurrency=concurrency),
+        ModelsConfig(student=student, teacher=student, concurrency=concurrency, patience_s=1),
         Budget(budget or BudgetConfig()),
     )
 
@@ -77,14 +76,10 @@ def test_json_is_found_inside_prose(wrapping):
 
 
 @pytest.mark.parametrize("name", ["openai/scripted", "anthropic/claude-haiku-4-5"])
-def test_retry_after_is_obeyed(server, monkeypatch, name):
-    waits = []
-    monkeypatch.setattr(time, "sleep", waits.append)
-    server.script = in_turn(Refusal(429, headers={"Retry-After": "37"}), "ok")
-
-    assert models_for(server, name=name, api_base=server.site).chat("student", HELLO).text == "ok"
-    assert 37 in waits
-    assert len(server.requests) == 2
+def test_retry_after_is_read(server, name):
+    server.script = in_turn(Refusal(429, headers={"Retry-After": "37"}))
+    with pytest.raises(OutsideError, match="a wait of 37 s"):
+        models_for(server, name=name, api_base=server.site).chat("student", HELLO)
 
 
 def test_retry_after_may_be_a_date():
@@ -95,7 +90,7 @@ def test_retry_after_may_be_a_date():
 
 
 def test_one_lost_call_is_not_an_outage_but_many_are(server):
-    server.script = lambda request: Refusal(500, headers=NOW)
+    server.script = lambda request: Refusal(400)
     models, errors = models_for(server), []
     for repeat in range(7):
         calls = len(server.requests)

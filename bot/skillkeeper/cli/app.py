@@ -2,8 +2,12 @@
 
 import io
 import os
+import signal
 import sys
+import threading
+from contextlib import suppress
 from pathlib import Path
+from typing import NoReturn
 
 import click
 
@@ -29,6 +33,7 @@ from skillkeeper.cli.invocation import Invocation, json_flag, tell
 from skillkeeper.errors import SkillkeeperError
 
 INTERRUPTED, PIPE_CLOSED = 130, 141
+LINGERING_S = 1
 
 
 class _Boundary(click.Group):
@@ -36,17 +41,20 @@ class _Boundary(click.Group):
         try:
             super().invoke(context)
         except SkillkeeperError as error:
-            tell(f"error: {error}")
-            sys.exit(error.exit_status)
+            _end(error.exit_status, f"error: {error}")
         except KeyboardInterrupt:
-            tell("Stopped. Run it again to go on: what was paid for is kept.")
-            sys.exit(INTERRUPTED)
+            _end(INTERRUPTED, "Stopped. Run it again to go on: what was paid for is kept.")
         except BrokenPipeError:
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or the last flush fails too
             sys.exit(PIPE_CLOSED)
         except OSError as error:
-            tell(f"error: {error}. Fix that and run again; finished work is kept.")
-            sys.exit(3)
+            _end(3, f"error: {error}. Fix that and run again; finished work is kept.")
+
+
+def _end(status: int, message: str) -> NoReturn:
+    with suppress(OSError):  # the terminal may be gone
+        tell(message)
+    sys.exit(status)
 
 
 @click.group(
@@ -81,3 +89,16 @@ def main(context: click.Context, folder: str, as_json: bool) -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     context.obj = Invocation(Path(folder), as_json)
+
+
+def program() -> None:
+    """`main` as a process of its own. After a stop, a busy local model cannot hold up its exit."""
+    try:
+        main()
+    except SystemExit as ending:
+        if ending.code == INTERRUPTED:
+            signal.signal(signal.SIGINT, signal.SIG_IGN)
+            deadline = threading.Timer(LINGERING_S, os._exit, [INTERRUPTED])
+            deadline.daemon = True
+            deadline.start()
+        raise

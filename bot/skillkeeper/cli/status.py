@@ -1,9 +1,11 @@
+from contextlib import suppress
 from typing import TYPE_CHECKING
 
 import click
 
 from skillkeeper.cli.faults import finding_as_json, show_finding, show_gaps
 from skillkeeper.cli.invocation import invocation, json_flag, show, show_json
+from skillkeeper.errors import SkillkeeperError
 
 if TYPE_CHECKING:
     from skillkeeper.publish.standings import Standing
@@ -19,17 +21,22 @@ def status(markdown: bool, as_json: bool) -> None:
     from skillkeeper.publish.dashboard import dashboard_text, monthly_spend
     from skillkeeper.publish.standings import standings
     from skillkeeper.rounds.places import places_by_id
+    from skillkeeper.state.journal import Journal
     from skillkeeper.state.store import State
 
     called = invocation(as_json)
     repository = Repository(called.folder)
     config = Config.load(repository.root)
     state = State(repository, config.forge.remote)
+    journal = Journal(repository, state)
+    with suppress(SkillkeeperError, OSError):  # what cannot be committed here is still counted
+        journal.record()
+    months = monthly_spend(state, journal.of_other_runs())
     rows = standings(
         state, {skill_id: place.listed for skill_id, place in places_by_id(repository, config).items()}
     )
     if called.json:
-        show_json({"skills": [standing_as_json(row) for row in rows], "usd_by_month": monthly_spend(state)})
+        show_json({"skills": [standing_as_json(row) for row in rows], "usd_by_month": months})
     elif markdown:
         show(dashboard_text(rows, state, {}, []))
     else:
@@ -38,7 +45,7 @@ def status(markdown: bool, as_json: bool) -> None:
             show(f"{row.name} ({row.path}): {score}, attention {row.attention:.2f}, ${row.usd:.2f} spent")
             show(f"  {row.ending.replace('_', ' ')}. {row.reason} {row.remedy}".rstrip())
             _show_faults(row)
-        for month, usd in monthly_spend(state).items():
+        for month, usd in months.items():
             show(f"Spent in {month}: ${usd:.2f}")
 
 

@@ -1,14 +1,14 @@
 """Spend per role, under caps that parallel calls cannot overrun."""
 
 import threading
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, reduce
 
 from skillkeeper.config import CONFIG_FILE, BudgetConfig
-from skillkeeper.errors import BudgetError
-from skillkeeper.models.chat import Reply
+from skillkeeper.errors import BudgetError, ReplyError
+from skillkeeper.parallel import Stop
 from skillkeeper.records import Record
 
 UNPRICED_TOKENS = 3_000_000
@@ -57,6 +57,20 @@ def usage_of(input_tokens: int, output_tokens: int, usd: float | None) -> Usage:
     )
 
 
+class Account:
+    """Where spend is kept beyond this process. This one keeps nothing."""
+
+    def open(self) -> None:
+        """Raises if what is about to be spent could not be recorded."""
+
+    def usd_of_other_runs(self) -> float:
+        """In this month, with those that are under way."""
+        return 0.0
+
+    def note(self, settled: Usage, under_way: Usage) -> None:
+        """The run's spend so far, and the worst case of its calls in flight."""
+
+
 @dataclass(frozen=True)
 class _Cap:
     measure: str
@@ -66,30 +80,28 @@ class _Cap:
 
 
 class Budget:
-    def __init__(
-        self, config: BudgetConfig, spent_this_month: Callable[[], float] = float, shards: int = 1
-    ) -> None:
+    def __init__(self, config: BudgetConfig, account: Account | None = None, shards: int = 1) -> None:
         """Each of `shards` runs gets an equal part of every cap."""
         self._shards = shards
         self._config = config
-        self._spent_this_month = spent_this_month
+        self._account = account or Account()
         self._changed = threading.Condition()
         self._reserved: list[Usage] = []
         self._written_off = Usage()
         self._thread = threading.local()
         self.by_role: dict[str, Usage] = {}
         self.total = Usage()
+        self.stop = Stop()
 
     @cached_property
-    def _caps(self) -> tuple[_Cap, ...]:
+    def _own_caps(self) -> tuple[_Cap, ...]:
         """Read at the first call, by when other runs' records have been fetched."""
-        config, spent = self._config, self._spent_this_month()
-        monthly = f"the monthly cap of ${config.monthly_usd:g} (${spent:.2f} used before this run)"
+        config = self._config
         tokens, counted = (config.tokens, "tokens") if config.tokens else (UNPRICED_TOKENS, "unpriced_tokens")
         calls, which = (config.calls, "calls") if config.calls else (CLI_CALLS, "cli_calls")
         caps = (
             _Cap("usd", config.usd, f"the cap of ${config.usd:g} a run", "usd"),
-            _Cap("usd", max(0, config.monthly_usd - spent), monthly, "monthly_usd"),
+            self._monthly_cap(),
             _Cap(counted, tokens, f"the cap of {tokens:,} tokens", "tokens"),
             _Cap(which, calls, f"the cap of {calls:,} calls", "calls"),
         )
@@ -98,10 +110,16 @@ class Budget:
             replace(cap, limit=cap.limit / self._shards, described=part + cap.described) for cap in caps
         )
 
+    def _monthly_cap(self) -> _Cap:
+        cap, spent = self._config.monthly_usd, self._account.usd_of_other_runs()
+        described = f"the monthly cap of ${cap:g} (${spent:.2f} used by other runs)"
+        return _Cap("usd", max(0, cap - spent), described, "monthly_usd")
+
     @property
     def at_most(self) -> Usage:
-        """The total, with the calls that timed out."""
-        return self.total.plus(self._written_off)
+        """The total, with the calls that may have been billed although no reply came."""
+        with self._changed:
+            return self.total.plus(self._written_off)
 
     @property
     def of_this_thread(self) -> Usage:
@@ -113,28 +131,24 @@ class Budget:
 
     def require(self, usage: Usage, purpose: str) -> None:
         if cap := self._passed_by(usage):
-            raise BudgetError(
-                f"{purpose} could pass {cap.described}.",
-                f"Raise `{cap.key}` under [budget] in {CONFIG_FILE}; what was paid for is cached.",
-            )
+            raise _refusal(purpose, cap)
 
     @contextmanager
     def reserve(self, worst: Usage) -> Iterator[None]:
-        """Waits for calls under way when it is only their reservations that leave no room."""
-        with self._changed:
-            while self._passed_by(worst, *self._reserved):
-                self.require(worst, f"The next model call, at its `max_tokens` ({worst}),")
-                self._changed.wait()
-            self._reserved.append(worst)
+        """Waits for calls under way when it is only their reservations that leave no room.
+
+        The call inside must `spend` or `write_off` before it leaves. If it is interrupted it is written off.
+        """
+        if worst.usd or worst.unpriced_tokens or worst.cli_calls:
+            self._account.open()
+        self._hold(worst)
         try:
             yield
+        except KeyboardInterrupt:
+            self.write_off(worst)
+            raise
         finally:
-            with self._changed:
-                self._reserved.remove(worst)
-                self._changed.notify_all()
-
-    def charge(self, role: str, reply: Reply) -> None:
-        self.spend(role, usage_of(reply.input_tokens, reply.output_tokens, reply.usd))
+            self._release(worst)
 
     def spend(self, role: str, usage: Usage) -> None:
         self._thread.usage = self.of_this_thread.plus(usage)
@@ -147,10 +161,50 @@ class Budget:
             self.total = self.total.plus(Usage(replays=1))
 
     def write_off(self, worst: Usage) -> None:
-        """A call that timed out may still be billed: it counts against the caps, but is not reported."""
+        """A call that gave no reply may still be billed: it is recorded and capped, but under no role."""
         with self._changed:
             self._written_off = self._written_off.plus(worst)
 
+    def _hold(self, worst: Usage) -> None:
+        purpose = f"The next model call, at its `max_tokens` ({worst}),"
+        with self._changed:
+            self.stop.check()
+            while self._passed_by(worst, *self._reserved):
+                self.require(worst, purpose)
+                self.stop.wait(self._changed)
+            self._reserved.append(worst)
+            try:
+                self._note()
+                # Two runs that reach for the month's last dollar at once have each noted it by now.
+                if cap := self._passed_by(*self._reserved):
+                    raise _refusal(purpose, cap)
+                self.stop.check()
+            except BaseException:
+                self._release(worst)
+                raise
+
+    def _release(self, worst: Usage) -> None:
+        with self._changed:
+            self._reserved.remove(worst)
+            self._changed.notify_all()
+            with suppress(ReplyError):  # the worst case stays noted
+                self._note()
+
+    def _note(self) -> None:
+        try:
+            self._account.note(self.at_most, reduce(Usage.plus, self._reserved, Usage()))
+        except OSError as error:
+            cause = f"No call was made, as its cost could not be written down: {error}."
+            raise ReplyError(cause, "Fix that and run again.", "machine") from error
+
     def _passed_by(self, *more: Usage) -> _Cap | None:
-        usages = (self.total, self._written_off, *more)
-        return next((c for c in self._caps if sum(getattr(u, c.measure) for u in usages) > c.limit), None)
+        with self._changed:
+            usages, caps = (self.total, self._written_off, *more), (*self._own_caps, self._monthly_cap())
+        return next((c for c in caps if sum(getattr(u, c.measure) for u in usages) > c.limit), None)
+
+
+def _refusal(purpose: str, cap: _Cap) -> BudgetError:
+    return BudgetError(
+        f"{purpose} could pass {cap.described}.",
+        f"Raise `{cap.key}` under [budget] in {CONFIG_FILE}; what was paid for is cached.",
+    )

@@ -1,16 +1,19 @@
 """An agent CLI as a model. Each launch is one call, whether it gives one reply or plays a whole case."""
 
 import json
+import threading
 from collections.abc import Callable
 
 from skillkeeper.config import CONFIG_FILE, ModelSpec
-from skillkeeper.errors import OutsideError, SkillkeeperError, UsageError
+from skillkeeper.errors import OutsideError, ReplyError, SkillkeeperError, UsageError
 from skillkeeper.models.budget import Budget, Usage
-from skillkeeper.models.chat import Reply, Request
+from skillkeeper.models.chat import SHORTEN, Reply, Request
 from skillkeeper.models.outages import Outages
+from skillkeeper.models.price import Price
 from skillkeeper.processes.agent_clis import cli_for
 from skillkeeper.processes.agent_clis.cli import Task
 from skillkeeper.processes.agent_clis.session import Failure, Session
+from skillkeeper.redaction import redacted
 from skillkeeper.templates import prompt
 
 # Nothing bounds a run's tokens beforehand. This is six steps, each sending the CLI's own long prompt again.
@@ -22,7 +25,7 @@ def cli_usage(
 ) -> Usage:
     """One launch. On a subscription it costs no dollars, and is capped as a call."""
     prices = spec.usd_per_million
-    usd = (prices[0] * input_tokens + prices[1] * output_tokens) / 1e6 if prices else billed_usd
+    usd = Price.of(prices).usd(input_tokens, output_tokens) if prices else billed_usd
     return Usage(calls=1, cli_calls=1, input_tokens=input_tokens, output_tokens=output_tokens, usd=usd or 0)
 
 
@@ -31,49 +34,71 @@ def expected_run(spec: ModelSpec) -> Usage:
     return cli_usage(spec, *RUN_TOKENS)
 
 
-class CliEndpoint(Outages):
-    native_tools = False
+class CliEndpoint:
+    native_tools = takes_images = False
 
-    def __init__(self, spec: ModelSpec, budget: Budget) -> None:
-        super().__init__()
+    def __init__(self, spec: ModelSpec) -> None:
+        self.outages = Outages()
         self._spec = spec
-        self._budget = budget
         self.cli = cli_for(spec)
+        self._billed: Price | None = None
+        self._largest_run = RUN_TOKENS
+        self._learning = threading.Lock()
+
+    @property
+    def has_a_price(self) -> bool:
+        return bool(self._spec.usd_per_million or self._billed)
 
     def worst_usage(self, input_tokens: int, output_tokens: int) -> Usage:
-        return cli_usage(self._spec, input_tokens, output_tokens)
+        billed = self._billed.usd(input_tokens, output_tokens) if self._billed else None
+        return cli_usage(self._spec, input_tokens, output_tokens, billed)
 
-    def complete(self, role: str, request: Request) -> Reply:
+    def complete(self, role: str, request: Request, budget: Budget) -> Reply:
         schema = json.dumps(request.schema, separators=(",", ":")) if request.schema else ""
         asked = prompt("models/prompts/conversation", messages=request.messages, schema=schema)
         expected = self.worst_usage(len((asked.system + asked.user).encode()), request.max_tokens)
-        session = self._metered(role, expected, lambda: self.cli.answer(asked.system, asked.user))
+        session = self._metered(role, expected, lambda: self.cli.answer(asked.system, asked.user), budget)
+        if session.failure:
+            raise self._explained(session.failure)
         if session.ending != "answered":
-            raise self._failed(f"`{self._spec.name}` gave no reply in time.", "Raise its `timeout_s`.")
+            raise self.outages.failed(f"`{self._spec.name}` gave no reply in time.", "Raise its `timeout_s`.")
         return Reply(
             message={"role": "assistant", "content": session.answer},
             input_tokens=session.input_tokens,
             output_tokens=session.output_tokens,
+            usd=session.billed_usd,
         )
 
-    def play(self, task: Task) -> Session:
-        return self._metered("student", expected_run(self._spec), lambda: self.cli.play(task))
+    def play(self, task: Task, budget: Budget) -> Session:
+        """A failed run is returned with its steps, unless the failure ends the whole run."""
+        expected = self.worst_usage(*self._largest_run)
+        session = self._metered("student", expected, lambda: self.cli.play(task), budget)
+        if session.failure and not isinstance(error := self._explained(session.failure), ReplyError):
+            raise error
+        return session
 
-    def _metered(self, role: str, expected: Usage, launch: Callable[[], Session]) -> Session:
+    def _metered(self, role: str, expected: Usage, launch: Callable[[], Session], budget: Budget) -> Session:
         """The CLIs retry by themselves, so a failed launch is not made again."""
-        if self.down:
-            raise self.down
-        with self._budget.reserve(expected):
+        self.outages.require_up()
+        with budget.reserve(expected):
             session = self._read(launch)
             used = cli_usage(self._spec, session.input_tokens, session.output_tokens, session.billed_usd)
-            self._budget.spend(role, used)
+            budget.spend(role, used)
+            self._learn_from(used)
             if session.ending == "timeout" and not used.tokens:
-                self._budget.write_off(expected.model_copy(update={"calls": 0, "cli_calls": 0}))
-        if session.failure:
-            raise self._explained(session.failure)
-        if session.ending != "timeout":
-            self._failures = 0
+                budget.write_off(expected.model_copy(update={"calls": 0, "cli_calls": 0}))
+        if not session.failure and session.ending != "timeout":
+            self.outages.answered()
         return session
+
+    def _learn_from(self, used: Usage) -> None:
+        """Later launches reserve as much as the largest so far, at the highest price so far."""
+        with self._learning:
+            sent, received = self._largest_run
+            self._largest_run = (max(sent, used.input_tokens), max(received, used.output_tokens))
+            if used.usd and used.tokens:
+                implied = Price.implied_by(used.usd, used.input_tokens, used.output_tokens)
+                self._billed = implied.at_least(self._billed)
 
     def _read(self, launch: Callable[[], Session]) -> Session:
         try:
@@ -82,20 +107,30 @@ class CliEndpoint(Outages):
             return Session(failure=Failure("other", f"its output cannot be read ({error!r})"))
 
     def _explained(self, failure: Failure) -> SkillkeeperError:
-        name, said = self._spec.name, " ".join(failure.said.split())[:400].rstrip(".")
+        name, said = self._spec.name, " ".join(redacted(failure.said).split())[:400].rstrip(".")
         later = "what is done is cached."
+        down: SkillkeeperError
         match failure.fault:
             case "login" if self._spec.api_base:
-                self.down = UsageError(f"The endpoint refused `{name}`: {said}.", f"Set {self.cli.key}.")
+                down = UsageError(f"The endpoint refused `{name}`: {said}.", f"Set {self.cli.key}.")
             case "login":
-                self.down = UsageError(f"`{name}` is not logged in: {said}.", f"Run `{self.cli.login}`.")
+                down = UsageError(f"`{name}` is not logged in: {said}.", f"Run `{self.cli.login}`.")
             case "model":
-                self.down = UsageError(f"`{name}` cannot be used: {said}.", f"Correct it in {CONFIG_FILE}.")
+                down = UsageError(f"`{name}` cannot be used: {said}.", f"Correct it in {CONFIG_FILE}.")
             case "usage_limit":
                 cause = f"`{name}` has reached its plan's usage limit: {said}."
-                self.down = OutsideError(cause, f"Run again when the limit resets; {later}")
+                down = OutsideError(cause, f"Run again when the limit resets; {later}")
+            case "too_long":
+                return ReplyError(f"`{name}` ran out of context: {said}.", SHORTEN, "too_long")
+            case "refused":
+                return ReplyError(f"`{name}` refused to answer: {said}.", "Reword the task.", "refused")
+            case "cut_off":
+                cause = f"`{name}` was cut off at its own `max_tokens`: {said}."
+                return ReplyError(cause, "Ask for less output.", "cut_off")
             case "rate_limit":
-                return self._failed(f"`{name}` is rate-limited: {said}.", f"Lower `concurrency`; {later}")
+                return self.outages.failed(
+                    f"`{name}` is rate-limited: {said}.", f"Lower `concurrency`; {later}"
+                )
             case _:
-                return self._failed(f"`{name}` failed: {said}.", self.cli.advice)
-        return self.down
+                return self.outages.failed(f"`{name}` failed: {said}.", self.cli.advice)
+        return self.outages.give_up(down)

@@ -6,19 +6,22 @@ from contextlib import contextmanager, suppress
 from copy import copy
 from dataclasses import replace
 from datetime import date
-from itertools import cycle
+from itertools import count, cycle
 from typing import TypeVar
 
 from pydantic import ValidationError
 
 from skillkeeper.cache import Cache
 from skillkeeper.config import ModelsConfig, ModelSpec, Role
+from skillkeeper.config.models import LOCAL_PREFIX
 from skillkeeper.errors import OutsideError, ReplyError
+from skillkeeper.models.ages import note_reply_time
 from skillkeeper.models.budget import Budget, Usage
 from skillkeeper.models.chat import JsonSchema, Message, Reply, Request
 from skillkeeper.models.cli_endpoint import CliEndpoint
 from skillkeeper.models.embeddings import Embedder
-from skillkeeper.models.endpoint import LOCAL_PREFIX, Endpoint
+from skillkeeper.models.endpoint import Endpoint
+from skillkeeper.models.prices import reply_limit, thinking_tokens
 from skillkeeper.models.structured import json_in, schema_of
 from skillkeeper.models.unusable import Streak, explained, loss_of
 from skillkeeper.models.unusable import UnusableReplyError as UnusableReplyError
@@ -35,7 +38,12 @@ _HELLO = ({"role": "user", "content": "Reply with the word ready."},)
 
 
 class Models:
-    def __init__(self, config: ModelsConfig, budget: Budget) -> None:
+    """Any thread may call it. A copy with another `budget` shares the endpoints and the limits."""
+
+    def __init__(
+        self, config: ModelsConfig, budget: Budget, say: Callable[[str], None] = lambda _: None
+    ) -> None:
+        self._say = say
         self.config = config
         self.budget = budget
         self.embedder = Embedder(config.embedder)
@@ -44,7 +52,6 @@ class Models:
         self._endpoints: dict[ModelSpec, Endpoint | CliEndpoint] = {}
         self._streaks: dict[tuple[ModelSpec, Role], Streak] = {}
         self._opening = threading.Lock()
-        self._stopped = threading.Event()
 
     def serving(self, config: ModelsConfig) -> "Models":
         """Other models in the roles, under the same budget and limits."""
@@ -63,26 +70,29 @@ class Models:
     def _greet(self, role: Role) -> None:
         """Any reply will do: a model that thinks first gets no further in so few tokens."""
         request = Request(_HELLO, 16, self.config.of(role).temperature, repeat=str(date.today()))
-        if self._stored(key := self._key(role, request)):
+        stored = self._stored(key := self._key(role, request))
+        # A price that only bills reveal is learnt from this small call, before large ones go out together.
+        if stored and (self._endpoint(role).has_a_price or not stored.usd):
             return
         try:
             self._replies.put(key, self._sent(role, request).model_dump_json().encode())
         except ReplyError as error:
             if error.loss not in ("empty", "refused", "cut_off"):
-                self._endpoint(role).down = down = OutsideError(error.cause, error.remedy)
-                raise down from error
+                raise self._endpoint(role).outages.give_up(OutsideError(error.cause, error.remedy)) from error
 
     @property
     def any_down(self) -> bool:
         with self._opening:
-            return any(each.down for each in (*self._endpoints.values(), *self._streaks.values()))
-
-    def stop(self) -> None:
-        """Calls under way finish and are cached. No other starts."""
-        self._stopped.set()
+            endpoints, streaks = self._endpoints.values(), self._streaks.values()
+            return any(each.outages.down for each in endpoints) or any(each.down for each in streaks)
 
     def estimate(self, role: Role, input_tokens: int, output_tokens: int) -> Usage:
-        return self._endpoint(role).worst_usage(input_tokens, output_tokens)
+        spec = self.config.of(role)
+        written = max(output_tokens, min(output_tokens + thinking_tokens(spec), reply_limit(spec)))
+        return self._endpoint(role).worst_usage(input_tokens, written)
+
+    def takes_images(self, role: Role) -> bool:
+        return self._endpoint(role).takes_images
 
     def has_native_tools(self, role: Role) -> bool:
         return self._endpoint(role).native_tools
@@ -93,7 +103,7 @@ class Models:
     def play(self, task: Task) -> Session:
         """A whole run of a student that is an agent CLI. It counts as one call."""
         with self._slot():
-            return self._student_endpoint().play(task)
+            return self._student_endpoint().play(task, self.budget)
 
     def chat(
         self,
@@ -140,7 +150,7 @@ class Models:
     ) -> Request:
         spec = self.config.of(role)
         return Request(
-            tuple(without_surrogates(messages)), spec.max_tokens, spec.temperature, tools, schema, repeat
+            tuple(without_surrogates(messages)), reply_limit(spec), spec.temperature, tools, schema, repeat
         )
 
     def _key(self, role: Role, request: Request) -> str:
@@ -148,7 +158,7 @@ class Models:
         # A CLI's release decides what its aliases and its default mean.
         endpoint = self._endpoint(role) if spec.cli else None
         release = [endpoint.cli.version] if isinstance(endpoint, CliEndpoint) else []
-        return digest(spec.name, spec.api_base, vars(request), *release)
+        return digest(spec.name, spec.api_base, vars(request), *release, *spec.tuning)
 
     def _cached(
         self, role: Role, request: Request, read: Callable[[Reply], Shape] | None
@@ -160,6 +170,7 @@ class Models:
                 parsed = read(reply) if read else None
                 self.budget.note_replay()
                 streak.note_replay()
+                note_reply_time(reply.at)
                 return reply, parsed
         try:
             reply = self._whole(role, request)
@@ -194,24 +205,24 @@ class Models:
             raise UnusableReplyError(
                 f"The {role} gave an unusable reply twice: {_fault(error)}.",
                 f"Try a stronger {role} model.",
-                "grader" if role == "judge" else "outage",
+                "grader" if role == "judge" else "empty",
             ) from error
 
     def _whole(self, role: Role, request: Request) -> Reply:
         """An empty reply is often a passing fault. A refused or cut-off one would come again."""
-        for _ in range(TRIES_WHEN_EMPTY):
+        for tries in count(1):
             if down := self._streak(role).down:
                 raise down
             reply = self._sent(role, request)
             if not (loss := loss_of(reply)):
-                return reply
-            if loss != "empty":
                 break
-        raise explained(loss, role, self.config.of(role))
+            if loss != "empty" or tries == TRIES_WHEN_EMPTY:
+                raise explained(loss, role, self.config.of(role))
+        return reply
 
     def _sent(self, role: Role, request: Request) -> Reply:
         with self._slot():
-            return self._endpoint(role).complete(role, request)
+            return self._endpoint(role).complete(role, request, self.budget)
 
     def _streak(self, role: Role) -> Streak:
         with self._opening:
@@ -220,8 +231,7 @@ class Models:
     @contextmanager
     def _slot(self) -> Iterator[None]:
         with self._slots:
-            if self._stopped.is_set():
-                raise KeyboardInterrupt
+            self.budget.stop.check()
             yield
 
     def _student_endpoint(self) -> CliEndpoint:
@@ -233,7 +243,9 @@ class Models:
         spec = self.config.of(role)
         with self._opening:
             if spec not in self._endpoints:
-                self._endpoints[spec] = (CliEndpoint if spec.cli else Endpoint)(spec, self.budget)
+                self._endpoints[spec] = (
+                    CliEndpoint(spec) if spec.cli else Endpoint(spec, self.config.patience_s, self._say)
+                )
             return self._endpoints[spec]
 
 
@@ -242,5 +254,7 @@ def _fault(error: ValueError) -> str:
 
 
 def opening(prompt: Prompt) -> list[Message]:
-    turns = zip(cycle(("user", "assistant")), (*prompt.example, prompt.user))
-    return [{"role": role, "content": text} for role, text in (("system", prompt.system), *turns)]
+    images = [{"type": "image_url", "image_url": {"url": url}} for url in prompt.images]
+    last = [{"type": "text", "text": prompt.user}, *images] if images else prompt.user
+    turns = zip(cycle(("user", "assistant")), (*prompt.example, last))
+    return [{"role": role, "content": content} for role, content in (("system", prompt.system), *turns)]

@@ -1,68 +1,111 @@
-"""One configured model: retries, the budget, and noticing that its provider is down."""
+"""One configured model: each try is made under the budget, and again while its provider is down."""
 
 import json
-import random
+from collections.abc import Callable
 
-from tenacity import RetryCallState, Retrying, retry_if_exception_type
-
-from skillkeeper.config import ModelSpec
-from skillkeeper.errors import ReplyError
+from skillkeeper.config import CONFIG_FILE, ModelSpec
+from skillkeeper.config.models import LOCAL_PREFIX
+from skillkeeper.errors import BudgetError, ReplyError, SkillkeeperError
+from skillkeeper.models.backoff import Backoff
 from skillkeeper.models.budget import Budget, Usage, usage_of
-from skillkeeper.models.chat import Backend, Reply, Request, TransientError
+from skillkeeper.models.chat import Backend, Message, Reply, Request, TransientError
 from skillkeeper.models.outages import Outages
+from skillkeeper.models.unpriced import ASSUMED_PRICE, assumed_usd, may_send_a_bill
+from skillkeeper.records import digest
 
-LOCAL_PREFIX = "local/"
-ATTEMPTS = 4
-ATTEMPTS_WHEN_TOLD_TO_WAIT = 8
-LONGEST_WAIT_S = 300
 # What a provider adds around a request: role markers, and its own preamble on tools.
 FRAMING_TOKENS = 600
+IMAGE_TOKENS = 5_000
 
 
-class Endpoint(Outages):
-    def __init__(self, spec: ModelSpec, budget: Budget) -> None:
-        super().__init__()
-        self._name = spec.name
-        self._budget = budget
+class Endpoint:
+    def __init__(self, spec: ModelSpec, patience_s: float, say: Callable[[str], None]) -> None:
+        self.outages = Outages()
+        self._name, self._say = spec.name, say
+        self._backoff = Backoff(spec.name, patience_s, self.outages, say)
         self._backend = _backend_for(spec)
+        self._may_send_a_bill = may_send_a_bill(spec)
+        self._has_named_its_price = False
         self.native_tools = self._backend.native_tools if spec.actions == "auto" else spec.actions == "native"
 
+    @property
+    def takes_images(self) -> bool:
+        return self._backend.takes_images
+
+    @property
+    def has_a_price(self) -> bool:
+        return self._backend.worst_usd(1, 1) is not None
+
     def worst_usage(self, input_tokens: int, output_tokens: int) -> Usage:
-        return usage_of(input_tokens, output_tokens, self._backend.worst_usd(input_tokens, output_tokens))
+        return self._usage(input_tokens, output_tokens, self._backend.worst_usd(input_tokens, output_tokens))
 
-    def complete(self, role: str, request: Request) -> Reply:
-        if self.down:
-            raise self.down
-        retrying = Retrying(
-            retry=retry_if_exception_type(TransientError), wait=_wait, stop=_give_up, reraise=True
+    def complete(self, role: str, request: Request, budget: Budget) -> Reply:
+        reply = self._backoff.call(
+            digest(request.messages), lambda: self._attempt(role, request, budget), budget.stop
         )
-        try:
-            reply = retrying(self._attempt, role, request)
-        except TransientError as error:
-            cause = f"`{self._name}` is not answering: {error.said}."
-            raise self._failed(
-                cause, "Check the endpoint, or run again later: replies are cached."
-            ) from error
-        except ReplyError as error:
-            if error.loss != "outage":
-                raise
-            raise self._failed(error.cause, error.remedy) from error
-        self._failures = 0
+        self.outages.answered()
+        if reply.usd is None and self._may_send_a_bill and not self._has_named_its_price:
+            self._has_named_its_price = True
+            self._say(self._assumption)
         return reply
 
-    def _attempt(self, role: str, request: Request) -> Reply:
-        # No tokeniser makes more than one token of a byte.
-        sent = json.dumps([request.messages, request.tools, request.schema], ensure_ascii=False)
-        worst = self.worst_usage(len(sent.encode(errors="replace")) + FRAMING_TOKENS, request.max_tokens)
-        with self._budget.reserve(worst):
-            try:
-                reply = self._backend.complete(request)
-            except TransientError as error:
-                if error.may_be_billed:
-                    self._budget.write_off(worst)
-                raise
-            self._budget.charge(role, reply)
+    def _attempt(self, role: str, request: Request, budget: Budget) -> Reply:
+        worst = self.worst_usage(_most_tokens_in(request), request.max_tokens)
+        try:
+            with budget.reserve(worst):
+                try:
+                    reply = budget.stop.abandoning(lambda: self._send(request))
+                except TransientError as error:
+                    if error.spent:
+                        budget.spend(role, self._cost_of(error.spent))
+                    elif error.may_be_billed:
+                        budget.write_off(worst)
+                    raise
+                budget.spend(role, self._cost_of(reply))
+        except BudgetError as error:
+            if self._may_send_a_bill and not self.has_a_price:
+                raise BudgetError(error.cause, f"{self._assumption} {error.remedy}") from error
+            raise
         return reply
+
+    def _send(self, request: Request) -> Reply:
+        try:
+            return self._backend.complete(request)
+        except ReplyError as error:
+            if error.loss == "outage":
+                raise self.outages.failed(error.cause, error.remedy) from error
+            raise
+        except SkillkeeperError as error:  # a bad key or name, or no credit
+            self.outages.give_up(error)
+            raise
+
+    def _cost_of(self, reply: Reply) -> Usage:
+        return self._usage(reply.input_tokens, reply.output_tokens, reply.usd)
+
+    def _usage(self, input_tokens: int, output_tokens: int, usd: float | None) -> Usage:
+        if usd is None and self._may_send_a_bill:
+            usd = assumed_usd(input_tokens, output_tokens)
+        return usage_of(input_tokens, output_tokens, usd)
+
+    @property
+    def _assumption(self) -> str:
+        return (
+            f"`{self._name}` has no known price, so it counts at ${ASSUMED_PRICE[0]:g} a million tokens in "
+            f"and ${ASSUMED_PRICE[1]:g} out. Set its `usd_per_million` in {CONFIG_FILE}."
+        )
+
+
+def _most_tokens_in(request: Request) -> int:
+    """No tokeniser makes more than one token of a byte. An image is not read as its bytes."""
+    images = [part for message in request.messages for part in _images_in(message)]
+    sent = json.dumps([request.messages, request.tools, request.schema], ensure_ascii=False)
+    text = len(sent.encode(errors="replace")) - sum(len(image["image_url"]["url"]) for image in images)
+    return text + IMAGE_TOKENS * len(images) + FRAMING_TOKENS
+
+
+def _images_in(message: Message) -> list[Message]:
+    parts = content if isinstance(content := message.get("content"), list) else []
+    return [part for part in parts if part.get("type") == "image_url"]
 
 
 def _backend_for(spec: ModelSpec) -> Backend:
@@ -75,20 +118,3 @@ def _backend_for(spec: ModelSpec) -> Backend:
     from skillkeeper.models.hosted import HostedBackend
 
     return HostedBackend(spec)
-
-
-def _told_to_wait(state: RetryCallState) -> float | None:
-    error = state.outcome.exception() if state.outcome else None
-    return error.retry_after_s if isinstance(error, TransientError) else None
-
-
-def _wait(state: RetryCallState) -> float:
-    told = _told_to_wait(state)
-    return 3.0 ** (state.attempt_number - 1) * random.uniform(0.3, 0.6) if told is None else told
-
-
-def _give_up(state: RetryCallState) -> bool:
-    told = _told_to_wait(state)
-    if told is None:
-        return state.attempt_number >= ATTEMPTS
-    return told > LONGEST_WAIT_S or state.attempt_number >= ATTEMPTS_WHEN_TOLD_TO_WAIT

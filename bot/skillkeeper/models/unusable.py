@@ -5,6 +5,7 @@ import threading
 from skillkeeper.config import CONFIG_FILE, ModelSpec, Role
 from skillkeeper.errors import Loss, OutsideError, ReplyError
 from skillkeeper.models.chat import Reply, Request
+from skillkeeper.models.prices import reply_limit
 from skillkeeper.records import digest
 
 UNUSABLE_IN_A_ROW = 10
@@ -25,8 +26,11 @@ def loss_of(reply: Reply) -> Loss | None:
 def explained(loss: Loss, role: Role, spec: ModelSpec) -> ReplyError:
     who = f"The {role} (`{spec.name}`)"
     if loss == "cut_off":
-        cause = f"{who} was cut off at `max_tokens` ({spec.max_tokens:,}), which its thinking counts towards."
-        return ReplyError(cause, f"Raise the {role}'s `max_tokens` in {CONFIG_FILE}.", loss)
+        cause = (
+            f"{who} was cut off at `max_tokens` ({reply_limit(spec):,}), which its thinking counts towards."
+        )
+        remedy = f"Raise `max_tokens` or lower `reasoning_effort` for the {role} in {CONFIG_FILE}."
+        return ReplyError(cause, remedy, loss)
     if loss == "refused":
         cause = f"{who}, or its provider's filter, refused to answer."
         return ReplyError(cause, "Reword what it was given, or name another model.", loss)

@@ -12,9 +12,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import IO
 
-WATCH_EVERY_S = 0.25
+WATCH_EVERY_S = 0.1
 
 _running: set[subprocess.Popen[bytes]] = set()
+_is_interrupted = False
 
 
 @dataclass(frozen=True)
@@ -35,6 +36,8 @@ def run_child(
     cwd: Path | None = None,
     stop_when: Callable[[], bool] | None = None,
 ) -> Finished:
+    if _is_interrupted:
+        raise KeyboardInterrupt
     # Files, not pipes: a flood of output costs no memory, and a lingering grandchild cannot block us.
     with tempfile.TemporaryFile() as output, tempfile.TemporaryFile() as errors:
         child = subprocess.Popen(
@@ -42,6 +45,8 @@ def run_child(
         )
         try:
             _running.add(child)
+            if _is_interrupted:
+                raise KeyboardInterrupt
             if stop_when:
                 threading.Thread(target=_watch, args=(child, stop_when), daemon=True).start()
             child.communicate(stdin.encode(errors="replace"), timeout_s)
@@ -51,24 +56,32 @@ def run_child(
         finally:
             _kill(child)
             child.wait()
-        if child not in _running:
+            is_interrupted = child not in _running
+            _running.discard(child)
+        if is_interrupted:
             raise KeyboardInterrupt  # what it left behind must not be graded
-        _running.discard(child)
         return Finished(status, both_ends(output, max_bytes), both_ends(errors, max_bytes))
 
 
 def interrupt_children() -> None:
-    """They have process groups of their own, so Ctrl-C does not reach them."""
+    """They have process groups of their own, so Ctrl-C does not reach them. No other starts."""
+    global _is_interrupted
+    _is_interrupted = True
     for child in list(_running):
         _running.discard(child)
         _kill(child)
 
 
+def allow_children() -> None:
+    global _is_interrupted
+    _is_interrupted = False
+
+
 def _watch(child: subprocess.Popen[bytes], stop_when: Callable[[], bool]) -> None:
     while child.returncode is None:
-        if stop_when() and child.returncode is None:
-            _kill(child)
         time.sleep(WATCH_EVERY_S)
+        if child.returncode is None and stop_when() and child.returncode is None:
+            _kill(child)
 
 
 def _kill(child: subprocess.Popen[bytes]) -> None:

@@ -1,6 +1,6 @@
 """The dashboard: one issue that says where each skill stands."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 from skillkeeper.forge.github import Post
 from skillkeeper.models.budget import Usage
@@ -26,15 +26,15 @@ class DashboardIssue(Stored):
         return "dashboard"
 
 
-def usage_by_month(state: State) -> dict[str, Usage]:
+def usage_by_month(state: State, unrecorded: Iterable[Spend] = ()) -> dict[str, Usage]:
     months: dict[str, Usage] = {}
-    for spend in state.read("spend", Spend):
+    for spend in sorted({*state.read("spend", Spend), *unrecorded}, key=lambda spend: spend.at):
         months[f"{spend.at:%Y-%m}"] = months.get(f"{spend.at:%Y-%m}", Usage()).plus(spend.usage)
     return months
 
 
-def monthly_spend(state: State) -> dict[str, float]:
-    return {month: usage.usd for month, usage in list(usage_by_month(state).items())[-3:]}
+def monthly_spend(state: State, unrecorded: Iterable[Spend] = ()) -> dict[str, float]:
+    return {month: usage.usd for month, usage in list(usage_by_month(state, unrecorded).items())[-3:]}
 
 
 def dashboard_text(rows: list[Standing], state: State, links: Mapping[str, str], problems: list[str]) -> str:

@@ -12,6 +12,7 @@ from skillkeeper.config import Config
 from skillkeeper.environments.environment import BARE, Environment
 from skillkeeper.environments.provider import Environments
 from skillkeeper.gate.decision import Gate
+from skillkeeper.git.remote import Remote
 from skillkeeper.git.repository import Repository
 from skillkeeper.git.snapshots import CommitSnapshot
 from skillkeeper.history.records import Update
@@ -23,7 +24,7 @@ from skillkeeper.rollouts.trajectory import Rollout
 from skillkeeper.rounds.places import Place
 from skillkeeper.skills.discovery import SkillFolder
 from skillkeeper.state.bank import Bank
-from skillkeeper.state.spend import Spend, usd_this_month
+from skillkeeper.state.journal import Journal
 from skillkeeper.state.store import State
 
 
@@ -48,17 +49,19 @@ class Run:
         self.config = config
         self.state = State(repository, config.forge.remote, setting.results)
         self.bank = Bank(self.state)
-        self.budget = Budget(config.budget, lambda: usd_this_month(self.state), setting.shards)
+        self.journal = Journal(repository, self.state, setting.results)
+        self.pushes_to: Remote | None = None
+        """Where the records go if the run ends badly, before it has published them."""
+        self.budget = Budget(config.budget, self.journal, setting.shards)
         self.untouched_budget = Budget(config.budget, shards=setting.shards)
         self._agent_root, self._progress = setting.agent_root or repository.root, progress
-        self.models = Models(config.models, self.budget)
+        self.say: Callable[[str], None] = lambda text: progress.stage(text, self.budget.total)
+        self.models = Models(config.models, self.budget, self.say)
         self._skill_in_hand: SkillFolder | None = None
         self.runner = self._runner_for(config, self.models)
-        self.say: Callable[[str], None] = lambda text: progress.stage(text, self.budget.total)
         self.environments = Environments(config, self.say)
         self.updates_distilled = 0
         self.gate_estimate = Usage()
-        self._recorded = Usage()
 
     @cached_property
     def head(self) -> CommitSnapshot:
@@ -110,9 +113,7 @@ class Run:
         return self.budget.total.plus(earlier, times=-1)
 
     def record_spend(self) -> None:
-        if (unrecorded := self.budget.at_most.plus(self._recorded, times=-1)).usd > 0:
-            self.state.add("Record spend", Spend(usage=unrecorded))
-            self._recorded = self.budget.at_most
+        self.journal.record()
 
     def _runner_for(self, config: Config, models: Models) -> Runner:
         return Runner(

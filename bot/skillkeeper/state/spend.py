@@ -1,5 +1,7 @@
 """What runs have cost, for the monthly cap."""
 
+from collections.abc import Iterable
+
 from pydantic import field_validator
 
 from skillkeeper.models.budget import Usage
@@ -21,5 +23,7 @@ class Spend(Stored):
         return f"spend/{self.at:%Y-%m}"
 
 
-def usd_this_month(state: State) -> float:
-    return sum(spend.usage.usd for spend in state.read(f"spend/{now():%Y-%m}", Spend))
+def usd_this_month(state: State, unrecorded: Iterable[Spend] = (), but: Iterable[Spend] = ()) -> float:
+    folder = f"spend/{now():%Y-%m}"
+    records = {*state.read(folder, Spend), *unrecorded}.difference(but)
+    return sum(spend.usage.usd for spend in records if spend.folder == folder)
