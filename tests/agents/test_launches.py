@@ -76,21 +76,25 @@ def test_a_rollout_is_one_call_and_is_cached_until_the_cli_changes(fake, start):
 
 
 @pytest.mark.parametrize(
-    ("events", "then", "told"),
+    ("events", "then", "told", "calls"),
     [
-        ([claude_result("7 kg")], "", "did not load the skill"),
-        ([], "echo 'unknown option' >&2; exit 1", "unknown option"),
-        ([{"type": "assistant"}], "", "cannot be read"),
-        ([LOADED], "sleep 9", "took no step"),
+        ([claude_result("7 kg")], "", "did not load the skill", 1),
+        ([], "echo 'unknown option' >&2; exit 1", "unknown option", 2),
+        ([{"type": "assistant"}], "", "cannot be read", 2),
+        ([LOADED], "sleep 9", "took no step", 2),
+        ([LOADED, claude_result(" ")], "", "empty answer", 2),
+        ([LOADED, claude_result("7 kg", stop_reason="max_tokens")], "", "max_tokens", 2),
+        ([LOADED, claude_result("No.", stop_reason="refusal")], "", "refused", 2),
+        ([LOADED, claude_result("Prompt is too long", is_error=True)], "", "out of context", 1),
     ],
 )
-def test_a_run_that_says_nothing_of_the_skill_is_unscored_and_counted(fake, start, events, then, told):
+def test_a_run_that_says_nothing_of_the_skill_is_unscored_and_counted(fake, start, events, then, told, calls):
     fake.will(*events, then=then)
     models, runner = start(agent={"timeout_s": 0.3} if "sleep" in then else {})
     [rollout] = runner.run([JOB])
     assert rollout.grade.score is None
     assert told in rollout.grade.unmet[0]
-    assert models.budget.total.calls == 1
+    assert models.budget.total.calls == calls
 
 
 @pytest.mark.parametrize(

@@ -118,6 +118,9 @@ def test_only_codexs_own_record_of_the_candidate_counts_as_loading(message):
         ("exceeded retry limit, last status: 429 Too Many Requests", "rate_limit"),
         ("unexpected status 401 Unauthorized", "login"),
         ("unexpected status 404 Not Found", "model"),
+        ("Codex ran out of room in the model's context window.", "too_long"),
+        ("Incomplete response returned, reason: max_output_tokens", "cut_off"),
+        ("Incomplete response returned, reason: content_filter", "refused"),
         ("stream disconnected, url: http://127.0.0.1:40401", "other"),
     ],
 )

@@ -67,7 +67,7 @@ def test_the_agent_command_gets_no_evals_and_only_the_variables_allowed(repo, cl
     assert cli("eval", "--json").skill["score"] == 1
 
 
-def test_atif_is_read_a_crash_is_unscored_and_a_timeout_fails(repo, cli):
+def test_atif_is_read_and_a_crash_or_a_timeout_is_unscored(repo, cli):
     call = {"tool_call_id": "1", "function_name": "search", "arguments": {"q": "x"}}
     steps = [
         {"source": "user", "message": "Find x."},
@@ -87,16 +87,17 @@ def test_atif_is_read_a_crash_is_unscored_and_a_timeout_fails(repo, cli):
         ("1 / 0", lenient),
         ("time.sleep(60)", lenient),
     ]
-    write_skill(repo, own_agent("timeout_s = 2"), *cases)
+    write_skill(repo, own_agent("timeout_s = 1"), *cases)
 
     result = cli("eval", "--json")
 
-    assert scores(result) == [0.5, None, 0]
+    assert scores(result) == [0.5, None, None]
     assert (result.skill["score"], result.skill["note"], result.status) == (
-        0.25,
-        "1 of 3 could not be scored.",
+        None,
+        "2 of 3 could not be scored.",
         3,
     )
+    assert [(each["id"], each["loss"]) for each in result.skill["lost"]] == [("1", "crash"), ("2", "timeout")]
     assert "ZeroDivisionError" in result.skill["cases"][1]["unmet"][0]
 
 

@@ -88,6 +88,13 @@ def test_the_tools_share_a_workspace_and_can_read_the_skill(sandbox):
     )
 
 
+@both
+def test_tmp_lasts_for_the_rollout_and_files_name_no_scratch_folder(sandbox):
+    use(sandbox, "shell", command="echo /tmp/a > /tmp/a; echo /workspace > $HOME/b")
+    assert use(sandbox, "shell", command="cat /tmp/a /tmp/b | tee out") == ("ok", "/tmp/a\n/workspace")
+    assert sandbox.files("out")[0].read() == b"/tmp/a\n/workspace\n"
+
+
 def test_each_kind_of_result_has_its_status(sandbox):
     assert use(sandbox, "shell", command="true")[0] == "empty"
     assert use(sandbox, "shell", command="echo no >&2; exit 4") == ("error", "no\n[exit status 4]")
@@ -102,8 +109,10 @@ def test_no_secret_or_file_of_ours_is_visible(sandbox, monkeypatch, tmp_path):
     monkeypatch.setenv("HOME", str(tmp_path))
     (private := tmp_path / "private.txt").write_text("hunter-two")
     with fresh_workspace(SKILL, Case("2", "Task.", (), files={"theirs": b"hunter-two"})) as other:
-        hidden = f"{private} {other.workspace}/theirs {__file__}"
-        seen = sandbox.run("bash", "-c", f"env; cat /proc/*/environ {hidden}; ln -s {private} link; cat link")
+        hidden = f"/{private} /{other.workspace}/theirs /{__file__}"  # a plain /tmp is the rollout's own
+        seen = sandbox.run(
+            "bash", "-c", f"env; cat /proc/*/environ {hidden}; ln -s /{private} link; cat link"
+        )
 
     assert "PATH=" in seen.output
     assert "hunter-two" not in seen.output
@@ -118,7 +127,7 @@ def test_there_is_no_network(sandbox):
 
 @both
 def test_only_the_workspace_is_written_to(sandbox, tmp_path):
-    outside = f"/skill/new {tmp_path}/new {sandbox.workspace.parent}/new"
+    outside = f"/skill/new /{tmp_path}/new /{sandbox.workspace.parent}/new"
     tried = sandbox.run("bash", "-c", f"touch {outside} new; test -w /usr/bin || test -w / || echo closed")
 
     assert tried.output == "closed\n"

@@ -14,7 +14,7 @@ def test_set_up_runs_in_order_and_its_files_are_not_the_agents():
     with prepared("cp given a; echo 1 >> a", "cp a b") as sandbox:
         assert (sandbox.workspace / "b").read_text() == "01\n"
         sandbox.run("bash", "-c", "printf changed > a; printf new > c")
-        assert dict(sandbox.files_written()) == {"a": "changed", "c": "new"}
+        assert {file.name: file.read() for file in sandbox.written()} == {"a": b"changed", "c": b"new"}
 
 
 def test_a_failing_command_is_named():

@@ -2,7 +2,6 @@
 
 import posixpath
 import re
-import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
@@ -13,6 +12,8 @@ from skillkeeper.environments.reach import ancestors, plugin_root
 from skillkeeper.environments.repository_files import RepositoryFiles, is_markdown
 from skillkeeper.environments.symptoms import lack_behind
 from skillkeeper.processes.sandbox import REPOSITORY, SKILL_DIR, WORKSPACE, Mounts, Sandbox
+from skillkeeper.processes.sandbox.folders import scratch_folder
+from skillkeeper.processes.sandbox.room import Room
 from skillkeeper.skills.discovery import SkillFolder
 from skillkeeper.skills.layout import prefix_of
 from skillkeeper.skills.skill import Skill
@@ -61,11 +62,12 @@ class Environment:
     @contextmanager
     def sandbox(self, skill: Skill, *, markdown: bool = True) -> Iterator[Sandbox]:
         """An empty workspace, and this version of the skill in the place of the committed one."""
-        with tempfile.TemporaryDirectory(prefix="skillkeeper-", ignore_cleanup_errors=True) as scratch:
-            (workspace := Path(scratch, "workspace")).mkdir()
+        with scratch_folder("skillkeeper-") as scratch:
+            (workspace := scratch / "workspace").mkdir()
+            (tmp := scratch / "tmp").mkdir()
             mounts = self.mounts_for(skill, markdown)
-            self.place(skill, copy := Path(scratch + mounts.skill_at), markdown)
-            yield Sandbox(workspace, copy, mounts)
+            self.place(skill, copy := Path(f"{scratch}{mounts.skill_at}"), markdown)
+            yield Sandbox(workspace, copy, mounts, tmp, Room(workspace, tmp))
 
     def place(self, skill: Skill, folder: Path, markdown: bool = True) -> None:
         files = {path: content for path, content in skill.files.items() if markdown or not is_markdown(path)}

@@ -1,5 +1,6 @@
 """Launching the owner's own agent."""
 
+import errno
 import json
 import os
 from pathlib import Path
@@ -11,6 +12,7 @@ from skillkeeper.processes.sandbox import Sandbox
 from skillkeeper.processes.sandbox.links import link_beside
 
 MAX_OUTPUT_BYTES = 32 << 20
+_EXHAUSTED = (errno.ENOSPC, errno.EDQUOT, errno.ENOMEM, errno.EAGAIN, errno.EMFILE, errno.ENFILE)
 _ALWAYS_PASSED = ("PATH", "HOME", "USER", "LANG", "LC_ALL", "TZ", "TMPDIR", "VIRTUAL_ENV")
 
 
@@ -27,8 +29,11 @@ def run_agent_command(config: AgentConfig, root: Path, prompt: str, sandbox: San
             stdin=json.dumps({**job, "env": env}),
             timeout_s=config.timeout_s,
             max_bytes=MAX_OUTPUT_BYTES,
+            stop_when=sandbox.room.must_stop,
         )
     except OSError as error:
+        if error.errno in _EXHAUSTED:
+            raise
         raise UsageError(
             f"The agent command `{config.command[0]}` cannot start: {error.strerror}.",
             f"Correct `command` under [agent] in {CONFIG_FILE}.",

@@ -11,6 +11,7 @@ from skillkeeper.config import CONFIG_FILE
 from skillkeeper.config.mcp import McpConfig
 from skillkeeper.errors import UsageError
 from skillkeeper.redaction import redacted
+from skillkeeper.redaction.values import note_passed
 from skillkeeper.templates import shortened
 
 if TYPE_CHECKING:
@@ -18,7 +19,7 @@ if TYPE_CHECKING:
 
 MAX_RESULT_CHARACTERS = 1_000_000
 MAX_SHOWN_CHARACTERS = 16_000
-# Shorter values are settings, such as `1` or `debug`, and hiding them would garble every result.
+# Shorter values may be settings, such as `1` or `debug`. `redacted` hides those that look like secrets.
 _SHORTEST_HIDDEN = 8
 
 
@@ -54,6 +55,7 @@ class McpServer:
                 f"The MCP server `{self.name}` needs {self.config.token_env}, which is not set.",
                 f"Set it, or correct `token_env` under {self.table}.",
             )
+        note_passed(name for name in (*self.config.env, self.config.token_env) if name)
         return Connection(self, stack)
 
     def result(self, text: str, is_error: bool) -> ToolResult:

@@ -129,7 +129,7 @@ class TextActions:
             ]
         tool, thought = str(fields.pop("tool")), str(fields.pop("thought", ""))
         if tool == ANSWER:
-            text = fields.get("text", "")
+            text = "" if fields.get("text") is None else fields["text"]
             return [answer_step(text if isinstance(text, str) else quoted(text), thought)]
         if tool in self.mcp_tools:
             return [_mcp_step(tool, fields["arguments"] if [*fields] == ["arguments"] else fields, thought)]

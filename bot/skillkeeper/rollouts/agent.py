@@ -4,12 +4,13 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from skillkeeper.config import Role
-from skillkeeper.models.chat import Message
+from skillkeeper.errors import ReplyError
+from skillkeeper.models.chat import Message, Reply
 from skillkeeper.models.client import Models, opening
 from skillkeeper.processes.sandbox import SKILL_DIR, Sandbox
 from skillkeeper.rollouts.actions import Actions, NativeActions, TextActions
 from skillkeeper.rollouts.toolbox import Kit, Toolbox
-from skillkeeper.rollouts.trajectory import ANSWER, Step, Trajectory
+from skillkeeper.rollouts.trajectory import ANSWER, Ending, LostRunError, Step, Trajectory
 from skillkeeper.rollouts.workspace import as_loaded
 from skillkeeper.skills.cases import Case
 from skillkeeper.skills.layout import SKILL_FILE
@@ -17,6 +18,7 @@ from skillkeeper.skills.skill import Skill
 from skillkeeper.templates import prompt
 
 REPEATS_IN_A_LOOP = 3
+ASKS_FOR_AN_ANSWER = 3
 
 
 @dataclass(frozen=True)
@@ -41,30 +43,51 @@ class Agent:
         style = NativeActions if self.models.has_native_tools(self.role) else TextActions
         with self.toolbox.opened(sandbox) as kit:
             actions: Actions = style(kit.mcp_tools)
-            return self._act(self._opening(skill, case.prompt, kit, actions), kit, actions, repeat)
+            messages, steps = self._opening(skill, case.prompt, kit, actions), list[Step]()
+            try:
+                ending = self._act(messages, steps, kit, actions, repeat)
+            except ReplyError as error:
+                raise LostRunError(error.cause, error.remedy, error.loss, steps) from error
+            return Trajectory(steps=tuple(steps), ending=ending)
 
-    def _act(self, messages: list[Message], kit: Kit, actions: Actions, repeat: str) -> Trajectory:
-        steps = []
+    def _act(
+        self, messages: list[Message], steps: list[Step], kit: Kit, actions: Actions, repeat: str
+    ) -> Ending:
+        """Adds to `steps` as it goes, so that they outlast an error."""
         # Taking the prefix again puts the workspace back as it was at the deviation.
         for number, earlier in enumerate(self.coaching.prefix):
             steps.append(kit.restore(earlier))
             turn = actions.message_for(earlier, number)
             messages += [turn, *actions.results(turn, steps[-1:])]
         while len(steps) < len(self.coaching.prefix) + self.max_steps:
+            reply, chosen = self._choose(messages, actions, repeat)
+            if _is_answer(reply, chosen):
+                steps.append(chosen[0])
+                return "answered"
+            for step in chosen:
+                steps.append(kit.perform(step))
+                if kit.sandbox.room.is_overfull:
+                    return "overfull"
+            if _is_looping(steps):
+                return "loop"
+            results = actions.results(reply.message, steps[-len(chosen) :])
+            if hint := self.coaching.hint_after(steps):
+                # Inside the result: text beside one in the same turn makes Claude reply with nothing.
+                results[-1]["content"] += f"\n\nA hint from an observer: {hint}"
+            messages += [reply.message, *results]
+        return "step_limit"
+
+    def _choose(self, messages: list[Message], actions: Actions, repeat: str) -> tuple[Reply, list[Step]]:
+        """A reply that is not empty can still be an `answer` action with nothing in it."""
+        for again in range(ASKS_FOR_AN_ANSWER):
+            label = repeat + "+" * again
             reply = self.models.chat(
-                self.role, messages, tools=actions.tools, schema=actions.schema, repeat=repeat
+                self.role, messages, tools=actions.tools, schema=actions.schema, repeat=label
             )
             chosen = actions.steps_in(reply)
-            if chosen[0].tool == ANSWER and not reply.message.get("tool_calls"):
-                return Trajectory(steps=(*steps, chosen[0]), ending="answered")
-            taken = [kit.perform(step) for step in chosen]
-            steps += taken
-            if _is_looping(steps):
-                return Trajectory(steps=tuple(steps), ending="loop")
-            messages += [reply.message, *actions.results(reply.message, taken)]
-            if hint := self.coaching.hint_after(steps):
-                messages.append({"role": "user", "content": f"A hint from an observer: {hint}"})
-        return Trajectory(steps=tuple(steps), ending="step_limit")
+            if not _is_answer(reply, chosen) or chosen[0].arguments["text"].strip():
+                return reply, chosen
+        raise ReplyError(f"The {self.role}'s answer was empty.", "Run again, or try another model.", "empty")
 
     def _opening(self, skill: Skill, task: str, kit: Kit, actions: Actions) -> list[Message]:
         return opening(
@@ -80,6 +103,10 @@ class Agent:
                 coaching=self.coaching,
             )
         )
+
+
+def _is_answer(reply: Reply, chosen: Sequence[Step]) -> bool:
+    return chosen[0].tool == ANSWER and not reply.message.get("tool_calls")
 
 
 def _is_looping(steps: Sequence[Step]) -> bool:

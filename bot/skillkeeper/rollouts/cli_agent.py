@@ -8,20 +8,27 @@ from pathlib import Path
 from typing import Any
 
 from skillkeeper.config import AgentConfig
-from skillkeeper.errors import ReplyError, UsageError
+from skillkeeper.errors import Loss, UsageError
 from skillkeeper.models.client import Models
 from skillkeeper.processes.agent_clis.cli import AgentCli, Scratch, Task, scratch_folders
-from skillkeeper.processes.agent_clis.session import Action, Session
+from skillkeeper.processes.agent_clis.session import Action, Fault, Session
 from skillkeeper.processes.sandbox import SKILL_DIR, WORKSPACE, Sandbox
 from skillkeeper.processes.sandbox.aliases import with_aliases
 from skillkeeper.processes.sandbox.links import link_beside
-from skillkeeper.redaction import without_keys
+from skillkeeper.redaction import redacted
 from skillkeeper.rollouts.tools import MAX_READ_BYTES
-from skillkeeper.rollouts.trajectory import Status, Step, Trajectory, answer_step
+from skillkeeper.rollouts.trajectory import LostRunError, Status, Step, Trajectory, answer_step
 from skillkeeper.skills.cases import Case
 from skillkeeper.skills.layout import SKILL_FILE
 from skillkeeper.skills.skill import Skill
 from skillkeeper.templates import shortened
+
+_FAILURES: dict[Fault, tuple[str, str, Loss]] = {
+    "too_long": ("ran out of context", "Shorten the skill, or what its commands print.", "too_long"),
+    "cut_off": ("was cut off at its max_tokens", "Ask for a shorter answer.", "cut_off"),
+    "refused": ("was refused an answer", "Reword the case, or try another model.", "refused"),
+    "rate_limit": ("is rate-limited", "Lower `concurrency`.", "outage"),
+}
 
 
 @dataclass(frozen=True)
@@ -38,23 +45,39 @@ class CliAgent:
         with scratch_folders() as scratch:
             task = self._task(case.prompt, skill.name, sandbox.workspace, scratch)
             linked = link_beside(sandbox.workspace, sandbox.mounts, os.environ.get("PATH", os.defpath))
-            task = replace(task, environment=linked)
+            task = replace(task, environment=linked, stop_when=sandbox.room.must_stop)
             _install(skill, sandbox, task)
-            session = self.models.play(task)
-        name = self.cli.spec.name
-        if session.ending == "timeout" and not session.actions:
-            raise ReplyError(f"`{name}` took no step before its time ran out.", "Check its connection.")
-        if not session.loaded_skill:
-            said = f" It said: {shortened(session.answer, 400)}" if session.answer else ""
-            raise ReplyError(
-                f"`{name}` did not load the skill, so the run says nothing about its text.{said}",
-                "Run `skillkeeper check` on it.",
-            )
+            with sandbox.room.in_use(scratch.tmp):
+                session = self.models.play(task)
         # Scratch folders have random names. The built-in agent's let the teacher take the same steps again.
         skills = dict.fromkeys((task.skill, sandbox.skill.resolve()), SKILL_DIR)
-        return trajectory_of(
+        trajectory = trajectory_of(
             session, {**linked.aliases, **skills, task.workspace: WORKSPACE, scratch.tmp: "/tmp"}
         )
+        if sandbox.room.is_overfull:
+            return Trajectory(steps=trajectory.tool_steps, ending="overfull")
+        if loss := self._loss_in(session):
+            raise LostRunError(*loss, trajectory.tool_steps)
+        return trajectory
+
+    def _loss_in(self, session: Session) -> tuple[str, str, Loss] | None:
+        name = f"`{self.cli.spec.name}`"
+        if failure := session.failure:
+            said = " ".join(redacted(failure.said).split())[:400].rstrip(".")
+            what, remedy, loss = _FAILURES.get(failure.fault, ("failed", self.cli.advice, "outage"))
+            return f"{name} {what}: {said}.", remedy, loss
+        if session.ending == "timeout" and not session.actions:
+            return f"{name} took no step before its time ran out.", "Check its connection.", "timeout"
+        if session.ending == "timeout":
+            cause = f"{name} did not finish in {self.config.timeout_s:g} s."
+            return cause, "If it needs longer, raise `timeout_s` under [agent].", "timeout"
+        if not session.loaded_skill:
+            said = f" It said: {shortened(redacted(session.answer), 400)}" if session.answer else ""
+            cause = f"{name} did not load the skill, so the run says nothing about its text.{said}"
+            return cause, "Run `skillkeeper check` on it.", "setup"
+        if session.ending == "answered" and not session.answer.strip():
+            return f"{name} gave an empty answer.", "Run again, or try another model.", "empty"
+        return None
 
     def probe(self) -> None:
         """Commands must run, and must not see outside: a CLI may ignore settings that it does not know."""
@@ -102,10 +125,10 @@ def trajectory_of(session: Session, folders: Mapping[Path, str]) -> Trajectory:
     def plain(value: Any) -> Any:
         if isinstance(value, dict):
             return {key: plain(each) for key, each in value.items()}
-        return without_keys(with_aliases(value, folders)) if isinstance(value, str) else value
+        return with_aliases(value, folders) if isinstance(value, str) else value
 
     def step(action: Action) -> Step:
-        said = shortened(plain(action.result).rstrip(), MAX_READ_BYTES)
+        said = shortened(redacted(plain(action.result)).rstrip(), MAX_READ_BYTES)
         status: Status = "error" if action.failed else "ok" if said else "empty"
         return Step(
             tool=action.tool,

@@ -11,10 +11,12 @@ import regex
 
 from skillkeeper.errors import ReplyError
 from skillkeeper.models.client import Models
+from skillkeeper.rollouts.command_grader import command_holds
+from skillkeeper.rollouts.files import MAX_GRADED_BYTES, require_gradable
 from skillkeeper.rollouts.job import Job
-from skillkeeper.rollouts.judge import judge
+from skillkeeper.rollouts.judging.ruling import judge
 from skillkeeper.rollouts.trajectory import Grade, Trajectory
-from skillkeeper.rollouts.workspace import Workspace, content_of
+from skillkeeper.rollouts.workspace import Workspace
 from skillkeeper.skills.cases import Assertion
 from skillkeeper.skills.tool_names import is_same_tool
 
@@ -23,38 +25,57 @@ REGEX_TIMEOUT_S = 2
 _UNFINISHED = {
     "step_limit": "The agent ran out of steps.",
     "loop": "The agent repeated one step without end.",
+    "overfull": "The agent wrote more than its workspace may hold.",
 }
 
 
-def grade(models: Models, job: Job, trajectory: Trajectory, sandbox: Workspace) -> Grade:
+def grade(
+    models: Models,
+    job: Job,
+    trajectory: Trajectory,
+    sandbox: Workspace,
+    for_the_judge: Trajectory | None = None,
+) -> Grade:
     """A failure that a missing package may have caused says nothing about the skill."""
-    graded = _by_assertions(models, job, trajectory, sandbox)
-    printed = "\n".join(step.observation for step in trajectory.tool_steps if step.tool != "read_file")
-    if graded.failed and (lack := sandbox.environment.explains(printed)):
+    try:
+        graded = _by_assertions(models, job, trajectory, sandbox, for_the_judge or trajectory)
+    except ReplyError as error:
+        return Grade.lost_to(error)
+    if graded.failed and (lack := sandbox.environment.explains(trajectory.printed)):
         return Grade(
             score=None, unmet=(f"The run failed for want of something: {lack}.",), loss="environment"
         )
     return graded
 
 
-def _by_assertions(models: Models, job: Job, trajectory: Trajectory, sandbox: Workspace) -> Grade:
+def _by_assertions(
+    models: Models, job: Job, trajectory: Trajectory, sandbox: Workspace, for_the_judge: Trajectory
+) -> Grade:
     assertions = job.case.assertions
-    if trajectory.ending == "timeout":
-        return Grade(score=None, unmet=("The agent ran out of time.",), loss="timeout")
     if trajectory.ending != "answered":
         return Grade(score=0, unmet=(_UNFINISHED[trajectory.ending],))
-    judged = [assertion for assertion in assertions if assertion.kind == "judged"]
-    by_code = [assertion for assertion in assertions if assertion.kind != "judged"]
+    judged = [each for each in assertions if each.kind == "judged"]
+    commands = [each for each in assertions if each.kind == "command"]
+    by_code = [each for each in assertions if each.kind not in ("judged", "command")]
+    # The judge is paid only if these can be graded. Commands come last, since they can change the files.
+    failed = [each for each in by_code if not is_met(each, trajectory, sandbox)]
+    unmet = _judged(models, job, judged, for_the_judge, sandbox) if judged else []
+    failed += [each for each in commands if not command_holds(each, job, trajectory.answer, sandbox)]
+    unmet += [(each, str(each)) for each in failed]
+    missed = fsum(assertion.weight for assertion, _ in unmet) / fsum(each.weight for each in assertions)
+    return Grade(score=1 - missed, unmet=tuple(said for _, said in unmet))
+
+
+def _judged(
+    models: Models, job: Job, assertions: list[Assertion], trajectory: Trajectory, sandbox: Workspace
+) -> list[tuple[Assertion, str]]:
+    """Whatever the judge's reply lacked, it was not the agent's reply."""
     try:
-        files = sandbox.files_written(first=[assertion.path for assertion in judged if assertion.path])
-        unmet = judge(models, job, judged, trajectory, files) if judged else []
-        # Commands come last, since they can change the files that the rest look at.
-        by_code.sort(key=lambda each: each.kind == "command")
-        unmet += [(each, str(each)) for each in by_code if not is_met(each, trajectory, sandbox)]
+        return judge(models, job, assertions, trajectory, sandbox)
     except ReplyError as error:
-        return Grade.lost_to(error)
-    lost = fsum(assertion.weight for assertion, _ in unmet) / fsum(each.weight for each in assertions)
-    return Grade(score=1 - lost, unmet=tuple(said for _, said in unmet))
+        if error.loss in ("outage", "machine"):
+            raise
+        raise ReplyError(error.cause, error.remedy, "grader") from error
 
 
 def is_met(assertion: Assertion, trajectory: Trajectory, sandbox: Workspace) -> bool:
@@ -81,35 +102,23 @@ def _count(assertion: Assertion, trajectory: Trajectory, sandbox: Workspace) -> 
         case "file_exists":
             return len((sandbox.created if assertion.target == "created" else sandbox.files)(assertion.path))
         case "file_contains":
-            return any(value.encode() in content_of(file) for file in sandbox.files(assertion.path))
+            require_gradable(files := sandbox.files(assertion.path))
+            return any(file.contains(value.encode()) for file in files)
         case "tool_used":
             return len(_calls(assertion, trajectory))
         case "tool_order":
             before, after = (_calls(each, trajectory) for each in value)
             return bool(before and after and before[0] < after[0])
-        case _:
-            return _succeeds(value, answer, sandbox)
-
-
-def _succeeds(command: str, answer: str, sandbox: Workspace) -> bool:
-    done = sandbox.run("bash", "-c", command, stdin=answer)
-    if done.status is None:
-        raise ReplyError("A `command` assertion ran out of time.", "Make it quicker.", "grader")
-    if done.status and (lack := sandbox.environment.explains(done.output + done.errors)):
-        raise ReplyError(
-            f"A `command` assertion could not run: {lack}.", "See docs/environments.md.", "environment"
-        )
-    return done.status == 0
+    raise ValueError(f"`{assertion.kind}` has a grader of its own.")
 
 
 def _target(assertion: Assertion, trajectory: Trajectory, sandbox: Workspace) -> str:
     match assertion.target:
         case "file":
-            return "\n".join(
-                content_of(file).decode(errors="replace") for file in sandbox.files(assertion.path)
-            )
+            require_gradable(files := sandbox.files(assertion.path), MAX_GRADED_BYTES)
+            return "\n".join(file.read().decode(errors="replace") for file in files)
         case "created":
-            return "\n".join(file.relative_to(sandbox.workspace).as_posix() for file in sandbox.created())
+            return "\n".join(file.name for file in sandbox.created())
         case "trace":
             return "\n".join(step.model_dump_json() for step in trajectory.steps)
     return trajectory.answer

@@ -2,34 +2,47 @@
 
 import threading
 from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, nullcontext
+from copy import copy
+from dataclasses import replace
+from datetime import UTC, datetime
 from functools import cache
 from pathlib import Path
 
-from skillkeeper.cache import Cache
 from skillkeeper.config import Config, Role
 from skillkeeper.environments.environment import BARE, Environment
-from skillkeeper.errors import OutsideError, ReplyError
+from skillkeeper.errors import Loss, OutsideError
 from skillkeeper.models.client import Models
 from skillkeeper.parallel import in_parallel
 from skillkeeper.processes.sandbox import probe_sandbox
 from skillkeeper.records import digest
 from skillkeeper.rollouts.agent import Agent
+from skillkeeper.rollouts.attempt import Player, attempt
 from skillkeeper.rollouts.cli_agent import CliAgent
-from skillkeeper.rollouts.graders import grade
 from skillkeeper.rollouts.job import Job
 from skillkeeper.rollouts.outside_agent import OutsideAgent
 from skillkeeper.rollouts.routing import Router
+from skillkeeper.rollouts.store import RolloutStore
 from skillkeeper.rollouts.toolbox import Toolbox
 from skillkeeper.rollouts.tools import TOOLS
-from skillkeeper.rollouts.trajectory import Grade, Rollout, Trajectory
-from skillkeeper.rollouts.workspace import fresh_workspace
+from skillkeeper.rollouts.trajectory import Rollout, Trajectory
 from skillkeeper.skills.cases import Case, runs_commands, uses
 from skillkeeper.skills.skill import Skill
 
 # Raise this when the agent's prompt, its tools or grading change what a rollout means.
-ROLLOUT_VERSION = 3
+ROLLOUT_VERSION = 4
 
-Player = Agent | CliAgent | OutsideAgent | Router
+RETRIES: dict[Loss, int] = {
+    "outage": 1,
+    "empty": 1,
+    "refused": 1,
+    "cut_off": 1,
+    "crash": 1,
+    "timeout": 1,
+    "machine": 2,
+}
+"""The others would only come again."""
+_LED_TO_BY_REPLIES = ("empty", "refused", "cut_off", "too_long")
 
 
 class Runner:
@@ -46,7 +59,14 @@ class Runner:
         self._config = config
         self._models = models
         self._on_rollout = on_rollout
-        self._cache = Cache("rollouts")
+        self._seen: Callable[[Job, Rollout], object] = lambda job, rollout: None
+        self._store = RolloutStore()
+        self._started = datetime.now(UTC)
+        self._is_fresh = False
+        self._parents: tuple[Runner, ...] = ()
+        self._outside_agents = threading.Semaphore(config.models.concurrency)
+        self._alone = threading.Lock()
+        """Those that met a full disk try again one at a time, since one of them may be what fills it."""
         self.is_outside = config.agent.command is not None
         self.rollouts = 0
         self._counting = threading.Lock()
@@ -55,6 +75,22 @@ class Runner:
         self.toolbox = Toolbox(config.agent, root)
         self._student = self._student_in(root)
         self._probe_cli = cache(self._student.probe) if isinstance(self._student, CliAgent) else None
+
+    def for_skill(
+        self,
+        environment: Callable[[], Environment],
+        *,
+        fresh: bool = False,
+        seen: Callable[[Job, Rollout], object] = lambda job, rollout: None,
+    ) -> "Runner":
+        """One skill's own runner and count of rollouts. Several can work at once, within the same limits.
+
+        With `fresh`, nothing from an earlier run is used. `seen` is told of each of the student's rollouts.
+        """
+        own = copy(self)
+        own._environment, own._is_fresh, own._seen = environment, fresh, seen
+        own._parents, own.rollouts = (*self._parents, self), 0
+        return own
 
     def is_deterministic(self, cases: Sequence[Case]) -> bool:
         return "student" in self._roles(cases) and self._config.models.of("student").temperature == 0
@@ -79,26 +115,40 @@ class Runner:
 
     def run(self, jobs: Sequence[Job]) -> list[Rollout]:
         with self._counting:
-            self.rollouts += len(jobs)
+            for runner in (*self._parents, self):
+                runner.rollouts += len(jobs)
         return in_parallel(self._as_student, jobs, self.concurrency)
 
     def first_pass(self, skill: Skill, cases: Sequence[Case], label: str = "") -> list[Rollout]:
         """One rollout a case. When none of them can be scored, nothing later could be either."""
         rollouts = self.run([Job(skill, case, label) for case in cases])
-        if rollouts and all(rollout.grade.score is None for rollout in rollouts):
+        if rollouts and all(rollout.outcome == "lost" for rollout in rollouts):
             raise OutsideError("No case could be scored.", rollouts[0].grade.unmet[0])
         return rollouts
 
-    def run_as(self, agent: Player, job: Job, agent_key: object = None) -> Rollout:
-        """Cached when `agent_key` says all there is to say about the agent."""
+    def run_as(
+        self,
+        agent: Player,
+        job: Job,
+        agent_key: object = None,
+        amend: Callable[[Rollout], Rollout] = lambda rollout: rollout,
+    ) -> Rollout:
+        """Cached when `agent_key` says all there is to say about the agent. `amend` comes before that."""
         key = self._cache_key(job, agent_key)
-        if agent_key and (stored := self._cache.get(key)):
+        stored = self._store.get(key) if agent_key else None
+        if stored and not (self._is_fresh and self.is_from_the_cache(stored)):
             self._models.budget.note_replay()
-            return Rollout.model_validate_json(stored)
-        rollout = self._roll_out(agent, job)
-        self._made.add(job.sample)
-        self._keep(job, agent_key, rollout)
+            return stored
+        rollout = amend(self._roll_out(agent, job, key))
+        if not self.is_from_the_cache(rollout):
+            self._made.add(job.sample)
+        if agent_key:
+            self._store.put(key, rollout)
         return rollout
+
+    def is_from_the_cache(self, rollout: Rollout) -> bool:
+        """Whether it, or a reply in it, was made before this run."""
+        return rollout.made_at < self._started
 
     def has_made(self, job: Job) -> bool:
         """In this run. One from the cache may date from before a model or a tool changed under its name."""
@@ -106,15 +156,10 @@ class Runner:
 
     def adopt(self, job: Job, paid_for: Job, rollout: Rollout) -> None:
         """Lets a rollout that a measurement paid for serve for another job."""
-        agent_key = self._key_of(self._player_for(job.case))
-        self._keep(job, agent_key, rollout)
-        if agent_key and self.has_made(paid_for):
-            self._made.add(job.sample)
-
-    def _keep(self, job: Job, agent_key: object, rollout: Rollout) -> None:
-        # Running out of time tells more about the moment than about the skill.
-        if agent_key and rollout.grade.score is not None and rollout.trajectory.ending != "timeout":
-            self._cache.put(self._cache_key(job, agent_key), rollout.model_dump_json().encode())
+        if agent_key := self._key_of(self._player_for(job.case)):
+            self._store.put(self._cache_key(job, agent_key), rollout)
+            if self.has_made(paid_for):
+                self._made.add(job.sample)
 
     def _cache_key(self, job: Job, agent_key: object) -> str:
         models = [self._config.models.of(role) for role in self._roles([job.case]) if role == "judge"]
@@ -140,6 +185,7 @@ class Runner:
     def _as_student(self, job: Job) -> Rollout:
         student = self._player_for(job.case)
         rollout = self.run_as(student, job, self._key_of(student))
+        self._seen(job, rollout)
         self._on_rollout()
         return rollout
 
@@ -150,14 +196,30 @@ class Runner:
         tools = (self._models.student_cli().version,) if spec.cli else self.toolbox.key
         return (spec, self._config.agent.max_steps, *tools)
 
-    def _roll_out(self, agent: Player, job: Job) -> Rollout:
-        try:
-            with fresh_workspace(job.skill, job.case, self._environment_for(job.case)) as sandbox:
-                trajectory = agent.run(job.skill, job.case, sandbox, job.sample)
-                return Rollout(trajectory=trajectory, grade=grade(self._models, job, trajectory, sandbox))
-        except ReplyError as error:
-            lost = Trajectory(steps=(), ending="outage")
-            return Rollout(trajectory=lost, grade=Grade.lost_to(error))
+    def _roll_out(self, agent: Player, job: Job, key: str) -> Rollout:
+        """Tries again after a loss that may pass."""
+        environment = self._environment_for(job.case)
+        asks_a_model = isinstance(agent, Agent | Router)
+        take = self._store.new_take(key) if self._is_fresh else self._store.take(key)
+        tries, loss = 0, None
+        while True:
+            this_take = replace(job, repeat=f"{job.repeat} {take}") if take else job
+            with self._place_for(agent), self._alone if loss == "machine" else nullcontext():
+                rollout = attempt(self._models, agent, this_take, environment)
+            if not (loss := rollout.grade.loss):
+                return rollout
+            tries += 1
+            # A model has been asked again already, at the step where it gave nothing.
+            is_last = tries > RETRIES.get(loss, 0) or (loss == "empty" and asks_a_model)
+            # Otherwise the replies so far are sound, and the next try gets them free.
+            if loss == "machine" or (is_last and loss in _LED_TO_BY_REPLIES):
+                take = self._store.new_take(key)
+            if is_last:
+                return rollout
+
+    def _place_for(self, agent: Player) -> AbstractContextManager[object]:
+        """Calls to models are limited where they are made. The owner's agent makes none of ours."""
+        return self._outside_agents if isinstance(agent, OutsideAgent) else nullcontext()
 
     def _roles(self, cases: Sequence[Case]) -> list[Role]:
         student: list[Role] = (

@@ -1,5 +1,6 @@
 """What an agent did, and how it was graded."""
 
+from collections.abc import Callable, Sequence
 from datetime import UTC, datetime
 from typing import Any, Literal, Self
 
@@ -7,9 +8,11 @@ from pydantic import AwareDatetime, Field, model_validator
 
 from skillkeeper.errors import Loss, ReplyError
 from skillkeeper.records import Record
+from skillkeeper.redaction import redacted_within
 from skillkeeper.templates import quoted
 
 ANSWER = "answer"
+_TEXTS = ("arguments", "thought", "observation")
 
 Status = Literal["ok", "empty", "error", "invalid"]
 Ending = Literal["answered", "step_limit", "loop", "overfull", "timeout", "outage"]
@@ -48,6 +51,26 @@ class Trajectory(Record):
     @property
     def tool_steps(self) -> tuple[Step, ...]:
         return self.steps[:-1] if self.ending == "answered" else self.steps
+
+    @property
+    def printed(self) -> str:
+        """What its commands said. A file that was read may quote any error."""
+        return "\n".join(step.observation for step in self.tool_steps if step.tool != "read_file")
+
+    def redacted(self, redact: Callable[[str], str]) -> "Trajectory":
+        steps = (
+            step.model_copy(update={name: redacted_within(getattr(step, name), redact) for name in _TEXTS})
+            for step in self.steps
+        )
+        return Trajectory(steps=tuple(steps), ending=self.ending)
+
+
+class LostRunError(ReplyError):
+    """The harness ended an agent's run, after these steps."""
+
+    def __init__(self, cause: str, remedy: str, loss: Loss, steps: Sequence[Step] = ()) -> None:
+        super().__init__(cause, remedy, loss)
+        self.trajectory = Trajectory(steps=tuple(steps), ending="timeout" if loss == "timeout" else "outage")
 
 
 class Grade(Record):

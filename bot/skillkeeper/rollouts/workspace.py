@@ -1,8 +1,9 @@
 """A rollout's own folders: the case's input files, and a copy of the skill."""
 
 import hashlib
+import posixpath
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -10,75 +11,84 @@ from pathlib import Path
 from skillkeeper.environments.environment import BARE, Environment
 from skillkeeper.environments.reach import ancestors
 from skillkeeper.errors import ReplyError
-from skillkeeper.processes.sandbox import REPOSITORY, SKILL_DIR, Sandbox
+from skillkeeper.processes.sandbox import REPOSITORY, SKILL_DIR, WORKSPACE, Sandbox
+from skillkeeper.processes.sandbox.terms import TMP
+from skillkeeper.redaction import redacted
+from skillkeeper.rollouts.files import MAX_GRADED_BYTES, File, Listing
 from skillkeeper.skills.cases import Case
 from skillkeeper.skills.layout import prefix_of
 from skillkeeper.skills.skill import Skill, write_files
 
-MAX_GRADED_BYTES = 16 << 20
-
 # What clients replace with the skill's folder when they load SKILL.md.
 _FOLDER_PLACEHOLDERS = ("${CLAUDE_SKILL_DIR}", "{baseDir}")
 _PLUGIN_PLACEHOLDER = "${CLAUDE_PLUGIN_ROOT}"
-_STARS_INSIDE_A_NAME = re.compile(r"(?<=[^/])\*{2,}|\*{2,}(?=[^/]|$)|\*{3,}")
 
 
 @dataclass(frozen=True)
 class Workspace(Sandbox):
     """A sandbox that remembers what was in it before the agent started."""
 
-    at_start: Mapping[Path, bytes] = field(default_factory=dict)
+    at_start: Mapping[Path, object] = field(default_factory=dict)
     environment: Environment = BARE
 
-    def files(self, glob: str = "**/*") -> list[Path]:
-        """The agent may have left a link to a file of ours; such a file is not in the workspace."""
-        matches = {self.workspace / glob, *self.workspace.glob(_STARS_INSIDE_A_NAME.sub("*", glob))}
-        inside = self.workspace.resolve()
-        return sorted(file for file in matches if file.is_file() and file.resolve().is_relative_to(inside))
+    def files(self, glob: str = "**/*") -> list[File]:
+        return self._listing().files(glob)
 
-    def created(self, glob: str = "**/*") -> list[Path]:
-        return [file for file in self.files(glob) if file not in self.at_start and not self._is_gits(file)]
+    def created(self, glob: str = "**/*") -> list[File]:
+        return [file for file in self._outside_git(glob) if self.workspace / file.name not in self.at_start]
 
-    def files_written(self, first: Sequence[str] = ()) -> Iterator[tuple[str, str]]:
-        """Names and texts. The judge is shown only so many, so those that match `first` lead."""
-        for file in dict.fromkeys(file for glob in (*first, "**/*") for file in self.files(glob)):
-            if not self._is_gits(file) and self.at_start.get(file) != _fingerprint(file):
-                yield file.relative_to(self.workspace).as_posix(), _as_text(content_of(file))
+    def written(self, glob: str = "**/*") -> list[File]:
+        """New or changed."""
+        return [file for file in self._outside_git(glob) if not self.is_untouched(file)]
 
-    def _is_gits(self, file: Path) -> bool:
-        return ".git" in file.relative_to(self.workspace).parts
+    def is_untouched(self, file: File) -> bool:
+        before = self.at_start.get(self.workspace / file.name)
+        return before is not None and before == _fingerprint(file)
+
+    def unreadable_names(self) -> set[str]:
+        return {entry.name for entry in self._listing().entries if entry.missing_modes}
+
+    def make_links_relative(self) -> None:
+        """For an agent outside the sandbox, whose absolute links would lead nowhere inside it."""
+        listing = self._listing()
+        for link in listing.entries:
+            if (seen := listing.as_seen(link.target)) != link.target:
+                path = Path(*(each.name for each in link.lineage))
+                with suppress(OSError):  # in a folder that cannot be written to
+                    path.unlink()
+                    path.symlink_to(posixpath.relpath(seen, listing.as_seen(str(path.parent))))
+
+    def _listing(self) -> Listing:
+        return Listing({WORKSPACE: self.workspace} | ({TMP: self.tmp} if self.tmp else {}))
+
+    def _outside_git(self, glob: str) -> list[File]:
+        return [file for file in self.files(glob) if ".git" not in file.name.split("/")]
 
 
 @contextmanager
 def fresh_workspace(skill: Skill, case: Case, environment: Environment = BARE) -> Iterator[Workspace]:
     with environment.sandbox(skill) as empty:
-        sandbox = Workspace(empty.workspace, empty.skill, empty.mounts, environment=environment)
+        sandbox = Workspace(**vars(empty), environment=environment)
         write_files(sandbox.workspace, case.files)
         for number, command in enumerate(case.setup, start=1):
             _set_up(sandbox, command, f"Set-up command {number} of case {case.id}")
-        yield replace(sandbox, at_start={file: _fingerprint(file) for file in sandbox.files()})
+        given = {sandbox.workspace / file.name: _fingerprint(file) for file in sandbox.files()}
+        yield replace(sandbox, at_start=given)
 
 
 def _set_up(sandbox: Sandbox, command: str, label: str) -> None:
     done = sandbox.shell(command)
     if done.status != 0:
         ending = "ran out of time" if done.status is None else f"exited with status {done.status}"
-        last = (done.output + done.errors).strip().rpartition("\n")[2][:300] or "it printed nothing"
+        last = redacted(done.output + done.errors).strip().rpartition("\n")[2][:300] or "it printed nothing"
         raise ReplyError(f"{label} {ending}: {last}.", "It must work in a sandbox with no network.", "setup")
 
 
-def content_of(file: Path) -> bytes:
-    with suppress(PermissionError), file.open("rb") as opened:
-        return opened.read(MAX_GRADED_BYTES)
-    return b""
-
-
-def _fingerprint(file: Path) -> bytes:
-    return hashlib.sha256(content_of(file)).digest()
-
-
-def _as_text(content: bytes) -> str:
-    return f"[{len(content)} bytes, not text]" if b"\0" in content else content.decode(errors="replace")
+def _fingerprint(file: File) -> object:
+    if file.size > MAX_GRADED_BYTES:
+        return file.size, file.entry.stat.st_mtime_ns  # it may be a terabyte of holes
+    with file.open() as opened:
+        return hashlib.sha256(opened.read()).digest()
 
 
 def as_loaded(skill: Skill, sandbox: Sandbox | None = None) -> str:

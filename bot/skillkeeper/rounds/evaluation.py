@@ -3,15 +3,20 @@
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from datetime import datetime
 from difflib import SequenceMatcher
 from statistics import fmean
+from typing import Literal
 
-from skillkeeper.errors import BudgetError, OutsideError, SkillError
+from skillkeeper.errors import BudgetError, Loss, OutsideError, SkillError
 from skillkeeper.gate.measure import LEVEL, measure
 from skillkeeper.gate.paired.compare import MIN_CASES
 from skillkeeper.gate.paired.draws import Terms
 from skillkeeper.gate.paired.trial import MAX_UNSCORED
+from skillkeeper.rollouts.job import Job
 from skillkeeper.rollouts.routing import trigger_cases
+from skillkeeper.rollouts.runner import Runner
+from skillkeeper.rollouts.trajectory import Outcome, Rollout
 from skillkeeper.rounds.run import Run
 from skillkeeper.skills.cases import Case, Side, on_side, uses
 from skillkeeper.skills.discovery import SkillFolder
@@ -29,6 +34,19 @@ class CaseResult:
     split: Side
     score: float | None
     unmet: tuple[str, ...]
+    outcome: Outcome
+    loss: Loss | None
+    cached: bool
+    made_at: datetime
+
+
+@dataclass(frozen=True)
+class LostRollout:
+    id: str
+    """The case's."""
+    version: Literal["current", "earlier"]
+    loss: Loss
+    cause: str
 
 
 @dataclass(frozen=True)
@@ -39,6 +57,11 @@ class Evaluation:
     trigger_score: float | None = None
     verdict: Verdict | None = None
     rollouts: int = 0
+    cached: int = 0
+    """How many of the rollouts rest on replies from an earlier run."""
+    oldest: datetime | None = None
+    """When the oldest of those was made."""
+    lost: tuple[LostRollout, ...] = ()
     note: str = ""
     cases: tuple[CaseResult, ...] = ()
     measurement: Measurement | None = None
@@ -55,6 +78,7 @@ class Evaluator:
     """The skills of the revision to compare with."""
     held_out_only: bool = False
     cases_from_earlier: bool = False
+    fresh: bool = False
 
     def require_models(self, folders: Sequence[SkillFolder]) -> None:
         """A role that only the last skill needs is missed before the first is run."""
@@ -68,7 +92,6 @@ class Evaluator:
         with suppress(SkillError):  # its result will name the fault
             if left_out := omissions(folder):
                 self.run.say(left_out)
-        self.run.use_environment_of(folder)
         result = self._with_its_student(folder)
         further = self.run.others if result.rollouts else ()
         others = tuple(replace(self, run=other)._with_its_student(folder) for other in further)
@@ -89,14 +112,19 @@ class Evaluator:
         )
         if self.run.models.any_down:
             return replace(result, note="Not started, as a model is down.", exit_status=3)
-        start = self.run.runner.rollouts
+        made: list[tuple[Job, Rollout]] = []
+        runner = self.run.runner.for_skill(
+            lambda: self.run.environments.of(folder), fresh=self.fresh, seen=lambda *pair: made.append(pair)
+        )
         try:
-            result = self._evaluated(folder, result)
+            result = self._evaluated(runner, folder, result)
         except (SkillError, OutsideError, BudgetError) as error:
             result = replace(result, note=str(error), exit_status=error.exit_status)
-        return replace(result, rollouts=self.run.runner.rollouts - start)
+        old = [rollout.made_at for _, rollout in made if _is_cached_score(runner, rollout)]
+        result = replace(result, rollouts=runner.rollouts, cached=len(old), oldest=min(old, default=None))
+        return replace(result, lost=_losses(folder, made))
 
-    def _evaluated(self, folder: SkillFolder, result: Evaluation) -> Evaluation:
+    def _evaluated(self, runner: Runner, folder: SkillFolder, result: Evaluation) -> Evaluation:
         config = self.run.config
         # An agent command alone cannot be asked which skill it would load.
         can_route = config.models.student or not config.agent.command
@@ -113,14 +141,15 @@ class Evaluator:
             lacks = f"It has no {'held-out ' * self.held_out_only}cases in {EVAL_FILE}"
             return replace(result, note=f"{lacks}; `skillkeeper draft` writes some.")
         if self.earlier is None:
-            return self._scored(result, skill, (*tasks, *queries))
+            return self._scored(runner, result, skill, (*tasks, *queries))
         try:
             if before is None:
                 raise SkillError("there is no such skill.", "")
             base = before.load()
         except SkillError as error:
-            note = f"Nothing to compare with. In that revision: {error.cause}"
-            return replace(self._scored(result, skill, (*tasks, *queries)), note=note)
+            result = self._scored(runner, result, skill, (*tasks, *queries))
+            note = f"Nothing to compare with. In that revision: {error.cause} {result.note}"
+            return replace(result, note=note.rstrip())
         if base.digest == skill.digest:
             return replace(result, note="The two versions are identical.")
         redescribed = base.document.description != skill.document.description
@@ -128,7 +157,9 @@ class Evaluator:
             tasks if base.content != skill.content or not queries else (),
             queries if redescribed else (),
         )
-        return self._compared(result, base, skill, [kind for kind in wanted if kind] or [tasks or queries])
+        return self._compared(
+            runner, result, base, skill, [kind for kind in wanted if kind] or [tasks or queries]
+        )
 
     def _earlier_version(self, skill: Skill) -> SkillFolder | None:
         """The one in the same folder or, after a move, the vanished one that is most like it."""
@@ -145,38 +176,27 @@ class Evaluator:
         )
         return best if best and likeness(best) >= 0.5 else None
 
-    def _scored(self, result: Evaluation, skill: Skill, cases: Sequence[Case]) -> Evaluation:
-        self.run.runner.probe(cases)
+    def _scored(self, runner: Runner, result: Evaluation, skill: Skill, cases: Sequence[Case]) -> Evaluation:
+        runner.probe(cases)
         self.run.say(f"{skill.name}: running {len(cases)} cases")
-        graded = list(
-            zip(cases, (each.grade for each in self.run.runner.first_pass(skill, cases)), strict=True)
+        rollouts = runner.run([Job(skill, case) for case in cases])
+        results = [(case, _result_of(runner, case, each)) for case, each in zip(cases, rollouts, strict=True)]
+        tasks, queries = ([each for case, each in results if case.is_query == kind] for kind in (False, True))
+        result = replace(result, score=_mean(tasks), trigger_score=_mean(queries), cases=(*tasks, *queries))
+        if not (lost := [case for case, each in results if each.outcome == "lost"]):
+            return result
+        is_much = any(kind and _mean(kind) is None for kind in (tasks, queries))
+        note = f"{len(lost)} of {len(cases)} could not be scored."
+        if len(lost) == len(cases):
+            note = f"No case could be scored. {rollouts[0].grade.unmet[0]}"
+        return replace(
+            result,
+            note=note,
+            exit_status=3 if is_much or any(case.critical for case in lost) else 0,
         )
-
-        def mean(of_queries: bool) -> float | None:
-            scores = [
-                each.score for case, each in graded if case.is_query == of_queries and each.score is not None
-            ]
-            return fmean(scores) if scores else None
-
-        results = tuple(
-            CaseResult(
-                case.id,
-                case.side,
-                each.score,
-                _in_words(case) if case.is_query and each.failed else each.unmet,
-            )
-            for case, each in graded
-        )
-        result = replace(result, score=mean(False), trigger_score=mean(True), cases=results)
-        if unscored := sum(each.score is None for each in results):
-            status = 3 if unscored > MAX_UNSCORED * len(results) else 0
-            return replace(
-                result, note=f"{unscored} of {len(results)} could not be scored.", exit_status=status
-            )
-        return result
 
     def _compared(
-        self, result: Evaluation, base: Skill, skill: Skill, kinds: Sequence[Sequence[Case]]
+        self, runner: Runner, result: Evaluation, base: Skill, skill: Skill, kinds: Sequence[Sequence[Case]]
     ) -> Evaluation:
         """When both the description and the content changed, the two tests share the level."""
         enough, few = (
@@ -184,21 +204,21 @@ class Evaluator:
             [e for e in kinds if len(e) < MIN_CASES],
         )
         if few:
-            result = self._scored(result, skill, [case for cases in few for case in cases])
+            result = self._scored(runner, result, skill, [case for cases in few for case in cases])
             kind = "trigger queries" if few[0][0].is_query else "cases"
-            result = replace(result, note=f"A comparison takes {MIN_CASES - len(few[0])} more {kind}.")
+            note = f"A comparison takes {MIN_CASES - len(few[0])} more {kind}. {result.note}"
+            result = replace(result, note=note.rstrip())
         if not enough:
             return result
         measurements = []
         for cases in enough:
-            self.run.runner.probe(cases)
+            runner.probe(cases)
             self.run.say(f"{skill.name}: comparing on {len(cases)} cases")
             terms = Terms(level=LEVEL / len(enough), seek_harm=True)
-            measurements.append(each := measure(self.run.runner, base, skill, cases, terms))
+            measurements.append(each := measure(runner, base, skill, cases, terms))
+            score = None if each.finding == "unscored" else each.after
             result = (
-                replace(result, trigger_score=each.after)
-                if cases[0].is_query
-                else replace(result, score=each.after)
+                replace(result, trigger_score=score) if cases[0].is_query else replace(result, score=score)
             )
         told = min(
             measurements,
@@ -210,8 +230,37 @@ class Evaluator:
         is_critical = any(case.critical and case.id in told.broken for cases in enough for case in cases)
         verdict = "worse" if is_critical else told.verdict
         note = told.reason if self.held_out_only else told.reason.replace("held-out ", "")
-        status = 3 if told.finding == "unscored" else int(verdict == "worse")
+        is_unscored = result.exit_status or any(each.finding == "unscored" for each in measurements)
+        status = 1 if verdict == "worse" else 3 if is_unscored else 0
         return replace(result, verdict=verdict, note=note, measurement=told, exit_status=status)
+
+
+def _result_of(runner: Runner, case: Case, rollout: Rollout) -> CaseResult:
+    grade, cached = rollout.grade, _is_cached_score(runner, rollout)
+    unmet = _in_words(case) if case.is_query and grade.failed else grade.unmet
+    return CaseResult(
+        case.id, case.side, grade.score, unmet, rollout.outcome, grade.loss, cached, rollout.made_at
+    )
+
+
+def _is_cached_score(runner: Runner, rollout: Rollout) -> bool:
+    return rollout.outcome != "lost" and runner.is_from_the_cache(rollout)
+
+
+def _mean(results: Sequence[CaseResult]) -> float | None:
+    """None if much was lost: the hardest cases are the likeliest to be, so the rest would flatter."""
+    scores = [each.score for each in results if each.score is not None]
+    return fmean(scores) if scores and len(results) - len(scores) <= MAX_UNSCORED * len(results) else None
+
+
+def _losses(folder: SkillFolder, made: Sequence[tuple[Job, Rollout]]) -> tuple[LostRollout, ...]:
+    lost = [(job, each.grade.loss, each.grade.unmet[0]) for job, each in made if each.grade.loss]
+    current = folder.load().digest if lost else ""
+    told = (
+        LostRollout(job.case.id, "current" if job.skill.digest == current else "earlier", loss, cause)
+        for job, loss, cause in lost
+    )
+    return tuple(sorted(told, key=lambda each: (each.id, each.version, each.cause)))
 
 
 def _in_words(query: Case) -> tuple[str]:

@@ -13,7 +13,7 @@ from skillkeeper.records import Record
 from skillkeeper.rollouts.agent import Agent, Coaching
 from skillkeeper.rollouts.job import Job
 from skillkeeper.rollouts.runner import Runner
-from skillkeeper.rollouts.trajectory import Rollout, Step
+from skillkeeper.rollouts.trajectory import Grade, Rollout, Step
 from skillkeeper.skills.cases import Case
 from skillkeeper.state.proposal import Deviation
 from skillkeeper.templates import prompt
@@ -61,10 +61,11 @@ class Teacher:
     def recover(
         self, evidence: Evidence, case: Case, failed: Rollout, deviation: Deviation
     ) -> Recovery | None:
-        """Only a continuation that passes the grader is kept."""
+        """Only a continuation that passes the grader is kept. None means that every fair try failed."""
         settings, steps = self.config.teacher, failed.trajectory.steps
         prefix, failed_suffix = steps[: deviation.step], steps[deviation.step :]
         to_avoid = failed_suffix if settings.sees_failed_run else ()
+        lost_hints: list[ReplyError] = []
 
         def hint_after(taken: Sequence[Step]) -> str:
             # After a step that worked and was new, a reflector has nothing to say: asking only costs a call.
@@ -72,18 +73,32 @@ class Teacher:
                 step.action for step in failed_suffix
             )
             wanted = self.config.stages.reflector and is_astray
-            return self._reflect(case, failed_suffix, taken, len(prefix)) if wanted else ""
+            try:
+                return self._reflect(case, failed_suffix, taken, len(prefix)) if wanted else ""
+            except ReplyError as error:
+                lost_hints.append(error)
+                return ""
+
+        def lost_if_unaided(continued: Rollout) -> Rollout:
+            """It may pass without its hint, but a failure without one says nothing."""
+            if lost_hints and continued.grade.failed:
+                return continued.model_copy(update={"grade": Grade.lost_to(lost_hints[0])})
+            return continued
 
         coaching = Coaching(prefix, to_avoid, evidence.references, hint_after)
         teacher = Agent(self.models, "teacher", settings.max_steps, self.runner.toolbox, coaching)
         key = (self.config.models, settings, self.config.stages, evidence.references, prefix, to_avoid)
+        lost: list[Grade] = []
         for attempt in range(settings.attempts):
             job = Job(evidence.skill, case, f"teacher {evidence.round_number}.{attempt}")
-            continued = self.runner.run_as(teacher, job, (*key, *self.runner.toolbox.key))
-            if continued.grade.score is None:
-                raise ReplyError("The teacher's run could not be scored.", continued.grade.unmet[0])
+            lost_hints.clear()
+            continued = self.runner.run_as(teacher, job, (*key, *self.runner.toolbox.key), lost_if_unaided)
             if continued.grade.passed:
                 return Recovery(case, failed, deviation, continued.trajectory.steps[deviation.step :])
+            if continued.outcome == "lost":
+                lost.append(continued.grade)
+        if lost and lost[0].loss:
+            raise ReplyError("The teacher's run could not be scored.", lost[0].unmet[0], lost[0].loss)
         return None
 
     def _reflect(self, case: Case, to_avoid: Sequence[Step], taken: Sequence[Step], kept: int) -> str:
@@ -91,7 +106,4 @@ class Teacher:
         asked = prompt(
             "evolvers/pivot/prompts/reflect", task=case.prompt, to_avoid=to_avoid, taken=taken, kept=kept
         )
-        try:
-            return self.models.ask("writer", asked, Hint).hint.strip()
-        except ReplyError:
-            return ""
+        return self.models.ask("writer", asked, Hint).hint.strip()

@@ -3,7 +3,7 @@
 import json
 import re
 import shlex
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -39,7 +39,9 @@ _ENV = {
 # Claude Code runs this file's lines before each command.
 _EXPORTS = "exports.sh"
 _TOKEN = "CLAUDE_CODE_OAUTH_TOKEN"
-_NOT_FOR_USERS = re.compile(rb"(?m)^user-invocable:.*\n")
+_FRONT_MATTER = re.compile(rb"(?s)\A.*?\n---")
+# The one would hide the skill from our command, and the other would file another model's score under ours.
+_OVERRIDES = re.compile(rb"(?m)^(?:user-invocable|model):.*\n")
 
 
 class ClaudeCode(AgentCli):
@@ -84,7 +86,9 @@ class ClaudeCode(AgentCli):
         kit, document = task.scratch.kit, task.skill / "SKILL.md"
         (kit / ".claude-plugin").mkdir()
         (kit / ".claude-plugin/plugin.json").write_text(json.dumps({"name": PLUGIN}))
-        document.write_bytes(_NOT_FOR_USERS.sub(b"", document.read_bytes(), count=1))
+        document.write_bytes(
+            _FRONT_MATTER.sub(lambda top: _OVERRIDES.sub(b"", top[0]), document.read_bytes())
+        )
         flags = (
             *("--tools", "Bash,Read,Write,Edit,Glob,Grep", "--allowedTools", "Bash"),
             *("--permission-mode", "acceptEdits", "--max-turns", str(task.max_steps)),
@@ -94,7 +98,7 @@ class ClaudeCode(AgentCli):
         text = f"/{PLUGIN}:{task.skill.name} {task.prompt}"
         exports = (f"export {name}={shlex.quote(value)}\n" for name, value in task.environment.env.items())
         (task.scratch.root / _EXPORTS).write_text("".join(exports), encoding="utf-8")
-        return self._send(flags, text, task.scratch, task.workspace, task.timeout_s)
+        return self._send(flags, text, task.scratch, task.workspace, task.timeout_s, task.stop_when)
 
     def _sandbox(self, task: Task) -> dict[str, object]:
         """Its sandbox is `srt`, so it takes the rules that ours does on macOS."""
@@ -111,7 +115,15 @@ class ClaudeCode(AgentCli):
             "filesystem": files | {"denyWrite": [*files["denyWrite"], str(task.scratch.kit)]},
         }
 
-    def _send(self, flags: Sequence[str], text: str, scratch: Scratch, cwd: Path, wait_s: float) -> Finished:
+    def _send(
+        self,
+        flags: Sequence[str],
+        text: str,
+        scratch: Scratch,
+        cwd: Path,
+        wait_s: float,
+        stop_when: Callable[[], bool] | None = None,
+    ) -> Finished:
         base = self.spec.api_base
         access = {"ANTHROPIC_BASE_URL": base.rstrip("/").removesuffix("/v1")} if base else passed_on(_TOKEN)
         env = {**_ENV, **passed_on("CLAUDE_CONFIG_DIR"), **access, **self._key_for_endpoint()}
@@ -119,4 +131,6 @@ class ClaudeCode(AgentCli):
             env["CLAUDE_ENV_FILE"] = str(scratch.root / _EXPORTS)
         message = json.dumps({"type": "user", "message": {"role": "user", "content": text}})
         arguments = [*_HEADLESS, *self.model_flags, *flags]
-        return self._launch(arguments, env, scratch, cwd, stdin=f"{message}\n", timeout_s=wait_s)
+        return self._launch(
+            arguments, env, scratch, cwd, stdin=f"{message}\n", timeout_s=wait_s, stop_when=stop_when
+        )

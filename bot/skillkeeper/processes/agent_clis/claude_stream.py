@@ -1,5 +1,6 @@
 """Reading what `claude -p --output-format stream-json` prints."""
 
+import re
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -19,7 +20,14 @@ _FAULTS: dict[str, Fault] = {
     "billing_error": "usage_limit",
     "rate_limit": "rate_limit",
     "model_not_found": "model",
+    "max_output_tokens": "cut_off",
 }
+_STOPS: dict[str, Fault] = {
+    "max_tokens": "cut_off",
+    "refusal": "refused",
+    "model_context_window_exceeded": "too_long",
+}
+_TOO_LONG = re.compile(r"(?i)prompt is too long|context (window|limit)")
 _INPUTS = ("inputTokens", "cacheReadInputTokens", "cacheCreationInputTokens")
 
 
@@ -28,12 +36,13 @@ def read_stream(printed: str, command: str = "") -> Session:
     events = list(events_in(printed))
     result = _last(events, "result")
     is_cut = result.get("subtype") == "error_max_turns"
+    has_failed = not is_cut and bool(result.get("is_error") or result.get("stop_reason") in _STOPS)
     usages = list(result.get("modelUsage", {}).values())
     return Session(
         actions=tuple(_actions(events)),
         answer=result.get("result") or "",
-        ending="step_limit" if is_cut else "answered" if result and not result["is_error"] else None,
-        failure=_failure(events, result) if result.get("is_error") and not is_cut else None,
+        ending="step_limit" if is_cut else "answered" if result and not has_failed else None,
+        failure=_failure(events, result) if has_failed else None,
         loaded_skill=any(_loads(event, command) for event in events),
         input_tokens=sum(usage.get(kind, 0) for usage in usages for kind in _INPUTS),
         output_tokens=sum(usage.get("outputTokens", 0) for usage in usages),
@@ -86,6 +95,8 @@ def _arguments(tool: str, given: dict[str, Any]) -> dict[str, Any]:
 def _failure(events: Sequence[Event], result: Event) -> Failure:
     said = result.get("result") or " ".join(result.get("errors") or ())
     fault = _FAULTS.get(_last(events, "assistant").get("error", ""), "other")
+    if fault == "other":
+        fault = "too_long" if _TOO_LONG.search(said) else _STOPS.get(result.get("stop_reason") or "", fault)
     # A passing 429 has no time at which it resets.
     resets = _last(events, "rate_limit_event").get("rate_limit_info", {})
     is_used_up = fault == "rate_limit" and resets.get("status") == "rejected" and "resetsAt" in resets

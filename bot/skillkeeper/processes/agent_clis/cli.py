@@ -3,7 +3,6 @@
 import os
 import re
 import shutil
-import tempfile
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -15,8 +14,10 @@ from skillkeeper.config import ModelSpec
 from skillkeeper.errors import UsageError
 from skillkeeper.processes.agent_clis.session import Failure, Session
 from skillkeeper.processes.child import Finished, run_child
+from skillkeeper.processes.sandbox.folders import scratch_folder
 from skillkeeper.processes.sandbox.links import Linked
 from skillkeeper.processes.sandbox.terms import MAX_FILE_BYTES
+from skillkeeper.redaction import redacted
 
 MAX_OUTPUT_BYTES = 32 << 20
 MAX_MEMORY_BYTES = 4 << 30
@@ -57,6 +58,7 @@ class Task:
     timeout_s: float
     environment: Linked = field(default_factory=Linked)
     """For the agent's commands only. On the CLI's own PATH, a package could run outside the sandbox."""
+    stop_when: Callable[[], bool] = lambda: False
 
 
 class AgentCli(ABC):
@@ -132,8 +134,8 @@ class AgentCli(ABC):
 @contextmanager
 def scratch_folders() -> Iterator[Scratch]:
     # A short name: sockets are made in here, and their paths are limited to about 100 bytes.
-    with tempfile.TemporaryDirectory(prefix="sk-", ignore_cleanup_errors=True) as folder:
-        scratch = Scratch(Path(folder).resolve())
+    with scratch_folder("sk-") as folder:
+        scratch = Scratch(folder.resolve())
         scratch.tmp.mkdir()
         scratch.kit.mkdir()
         yield scratch
@@ -158,4 +160,4 @@ def concluded(session: Session, done: Finished) -> Session:
 
 
 def last_words(done: Finished) -> str:
-    return " ".join(done.errors.split())[-300:].rstrip(".") or "it printed no error"
+    return " ".join(redacted(done.errors).split())[-300:].rstrip(".") or "it printed no error"

@@ -79,7 +79,7 @@ class Codex(AgentCli):
         def is_over_limit() -> bool:
             """Codex has no limit of its own. What cannot be read now is reported when the run ends."""
             with suppress(LookupError, TypeError, AttributeError):
-                return len(read().actions) > task.max_steps
+                return task.stop_when() or len(read().actions) > task.max_steps
             return False
 
         # A mention by path loads that file, whichever other skills have its name.

@@ -19,6 +19,9 @@ from skillkeeper.processes.agent_clis.session import (
 )
 
 _FAULTS: dict[Fault, str] = {
+    "too_long": r"context window|context_length_exceeded",
+    "cut_off": r"reason: max_output_tokens",
+    "refused": r"reason: content_filter|flagged|invalid_prompt",
     "usage_limit": r"usage limit|quota exceeded|out of credits",
     "login": r"status:? 401|(log|sign) in again",
     "rate_limit": r"status:? 429|rate limit",

@@ -9,7 +9,7 @@ from typing import Any, Literal
 from skillkeeper.records import without_surrogates
 
 Event = dict[str, Any]
-Fault = Literal["login", "usage_limit", "rate_limit", "model", "other"]
+Fault = Literal["login", "usage_limit", "rate_limit", "model", "too_long", "refused", "cut_off", "other"]
 
 
 @dataclass(frozen=True)

@@ -6,10 +6,12 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Protocol
 
-from skillkeeper.errors import UsageError
+from skillkeeper.errors import ReplyError, UsageError
 from skillkeeper.processes.child import Finished
 from skillkeeper.processes.sandbox import bubblewrap, srt
+from skillkeeper.processes.sandbox.room import Room
 from skillkeeper.processes.sandbox.terms import (
+    KILLED,
     MAX_OUTPUT_BYTES,
     REPOSITORY,
     SKILL_DIR,
@@ -38,12 +40,31 @@ class Sandbox:
     workspace: Path
     skill: Path
     mounts: Mounts = field(default_factory=Mounts)
+    tmp: Path | None = None
+    room: Room = field(default_factory=Room, compare=False)
 
     def run(
         self, *command: str, stdin: str = "", timeout_s: float = TIMEOUT_S, max_bytes: int = MAX_OUTPUT_BYTES
     ) -> Finished:
-        order = Order(self.workspace, self.skill, command, stdin, timeout_s, max_bytes, self.mounts)
-        return _backend().run(order)
+        """Raises ReplyError if the sandbox or the disk failed, which is not the command's doing."""
+        limits, room = (timeout_s, max_bytes), self.room
+        order = Order(
+            self.workspace, self.skill, command, stdin, *limits, self.mounts, self.tmp, room.must_stop
+        )
+        done = Finished(KILLED, "", "")
+        try:
+            with room.in_use():
+                done = _backend().run(order)
+        except ReplyError:
+            if not room.is_overfull:
+                room.require_disk()
+                raise
+        if room.is_overfull:
+            return Finished(
+                KILLED, done.output, f"{done.errors}\n[stopped: the workspace is over {room.limit}]"
+            )
+        room.require_disk(done.output + done.errors)
+        return done
 
     def shell(self, script: str) -> Finished:
         """With its errors in its output. It goes on stdin, since it can be longer than an argument may be."""

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
 
-from skillkeeper.errors import UsageError
+from skillkeeper.errors import ReplyError, UsageError
 from skillkeeper.processes.child import Finished, run_child
 from skillkeeper.processes.sandbox.terms import (
     ENV,
@@ -17,42 +17,68 @@ from skillkeeper.processes.sandbox.terms import (
     MAX_PROCESSES,
     SKILL_DIR,
     SYSTEM,
+    TMP,
     WORKSPACE,
     Order,
 )
+from skillkeeper.redaction import redacted
 
 
 def run(order: Order) -> Finished:
     jail = [
-        *(_bubblewrap(), "--unshare-all", "--die-with-parent", "--new-session", "--cap-drop", "ALL"),
+        *("--unshare-all", "--die-with-parent", "--new-session", "--cap-drop", "ALL"),
         *("--hostname", "sandbox", "--proc", "/proc", "--remount-ro", "/proc", "--dev", "/dev"),
         *("--size", str(MAX_FILE_BYTES), "--tmpfs", "/dev/shm", "--remount-ro", "/dev"),
-        *("--size", str(MAX_FILE_BYTES), "--tmpfs", "/tmp", *_programs()),
+        *(*_tmp(order), *_programs()),
         *(*_mounted(order), "--bind", str(order.workspace), WORKSPACE),
         *("--remount-ro", "/", "--chdir", WORKSPACE),
     ]
     limits = [f"--data={MAX_MEMORY_BYTES}", f"--fsize={MAX_FILE_BYTES}", f"--nproc={MAX_PROCESSES}"]
     # By its full name, since a package could put another on PATH.
     prlimit = shutil.which("prlimit", path=ENV["PATH"]) or "prlimit"
-    # bwrap itself gets the clean environment: with --clearenv, ours would stay in /proc/1/environ.
-    return run_child(
-        [*jail, prlimit, *limits, "--core=0", "--", *order.command],
-        env=ENV | order.mounts.env(ENV["PATH"]),
-        stdin=order.stdin,
-        timeout_s=order.timeout_s,
-        max_bytes=order.max_bytes,
-    )
+    with tempfile.NamedTemporaryFile(prefix="skillkeeper-") as report:
+        reporting = ["/bin/sh", "-c", 'exec "$@" 9>"$0"', report.name, _bubblewrap(), "--json-status-fd", "9"]
+        # bwrap itself gets the clean environment: with --clearenv, ours would stay in /proc/1/environ.
+        done = run_child(
+            [*reporting, *jail, prlimit, *limits, "--core=0", "--", *order.command],
+            cwd=Path("/"),
+            env=ENV | order.mounts.env(ENV["PATH"]),
+            stdin=order.stdin,
+            timeout_s=order.timeout_s,
+            max_bytes=order.max_bytes,
+            stop_when=order.stop_when,
+        )
+        # Its own failures have status 1, as a command's do. It reports the exit only of one that ran.
+        if done.status is not None and b"exit-code" not in report.read():
+            said = redacted(done.errors).strip()[-300:].rstrip(".") or f"status {done.status}"
+            raise ReplyError(
+                f"The sandbox failed: {said}.", "Check the machine's memory and limits.", "machine"
+            )
+    return done
 
 
 def probe() -> None:
-    with tempfile.TemporaryDirectory() as folder:
-        tried = run(Order(Path(folder), Path(folder), ("bash", "-c", "true")))
-    if tried.status != 0:
+    try:
+        with tempfile.TemporaryDirectory() as folder:
+            tried = run(Order(Path(folder), Path(folder), ("bash", "-c", "true")))
+        fault = "" if tried.status == 0 else tried.errors.strip() or f"status {tried.status}"
+    except (ReplyError, OSError) as error:
+        fault = getattr(error, "cause", str(error)).removeprefix("The sandbox failed: ").rstrip(".")
+    if fault:
         raise UsageError(
-            f"The sandbox does not start: {tried.errors.strip()}.",
+            f"The sandbox does not start: {fault}.",
             "It needs bubblewrap 0.8 or later and user namespaces; on Ubuntu 24.04, run "
             "`sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0`.",
         )
+
+
+def _tmp(order: Order) -> Iterator[str]:
+    small = ("--size", str(MAX_FILE_BYTES), "--tmpfs")
+    yield from ("--bind", str(order.tmp), TMP) if order.tmp else (*small, TMP)
+    # bwrap makes the folders that it mounts on, and would follow a link that an earlier command put there.
+    lent = (*order.mounts.in_place, Path(sys.base_prefix, "bin"))
+    for name in sorted({path.parts[2] for path in lent if Path(TMP) in path.parent.parents}):
+        yield from (*small, f"{TMP}/{name}")
 
 
 def _mounted(order: Order) -> Iterator[str]:

@@ -6,17 +6,18 @@ import re
 import shlex
 import shutil
 import sys
-import tempfile
 from dataclasses import replace
 from pathlib import Path
 
 from skillkeeper.errors import ReplyError, UsageError
 from skillkeeper.processes.child import Finished, both_ends, run_child
 from skillkeeper.processes.sandbox.aliases import with_aliases, with_real_paths
+from skillkeeper.processes.sandbox.folders import scratch_folder
 from skillkeeper.processes.sandbox.links import link_beside
 from skillkeeper.processes.sandbox.srt_settings import settings
 from skillkeeper.processes.sandbox.terms import (
     ENV,
+    KILLED,
     LENT_PROGRAMS,
     MAX_FILE_BYTES,
     SKILL_DIR,
@@ -25,9 +26,9 @@ from skillkeeper.processes.sandbox.terms import (
 )
 from skillkeeper.processes.sandbox.trial import faults_of
 from skillkeeper.processes.sandbox.watchdog import Watchdog
+from skillkeeper.redaction import redacted
 
 INSTALL = "Install it with `npm install -g @anthropic-ai/sandbox-runtime@0.0.78`."
-_KILLED = 137
 
 
 class _Scratch:
@@ -35,9 +36,9 @@ class _Scratch:
 
     def __init__(self, root: Path, order: Order) -> None:
         self.root, self.settings, self.leader = root, root / "settings.json", root / "leader"
-        self.programs, self.tmp, self.marks = root / "bin", root / "tmp", root / "marks"
+        self.programs, self.tmp, self.marks = root / "bin", order.tmp or root / "tmp", root / "marks"
         for folder in (self.programs, self.tmp, self.marks):
-            folder.mkdir()
+            folder.mkdir(exist_ok=True)
         self.leader.touch()
         self.path = f"{self.programs}:/opt/homebrew/bin:/usr/local/bin:/usr/bin:/bin"
         self.linked = link_beside(order.workspace, order.mounts, self.path)
@@ -47,14 +48,15 @@ class _Scratch:
 
 
 def run(order: Order) -> Finished:
-    order = replace(order, workspace=_plain(order.workspace), skill=_plain(order.skill))
-    with tempfile.TemporaryDirectory(prefix="srt-", ignore_cleanup_errors=True) as folder:
-        scratch = _Scratch(_plain(Path(folder)), order)
+    tmp = order.tmp and _plain(order.tmp)
+    order = replace(order, workspace=_plain(order.workspace), skill=_plain(order.skill), tmp=tmp)
+    with scratch_folder("srt-") as folder:
+        scratch = _Scratch(_plain(folder), order)
         watchdog = Watchdog(scratch.leader)
         with watchdog.watching():
             done = _launch(order, scratch)
         if watchdog.complaint:
-            done = Finished(_KILLED, done.output, f"{done.errors}\n[stopped: {watchdog.complaint}]")
+            done = Finished(KILLED, done.output, f"{done.errors}\n[stopped: {watchdog.complaint}]")
         else:
             done = replace(done, status=_status(done, scratch))
     aliases = _aliases(order, scratch)
@@ -84,9 +86,10 @@ def _launch(order: Order, scratch: _Scratch) -> Finished:
             # Not the workspace: below its own folder, srt forbids writing .git/config and the like.
             cwd=scratch.programs,
             env={"PATH": path, "HOME": str(scratch.tmp), "TMPDIR": str(scratch.root)},
-            stdin=with_real_paths(order.stdin, order.workspace, order.skill),
+            stdin=with_real_paths(order.stdin, order.workspace, order.skill, order.tmp),
             timeout_s=order.timeout_s,
             max_bytes=order.max_bytes,
+            stop_when=order.stop_when,
         ).status
         return Finished(status, both_ends(output, order.max_bytes), both_ends(errors, order.max_bytes))
 
@@ -109,7 +112,7 @@ def _script(order: Order, scratch: _Scratch) -> str:
         "CLAUDE_SKILL_DIR": order.skill,
     }
     words = [f"{name}={value}" for name, value in env.items()]
-    words += [with_real_paths(word, order.workspace, order.skill) for word in order.command]
+    words += [with_real_paths(word, order.workspace, order.skill, order.tmp) for word in order.command]
     return (
         f"ulimit -c 0 -f {MAX_FILE_BYTES >> 10} && cd {order.workspace} && : > {scratch.marks}/started &&\n"
         f"/usr/bin/env -i {shlex.join(words)} && : > {scratch.marks}/succeeded\n"
@@ -120,10 +123,10 @@ def _status(done: Finished, scratch: _Scratch) -> int | None:
     """srt exits with 1 when it fails itself, and with 0 when a signal ends the command."""
     if done.status is None:
         return None
-    if not os.path.lexists(scratch.marks / "started"):
-        said = done.errors.strip()[-300:].rstrip(".") or f"exit status {done.status}"
-        raise ReplyError(f"`srt` did not run the command: {said}.", INSTALL)
-    return done.status or (0 if os.path.lexists(scratch.marks / "succeeded") else _KILLED)
+    if done.status < 0 or not os.path.lexists(scratch.marks / "started"):
+        said = redacted(done.errors).strip()[-300:].rstrip(".") or f"exit status {done.status}"
+        raise ReplyError(f"`srt` did not run the command: {said}.", INSTALL, "machine")
+    return done.status or (0 if os.path.lexists(scratch.marks / "succeeded") else KILLED)
 
 
 def _aliases(order: Order, scratch: _Scratch) -> dict[Path, str]:

@@ -1,10 +1,11 @@
 """What a command gets from every kind of sandbox: its folders, environment and limits."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
 WORKSPACE = "/workspace"
+TMP = "/tmp"
 SKILL_DIR = "/skill"
 REPOSITORY = "/repository"
 LENT_PROGRAMS = "/opt/bin"
@@ -13,6 +14,7 @@ MAX_OUTPUT_BYTES = 16_000
 MAX_MEMORY_BYTES = 2 << 30
 MAX_FILE_BYTES = 256 << 20
 MAX_PROCESSES = 256
+KILLED = 137
 
 # Not all of /usr or /etc: checkouts live in /usr/src, and credentials in /etc.
 SYSTEM = (
@@ -22,7 +24,7 @@ SYSTEM = (
 )
 ENV = {
     "PATH": f"/usr/local/bin:/usr/bin:/bin:{LENT_PROGRAMS}",
-    "HOME": "/tmp",
+    "HOME": TMP,
     "LANG": "C.UTF-8",
     "TZ": "UTC",
     "CLAUDE_SKILL_DIR": SKILL_DIR,
@@ -68,3 +70,6 @@ class Order:
     timeout_s: float = TIMEOUT_S
     max_bytes: int = MAX_OUTPUT_BYTES
     mounts: Mounts = field(default_factory=Mounts)
+    tmp: Path | None = None
+    """What it knows as /tmp. Without it, it gets a folder that ends with it."""
+    stop_when: Callable[[], bool] | None = None
