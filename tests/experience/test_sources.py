@@ -3,7 +3,10 @@ import zipfile
 
 import pytest
 
+from skillkeeper.errors import OutsideError
 from skillkeeper.experience.sources.archives import ArchiveError, unpacked
+from skillkeeper.experience.sources.opening import open_source
+from skillkeeper.git.repository import Repository
 from support.clawhub import ClawHub, zipped
 from support.repos import Repo, skill_md
 from support.world import add_history, asked
@@ -48,6 +51,20 @@ def version(*lines):
 def test_the_ways_to_name_a_repository(cli, bank, elsewhere, source, skills):
     assert cli("mine", source.format(url=elsewhere.path.as_uri())).status == 0
     assert skills_in(bank) == skills
+
+
+def test_an_address_is_read_at_the_branch_that_it_names(elsewhere, repo):
+    elsewhere.git("checkout", "-qb", "next/units")
+    tip = elsewhere.commit({"skills/areas/notes.md": "An acre is not a hectare.\n"})
+    elsewhere.git("checkout", "-q", "main")
+
+    def commits(page):
+        source = open_source(f"{elsewhere.path.as_uri()}{page}", repo.path, Repository(repo.path))
+        return {update.commit for update in source.updates}
+
+    assert tip in commits("/tree/next/units/skills/areas") & commits("/tree/next/units") - commits("")
+    with pytest.raises(OutsideError, match="gone"):
+        commits("/tree/gone/skills/areas")
 
 
 def test_a_source_is_kept_and_updated(cli, bank, elsewhere, tmp_path):

@@ -8,7 +8,7 @@ from datetime import datetime
 from pathlib import Path, PurePosixPath
 from urllib.parse import unquote
 
-from skillkeeper.errors import UsageError
+from skillkeeper.errors import OutsideError, UsageError
 from skillkeeper.experience.sources.archives import ArchiveError
 from skillkeeper.experience.sources.clawhub import ClawHubSkill, WithheldError
 from skillkeeper.experience.sources.source import Source, newest_of_each_first
@@ -19,7 +19,7 @@ from skillkeeper.history.diffs import distillable
 from skillkeeper.history.updates import read_history
 
 _CLAWHUB = re.compile(r"clawhub:(?:@?(?P<owner>\w[\w.-]*)/)?(?P<slug>\w[\w.-]*)")
-_GIT_URL = re.compile(r"(?P<url>(?:\w+://|[\w.-]+@[\w.-]+:).+?)(?:/(?:tree|blob)/[^/]+/(?P<path>.+))?/?")
+_GIT_URL = re.compile(r"(?P<url>(?:\w+://|[\w.-]+@[\w.-]+:).+?)(?:/(?:tree|blob)/(?P<page>.+?))?/?")
 _ON_GITHUB = re.compile(r"(?:github\.com/)?(?P<repo>\w[\w-]*/[\w.-]+)(?:/(?P<path>.*))?")
 
 
@@ -29,7 +29,7 @@ def open_source(given: str, cwd: Path, home: Repository) -> Source:
     if found := _CLAWHUB.fullmatch(given):
         return _on_clawhub(ClawHubSkill(found["slug"], found["owner"]))
     if found := _GIT_URL.fullmatch(given):
-        return _at_url(found["url"], unquote(found["path"] or ""))
+        return _on_page(found["url"], unquote(found["page"] or "HEAD"))
     if (found := _ON_GITHUB.fullmatch(given)) and not (cwd / given.partition("/")[0]).is_dir():
         return _on_github(found["repo"], found["path"] or "")
     raise UsageError(
@@ -48,9 +48,20 @@ def _on_github(repo: str, path: str) -> Source:
     return _at_url(f"{os.environ.get('GITHUB_SERVER_URL') or 'https://github.com'}/{repo}", path)
 
 
-def _at_url(url: str, path: str) -> Source:
+def _on_page(url: str, page: str) -> Source:
+    """`page` is a branch and a path. A branch's name may hold slashes, so only the server can part them."""
+    parts, failures = page.split("/"), []
+    for cut in range(1, len(parts) + 1):
+        try:
+            return _at_url(url, "/".join(parts[cut:]), "/".join(parts[:cut]))
+        except OutsideError as error:
+            failures.append(error)
+    raise failures[0]
+
+
+def _at_url(url: str, path: str, ref: str = "HEAD") -> Source:
     address = address_in(url)
-    return _source(fetched_mirror(url), path, address.url if address else PurePosixPath(url).name)
+    return _source(fetched_mirror(url, ref), path, address.url if address else PurePosixPath(url).name)
 
 
 def _on_clawhub(skill: ClawHubSkill) -> Source:
