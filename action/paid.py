@@ -21,12 +21,13 @@ from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 
 from skillkeeper.cache import Cache, write_atomically
 from skillkeeper.cache.entries import EXPIRING
+from skillkeeper.cache.limit import ENTRY_NAME
 
 MAX_BYTES = 1 << 30
 MIN_SECRET_LENGTH = 20  # shorter ones are placeholders such as `none`, or can be guessed
 SALT_BYTES, NONCE_BYTES = 16, 12
 MODEL_KEY = re.compile(r"\w+_API_KEY|ANTHROPIC_AUTH_TOKEN|CLAUDE_CODE_OAUTH_TOKEN|AWS_BEARER_TOKEN_BEDROCK")
-MEMBER = re.compile(rf"({'|'.join(EXPIRING)})/([0-9a-f]{{32}})\.(\d+)")
+MEMBER = re.compile(rf"({'|'.join(EXPIRING)})/({ENTRY_NAME})\.(\d+)")
 
 
 def main(action: str, file: Path) -> None:

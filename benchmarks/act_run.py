@@ -24,7 +24,7 @@ sys.path.append(str(Path(__file__).parents[1] / "tests"))
 from act_runner import ACTION, MERGE_REF, SLUG, Dispatches, Runner, link_tools
 from act_stage import stage
 from skillkeeper.cache import cache_folder
-from support.gitea import running_gitea
+from support.gitea import HOOKED_REFS, running_gitea
 from support.repos import Repo, skill_md
 from support.server import ModelServer, Refusal
 from support.world import BODY, HARM, RULE, World, add_history, config_for, parcel_files
@@ -54,6 +54,7 @@ def main():
 
 
 def play(folder):
+    HOOKED_REFS["pre-receive"] = "grep ' refs/heads/skillkeeper/'"  # so the state branch can be protected too
     world, key = World(), secrets.token_hex(20)
     world.problem += f" {ECHO} {key}."
     with (

@@ -10,7 +10,7 @@ import pytest
 from skillkeeper.cache import Cache, cache_folder
 
 main = runpy.run_path(Path(__file__).parents[2] / "action/paid.py")["main"]
-KEY, ANSWER = "a" * 32, b"The held-out answer is 4242 kg."
+KEY, ANSWER = "a" * 32 + "-take", b"The held-out answer is 4242 kg."
 MADE = datetime.now(UTC).replace(microsecond=0) - timedelta(days=7)
 
 

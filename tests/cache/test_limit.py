@@ -46,7 +46,7 @@ def test_what_was_used_longest_ago_goes_first_and_what_was_paid_for_last():
         sealed(f"environments/installed/{A}", 3),
         read,
         entry("replies", A, 8),
-        entry("rollouts", A, 7),
+        entry("rollouts", f"{A}-take", 7),
     ]
     for gone in range(len(order) + 1):
         limit.trim((len(order) - gone + 0.5) * SIZE)

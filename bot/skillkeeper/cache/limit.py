@@ -17,12 +17,14 @@ from skillkeeper.errors import UsageError
 DEFAULT_MB = 10_000
 ABANDONED_AFTER_S = 86_400
 KEY = "[0-9a-f]{32}"
+ENTRY_NAME = f"{KEY}(?:-[a-z]+)?"
 
 _PAID = (*EXPIRING, "unrecorded-audits")
 _ENTRIES = (*_PAID, "audits", "history", "clawhub", "environments/resolved")
 # Nothing else is counted or removed. `imported` is left out, as it cannot be rebuilt.
 _NAMES_BY_PART = {
-    **dict.fromkeys((*_ENTRIES, "sources", "environments/installed", "environments/programs"), KEY),
+    **dict.fromkeys(_ENTRIES, ENTRY_NAME),
+    **dict.fromkeys(("sources", "environments/installed", "environments/programs"), KEY),
     "environments": "interpreters",
     "embeddings": rf"{KEY}\.sqlite",
     "reports": r"[0-9a-f]{12}\.html",
