@@ -4,14 +4,21 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from skillkeeper.cases.remarks import for_proposers
 from skillkeeper.cases.sifting import _could_be_alike
+from skillkeeper.cases.stock import Stock
 from skillkeeper.gate.leaks import copies_from_cases
 from skillkeeper.history.diffs import _fitted
 from skillkeeper.history.hunks import Hunk
 from skillkeeper.skills.cases import Assertion, Case
+from skillkeeper.skills.discovery import discover
 from skillkeeper.skills.held_out import LEFT_OUT, without_held_out
 from skillkeeper.skills.skill import Skill
+from skillkeeper.state.feedback import Feedback
+from skillkeeper.state.ledger import Ledger
 from skillkeeper.tokens import characters_within, estimate_tokens
+from support.evals import InMemory
+from support.repos import skill_md
 
 # A grader's sentence, a short answer, and an unrelated rule.
 SAMPLES = {
@@ -136,3 +143,14 @@ def test_each_part_of_a_held_out_case_leaves_a_comment_and_the_rest_stays(quotat
 def test_comments_stay_apart(texts):
     shown = without_held_out(texts, [HELD_OUT], SKILL)
     assert [each == "Fine." for each in shown] == [each == "Fine." for each in texts]
+
+
+@pytest.mark.parametrize("kind", ["comment", "revise", "closed", "pushed"])
+def test_a_ledger_for_proposers_holds_no_held_out_text(kind):
+    evals = json.dumps([{"prompt": HELD_OUT.prompt, "assertions": ["Is right"], "split": "held-out"}])
+    [folder] = discover(InMemory({"s/SKILL.md": skill_md("s"), "s/evals/evals.json": evals}))
+    event = Feedback(skill_id="s", key="1", kind=kind, text=f"It fails on: {HELD_OUT.prompt} Be brief.")
+
+    [remark] = for_proposers(Ledger((), (event,)), Stock(folder, SKILL, ())).remarks
+
+    assert remark.text == f"It fails on: {LEFT_OUT} Be brief."

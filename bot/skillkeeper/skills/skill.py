@@ -12,8 +12,6 @@ from skillkeeper.skills.document import FRONT_MATTER, Document, parse_document
 from skillkeeper.skills.layout import SKILL_FILE
 from skillkeeper.tokens import estimate_tokens
 
-CHARACTERS_PER_TOKEN = 4
-
 
 @dataclass(frozen=True)
 class Skill:
