@@ -44,4 +44,4 @@ def _lines(steps: Sequence[Step], file_texts: Collection[str]) -> Iterator[str]:
             step = step.model_copy(update={"arguments": {**step.arguments, "content": "[as in the file]"}})
         yield f"[{number}] {step.action}"
         if step.observation:
-            yield f"-> {step.observation}"
+            yield f"->\n{step.observation}"
