@@ -10,6 +10,7 @@ from skillkeeper.git.filters import cleaned, lfs_objects
 from skillkeeper.git.repository import Repository
 from skillkeeper.git.snapshots import CommitSnapshot, WorkingSnapshot
 from skillkeeper.skills.discovery import discover
+from skillkeeper.skills.evals.loading import require_checked_out
 from support.repos import skill_md
 
 NOTES = "a/references/notes.md"
@@ -134,9 +135,11 @@ def test_check_and_log_run_no_filter_and_need_no_lfs(repo, cli):
 
     checked, logged = cli("check", "--json"), cli("log")
 
+    assert not (repo.path / ".git/ran").exists()
+    with pytest.raises(SkillError, match="notes.md is a Git LFS pointer"):
+        require_checked_out(*discover(WorkingSnapshot(Repository(repo.path))))
     assert (checked.status, logged.status, checked.skill["cases"]) == (0, 0, 1)
     assert "git lfs pull" in checked.out
-    assert not (repo.path / ".git/ran").exists()
 
 
 @pytest.mark.parametrize("driver", ["r", "git-crypt"])

@@ -28,7 +28,7 @@ def reworded(prompt, chance):
     return chance.choice([f"{prompt}.", f"Please {prompt}", prompt.replace(" ", ", ", 1), f"{prompt[:-1]}s"])
 
 
-@pytest.mark.parametrize("seed", range(40))
+@pytest.mark.parametrize("seed", [*range(40), 72, 1042])
 def test_no_edit_moves_a_case_and_a_twin_joins_its_original(seed):
     chance, split, sides, removed = random.Random(seed), Split(), {}, []
     cases = {

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pygit2
 
-from skillkeeper.errors import OutsideError, SkillError
+from skillkeeper.errors import OutsideError
 from skillkeeper.git.attributes import RULES_FILE, Attributes, is_rules_file
 from skillkeeper.git.checkouts import Untracked, untracked_in
 from skillkeeper.git.files import Snapshot
@@ -88,7 +88,7 @@ class CommitSnapshot(RepositorySnapshot):
 
     def _own_bytes(self, path: str) -> bytes:
         if not self._decrypt and encrypts(driver := self._attributes.of(path).driver):
-            raise SkillError(
+            raise UnfilteredError(
                 f"{path} is encrypted by `{driver}`, and a pull request would quote it in the clear.",
                 "Move it out of the skill, or use `eval` and `audit`, which publish nothing.",
             )

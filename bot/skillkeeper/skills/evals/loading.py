@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
+from skillkeeper.git.filters import UnfilteredError
 from skillkeeper.skills.cases import Case, Side
 from skillkeeper.skills.discovery import SkillFolder
 from skillkeeper.skills.evals.case_folders import read_case_folder
@@ -38,6 +39,15 @@ def load_cases(folder: SkillFolder) -> tuple[Case, ...]:
 
 def load_queries(folder: SkillFolder) -> list[Query]:
     return Evals(folder).queries
+
+
+def require_checked_out(folder: SkillFolder) -> None:
+    """Raises if its evals are here only as git stores them. A fault in the evals themselves can wait."""
+    try:
+        _ = (evals := Evals(folder, with_sides=False)).cases, evals.queries
+    except EvalFileError as error:
+        if isinstance(error.__cause__, UnfilteredError):
+            raise
 
 
 def omissions(folder: SkillFolder) -> str:

@@ -80,8 +80,9 @@ class Split:
                         ((each.numbers != old.numbers, -likeness, not has_id), each.prompt, old.prompt)
                     )
         taken = set()
-        for _, prompt, old_prompt in sorted(pairs):
-            if prompt not in found and old_prompt not in taken:
+        for (other_numbers, unlikeness, _), prompt, old_prompt in sorted(pairs):
+            is_near = not other_numbers and -unlikeness >= NEARLY_THE_SAME
+            if prompt not in found and (is_near or old_prompt not in taken):
                 found[prompt] = self.known[old_prompt]
                 taken.add(old_prompt)
         retired = [each for prompt, each in self.known.items() if prompt not in present]
