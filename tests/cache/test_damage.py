@@ -114,7 +114,9 @@ def test_a_mirror_that_was_copied_is_kept(repo, tmp_path):
     assert (fetched_mirror(str(repo.path)).root / "witness").exists()
 
 
-def test_a_source_is_fetched_where_the_cache_cannot_be_written(repo, tmp_path):
+def test_a_source_is_fetched_once_the_cache_can_no_longer_be_written(repo, tmp_path):
     repo.commit({"a.md": "Text.\n"})
+    fetched_mirror(str(repo.path))
+    shutil.rmtree(tmp_path / "cache")
     (tmp_path / "cache").touch()
     assert fetched_mirror(str(repo.path)).git("show", "HEAD:a.md") == b"Text.\n"

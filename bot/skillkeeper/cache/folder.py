@@ -14,7 +14,8 @@ PARTIAL = ".skillkeeper-partial-"
 SIGN = ".skillkeeper"
 """In a folder that we made for another program to fill."""
 
-_places: dict[Path, Path] = {}
+_TRIAL_BYTES = 1 << 16
+_stand_ins: dict[Path, Path] = {}
 _choosing = threading.Lock()
 
 
@@ -23,13 +24,12 @@ def cache_folder() -> Path:
 
 
 def writable(part: str) -> Path:
-    """That part of the cache or, if it is full or read-only, a folder that lasts as long as the process."""
+    """That part of the cache or, once it is full or read-only, a folder that lasts as long as the process."""
     wanted = cache_folder().resolve() / part
     with _choosing:
-        if wanted not in _places:
-            _places[wanted] = wanted if _takes_files(wanted) else _temporary()
-        _places[wanted].mkdir(parents=True, exist_ok=True)
-        return _places[wanted]
+        if wanted not in _stand_ins and not _takes_files(wanted):
+            _stand_ins[wanted] = _temporary()
+        return _stand_ins.get(wanted, wanted)
 
 
 def write_atomically(path: Path, content: bytes) -> None:
@@ -63,7 +63,7 @@ def _takes_files(folder: Path) -> bool:
     with suppress(OSError):
         folder.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryFile(dir=folder, prefix=PARTIAL) as trial:
-            trial.write(b".")
+            trial.write(bytes(_TRIAL_BYTES))
         return True
     return False
 

@@ -38,9 +38,10 @@ def root_folder() -> Path:
 
 def downloads_folder() -> Path:
     """The installers' own caches. They are apart, as they are not worth carrying to another runner."""
+    folder = writable("downloads")
     for installer in ("uv", "npm"):
-        _lend(writable("downloads") / installer)
-    return writable("downloads")
+        _lend(folder / installer)
+    return folder
 
 
 def interpreters_folder() -> Path:
