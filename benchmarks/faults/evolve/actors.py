@@ -63,6 +63,10 @@ class Actors(World):
     def _judge(self, text: str) -> dict:
         """Only report.txt says "Net weight", so the judge must be shown that file."""
         weight = re.search(r"gives the weight as (\d+ kg)", text)[1]
-        holds = f"Net weight {weight}" in text
-        evidence = f"Net weight {weight}" if holds else "The report does not say so."
-        return {"rulings": [{"number": 1, "evidence": evidence, "holds": holds}]}
+        report = re.search(r"Net weight (\d+ kg)", text)
+        if not report and "`open`" in text:
+            return {"open": ["report.txt"], "rulings": []}
+        ruling = {"number": 1, "evidence": report[0] if report else "There is no report."}
+        return {
+            "rulings": [ruling | {"holds": bool(report) and report[1] == weight, "settled": bool(report)}]
+        }

@@ -13,8 +13,6 @@ import numpy as np
 
 import skillkeeper
 
-WAITS_SHORTENED_BY = 200
-_WAITING_MODULES = ("skillkeeper.models.endpoint", "skillkeeper.models.outages")
 _NEW_MOUNTS, _NEW_USERS, _ALL_PRIVATE, _CAPABILITIES_V3 = 0x20000, 0x10000000, 0x44000, 0x20080522
 _libc = ctypes.CDLL(None, use_errno=True)
 
@@ -26,13 +24,6 @@ def import_the_product() -> None:
             importlib.import_module(module.name)
     for lazily_loaded in ("transformers.utils.logging", "huggingface_hub.file_download", "openai.resources"):
         importlib.import_module(lazily_loaded)
-
-
-def shorten_waits() -> None:
-    for module in map(importlib.import_module, _WAITING_MODULES):
-        for name, value in vars(module).items():
-            if name.endswith("_S"):
-                setattr(module, name, value / WAITS_SHORTENED_BY)
 
 
 def stand_in_for_the_embedder() -> None:

@@ -95,5 +95,4 @@ class Run:
         if "full disk" in self._trouble.habits.values():
             machine.mount_small_disk(home / "tmp", SMALL_DISK_MB)
         machine.give_up_privileges()
-        machine.shorten_waits()
         machine.stand_in_for_the_embedder()

@@ -18,7 +18,7 @@ from .plans import Plan, Trouble
 from .provider import USD_PER_MILLION, Bill, Provider
 from .runs import Run
 
-MAX_TOKENS = 1000
+MAX_TOKENS, PATIENCE_S = 1000, 3
 TIMEOUT_S, TIMEOUT_FOR_STALLS_S = 30, 2
 
 
@@ -104,6 +104,7 @@ class _Player:
             *("stages.audit = false", "stages.experience = false", "draft.enabled = false"),
             *(f"budget.{cap} = {limit}" for cap, limit in caps.items()),
             *(f'models.{role} = {{ name = "openai/{role}", {settings} }}' for role in ("student", "teacher")),
+            f"models.patience_s = {PATIENCE_S}",
             f'models.embedder = "{self._home}"',
         )
         return "\n".join(lines)
