@@ -103,3 +103,16 @@ def test_no_page_or_template_names_a_model_that_is_being_retired():
     endings = {name: facts_of(ModelSpec(name=name)).get("deprecation_date") for name in names}
     assert "claude-sonnet-5" in endings
     assert {name: end for name, end in endings.items() if end} == {}
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"name": "codex", "reasoning_effort": "low"},
+        {"name": "local/small", "api_key_env": "KEY"},
+        {"name": CHAT, "context_tokens": 9000},
+    ],
+)
+def test_a_setting_that_would_do_nothing_is_refused(settings):
+    with pytest.raises(ValueError, match="effect"):
+        ModelSpec(**settings)

@@ -149,6 +149,12 @@ def test_a_closed_port_is_unreachable_and_a_bad_address_is_the_users():
         HostedBackend(ModelSpec(name=CHAT, api_base=address))
 
 
+def test_a_setting_that_the_model_lacks_is_named_before_anything_is_sent(provider):
+    with pytest.raises(UsageError, match="reasoning_effort") as raised:
+        provider.answer("ok", "openai/gpt-4o", reasoning_effort="low")
+    assert ("drop_params" in str(raised.value), provider.requests) == (False, [])
+
+
 @pytest.mark.parametrize("value", ["", " \n"])
 def test_an_empty_secret_is_called_empty(provider, monkeypatch, value):
     monkeypatch.setenv("ANTHROPIC_API_KEY", value)

@@ -53,6 +53,7 @@ class Failure:
     """The error whole, with its codes and details."""
     headers: Mapping[str, str] = field(default_factory=dict)
     may_be_billed: bool = False
+    unreachable: bool = False
 
 
 def failure_in(exchange: Exchange) -> Failure | None:
@@ -66,12 +67,22 @@ def failure_in(exchange: Exchange) -> Failure | None:
         return Failure(_status_of(inner, text), _message(inner) or text, text, exchange.headers, was_begun)
     if status and (error or not exchange.response.choices):
         return Failure(502, "its reply could not be read", may_be_billed=True)
-    if not error:
-        return None
-    said = re.sub(r"^(?:[\w.]+(?:Error|Exception)(?::| -) )+", "", str(error)).partition("Traceback")[0]
+    return _litellms_own(error) if error else None
+
+
+def _litellms_own(error: Exception) -> Failure:
+    """It stopped before it sent anything, or used a client of its own."""
+    said = re.sub(r"^(?:[\w.]+(?:Error|Exception)(?::| -) )+", "", str(error))
+    said = re.split(r"Traceback|To drop ", said)[0]  # The rest is for those who program with it.
     status = 404 if isinstance(error, litellm.UnsupportedParamsError) else getattr(error, "status_code", 400)
-    headers = getattr(error, "litellm_response_headers", None) or {}
-    return Failure(status if status >= 300 else 502, said, said, headers, isinstance(error, litellm.Timeout))
+    return Failure(
+        status if status >= 300 else 502,
+        said,
+        said,
+        getattr(error, "litellm_response_headers", None) or {},
+        may_be_billed=isinstance(error, litellm.Timeout),
+        unreachable=isinstance(error, litellm.APIConnectionError),
+    )
 
 
 def explained(failure: Failure, name: str, key: Key) -> Exception:
@@ -90,7 +101,7 @@ def explained(failure: Failure, name: str, key: Key) -> Exception:
         return ReplyError(f"A request is too long for `{name}`: {said}.", SHORTEN, "too_long")
     is_servers_fault = status >= 498 and not _FORMAT.search(text)  # Some give a 500 for what they lack.
     if is_servers_fault or status in _TRANSIENT_STATUSES or "overloaded" in text:
-        return TransientError(said, wait, failure.may_be_billed, status)
+        return TransientError(said, wait, failure.may_be_billed, status, failure.unreachable)
     if _FILTERED.search(text):
         return ReplyError(f"The provider's filter stopped `{name}`: {said}.", "Reword the case.", "refused")
     if status in (401, 403) or _BAD_KEY.search(text):
