@@ -5,9 +5,8 @@ import os
 import signal
 import sys
 import threading
-from contextlib import suppress
 from pathlib import Path
-from typing import NoReturn
+from typing import NoReturn, TextIO
 
 import click
 
@@ -45,16 +44,24 @@ class _Boundary(click.Group):
         except KeyboardInterrupt:
             _end(INTERRUPTED, "Stopped. Run it again to go on: what was paid for is kept.")
         except BrokenPipeError:
-            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or the last flush fails too
+            _silence(sys.stdout)
             sys.exit(PIPE_CLOSED)
         except OSError as error:
             _end(3, f"error: {error}. Fix that and run again; finished work is kept.")
 
 
 def _end(status: int, message: str) -> NoReturn:
-    with suppress(OSError):  # the terminal may be gone
+    try:
         tell(message)
+    except OSError:  # the terminal is gone
+        _silence(sys.stdout, sys.stderr)
     sys.exit(status)
+
+
+def _silence(*streams: TextIO) -> None:
+    """Or the last flush fails too."""
+    for stream in streams:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
 
 
 @click.group(
