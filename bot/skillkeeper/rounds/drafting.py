@@ -120,7 +120,9 @@ class Order:
     def _settings(self) -> str:
         models = self.run.config.models
         specs = [spec for spec in (models.student, models.of("writer")) if spec]
-        chosen = [spec.model_dump(exclude_defaults=True, exclude={"timeout_s"}) for spec in specs]
+        chosen = [
+            spec.model_dump(exclude_defaults=True, exclude={"timeout_s", "api_key_env"}) for spec in specs
+        ]
         return digest(chosen, self.run.config.draft.cases)
 
     def _described(self, other: SkillFolder) -> tuple[str, str] | None:

@@ -77,7 +77,9 @@ def subject_of(
         # Defaults are left out, so that a release that adds a setting does not make every skill due.
         # The audit bears on a round only through the skill's text.
         [
-            part.model_dump(exclude_defaults=True, exclude={"references", "timeout_s", "audit"})
+            part.model_dump(
+                exclude_defaults=True, exclude={"references", "timeout_s", "api_key_env", "audit"}
+            )
             for part in (*specs.values(), config.agent, config.teacher, config.stages)
         ],
         references,
