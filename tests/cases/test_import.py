@@ -131,6 +131,17 @@ def test_with_no_model_it_counts_and_keeps_redacted_evidence_outside_git(repo, c
     assert re.search(r"parcels +2 +6 +0 +2 +2 +1\n", cli("import", "--unattended").out)
 
 
+def test_other_projects_are_kept_only_when_their_logs_are_named(repo, cli, home):
+    repo.commit(parcel_files())
+    log(home, "a", cwd=str(repo.path / "skills"))
+    theirs = log(home, "b", "Weigh the client's parcel.", cwd=f"{repo.path}-client")
+
+    found = cli("import", "--json").json
+    [kept] = Shelf(Repository(repo.path), "parcels").episodes()
+    assert (found["total"]["episodes"], found["elsewhere"], "client" in kept.task) == (2, 1, False)
+    assert cli("import", str(theirs), "--json").json["total"]["new"] == 1
+
+
 def test_a_copy_of_a_transcript_adds_nothing(repo, cli, home):
     repo.commit(parcel_files())
     (path := log(home, "a")).with_name("resumed.jsonl").write_text(path.read_text().replace('"a"', '"b"'))

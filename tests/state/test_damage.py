@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from skillkeeper.git.repository import Repository
+from skillkeeper.records import digest
 from skillkeeper.state.audits import Audit
 from skillkeeper.state.rounds import Round
 from skillkeeper.state.spend import Spend
@@ -46,6 +47,16 @@ def test_a_name_is_restored_without_the_variable(repo, capsys, value):
 def test_an_edit_is_restored_from_the_variable(repo, monkeypatch):
     monkeypatch.setenv("TOKENIZER", EDIT)
     assert damaged(repo, EDIT)["ledger"] == [ROUND]
+
+
+@pytest.mark.parametrize("value", ["uptime-report", EDIT])
+def test_a_mark_that_the_prose_already_had_stays(repo, monkeypatch, value):
+    monkeypatch.setenv("TOKENIZER", value)
+    record = ROUND.model_copy(update={"diff": ROUND.diff.replace(value, "<TOKENIZER>"), "reason": value})
+    text = record.model_dump_json(indent=1).replace(value, "<TOKENIZER>")
+    repo.commit({f"{record.folder}/{digest(record)[:16]}.json": text})
+    repo.git("branch", STATE_BRANCH)
+    assert State(Repository(repo.path), "origin").read("ledger", Round) == [record]
 
 
 def test_what_cannot_be_restored_is_skipped_with_one_notice(repo, capsys):

@@ -15,6 +15,7 @@ from skillkeeper.errors import OutsideError
 from skillkeeper.models.client import Models
 from skillkeeper.models.structured import Sentences
 from skillkeeper.records import Record
+from skillkeeper.redaction import redacted
 from skillkeeper.skills.layout import SKILL_FILE
 from skillkeeper.state.findings import Finding, Harm, Passage
 from skillkeeper.templates import redacted_prompt, shortened
@@ -119,5 +120,5 @@ def _last_change(target: Target, passage: Passage) -> str:
     with suppress(OutsideError, KeyError):
         blame = target.repository.git("blame", "--porcelain", "--no-textconv", "-w", "-L", lines, "--", path)
         facts = dict(re.findall(r"(?m)^(author-time|summary) (.*)", blame.decode(errors="replace")))
-        return f"{_dated(facts['author-time'])}, {facts['summary'][:200]}"
+        return f"{_dated(facts['author-time'])}, {redacted(facts['summary'])[:200]}"
     return "not known"

@@ -70,8 +70,9 @@ class _Import(Approvals):
 
         skills = own_skills(self.repository, self.config)
         names = {Path(each.path).name: name for name, each in skills.items() if each.path != "."}
+        only_here = not paths  # what was done in other projects is sent to no model unasked
         files = transcripts_in(paths := paths or usual_folders())
-        found = gather(self.repository, files, names | {name: name for name in skills}, unattended)
+        found = gather(self.repository, files, names | {name: name for name in skills}, unattended, only_here)
         if not found.formats:
             raise UsageError(
                 f"No transcript was found in {', '.join(map(str, paths))}. {skipped_text(found)}".strip(),

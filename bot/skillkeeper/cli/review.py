@@ -37,10 +37,12 @@ def review(
 
     called = invocation(as_json)
     repository = Repository(called.folder)
-    if pull:
-        Site.connect(repository, Config().forge, base=None)  # for the history, and the month's spend
+    # For the history, and the month's spend.
+    site = Site.connect(repository, Config().forge, base=None) if pull else None
     if not (commit := repository.commit_of(base)):
         raise UsageError(f"`{base}` is not a commit here.", "Name a branch, tag or commit, or fetch it.")
+    if site:
+        site.remote.fetch_lfs_objects(commit)
     found, earlier = (discover(CommitSnapshot(repository, each)) for each in (repository.head(), commit))
     with checkout_of(repository, commit) as root:
         config = Config.load(root)
@@ -52,6 +54,8 @@ def review(
         with running(
             repository, config, Setting(results and called.folder / results, agent_root=root)
         ) as run:
+            if site:
+                run.state.bound_for(site.remote, pushes=False)
             audited = faults_brought_in(run, changed, earlier) if config.stages.audit and not keyless else {}
             evaluator = Evaluator(run, found, earlier, cases_from_earlier=True)
             measured = [None if keyless else evaluator.evaluate(folder) for folder in changed]

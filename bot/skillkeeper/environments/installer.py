@@ -14,7 +14,7 @@ from typing import Literal, Protocol
 from skillkeeper.environments.packages import Need, Package, Registry
 from skillkeeper.processes.child import Finished, run_child
 from skillkeeper.records import Record
-from skillkeeper.redaction import without_credentials
+from skillkeeper.redaction import redacted
 
 NO_PYTHON = "could not be found or fetched"
 MIN_FREE_BYTES = 1 << 30
@@ -110,7 +110,7 @@ def unreachable() -> Refusal:
 
 def gist(message: str) -> str:
     """One line, without the addresses, which may be private."""
-    plain = re.sub(r"\w+://[^\s`)]+", "the registry", without_credentials(message))
+    plain = re.sub(r"\w+://[^\s`)]+", "the registry", redacted(message))
     return " ".join(re.sub(r"[×╰─▶│├`]", " ", plain).split())[:240].rstrip(".")
 
 

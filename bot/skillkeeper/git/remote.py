@@ -5,6 +5,7 @@ import re
 import shutil
 import subprocess
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Protocol
 from urllib.parse import urlsplit
@@ -146,6 +147,17 @@ class Remote:
                 name = ref.removeprefix("refs/heads/")
                 raise RefusedError(f"The push of {name} was refused. {error.cause}.", remedy) from error
             raise
+
+    def fetch_lfs_objects(self, commit: str) -> None:
+        """A checkout brings only HEAD's. A file that is still missing is refused later, with a remedy."""
+        if self.repository.setting("filter.lfs.process"):
+            with suppress(OutsideError):
+                self._git("lfs", "fetch", self.name, commit)
+
+    def push_lfs_objects(self, ids: Sequence[str]) -> None:
+        """The pre-push hook that does this may be missing, and knows nothing of commits made by an API."""
+        if ids:
+            self._git("lfs", "push", "--object-id", self.name, *ids)
 
     def park(self, commit: str, expected: str | None) -> None:
         """An empty commit clears what was parked."""

@@ -15,6 +15,7 @@ from skillkeeper.history.records import History, Update
 from skillkeeper.history.reverts import Reverts
 from skillkeeper.history.store import Reading
 from skillkeeper.history.versions import Versions
+from skillkeeper.redaction import redacted
 from skillkeeper.skills.layout import ROOT, SKILL_FILE, component_of, is_eval_file, is_skill_file
 
 LONG_HISTORY, LOOK_EVERY = 1000, 100  # commits
@@ -90,10 +91,16 @@ def _update(commit: Commit, finding: Finding, by_bot: bool) -> Update:
         kind=finding.kind,
         components=tuple(sorted({component_of(path) for path in paths if not is_eval_file(path)})),
         time=commit.time,
-        subject=commit.message.strip().partition("\n")[0][:200],
+        subject=_subject(commit.message),
         moved_from=step.moved_from,
         by_bot=by_bot,
         unread=finding.unread,
         files=tuple(finding.edits) if finding.kind == "substantive" else (),
         swept=finding.swept if finding.kind == "substantive" else (),
     )
+
+
+def _subject(message: str) -> str:
+    """It is redacted where it is sent, by when half a secret could not be recognised."""
+    line = message.strip().partition("\n")[0]
+    return redacted(line)[:200] if len(line) > 200 else line

@@ -7,6 +7,7 @@ from urllib.parse import quote
 from skillkeeper.errors import UsageError
 from skillkeeper.forge.github import Post, PullRequest
 from skillkeeper.git.commits import describe_commit
+from skillkeeper.git.filters import lfs_objects
 from skillkeeper.publish.dashboard import TITLE, DashboardIssue
 from skillkeeper.publish.markers import marker
 from skillkeeper.publish.plan import Plan
@@ -45,6 +46,7 @@ class Propose:
     def apply(self, site: Site) -> Published:
         plan = self.plan
         if self.tip != plan.commit:
+            site.remote.push_lfs_objects(lfs_objects(site.repository, plan.commits))
             site.remote.push(
                 self._signed(site) if self.signed else plan.commit, f"refs/heads/{plan.branch}", self.tip
             )

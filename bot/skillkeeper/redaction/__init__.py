@@ -43,7 +43,7 @@ def without_keys(text: str) -> str:
 
 
 def without_credentials(text: str) -> str:
-    return without_keys(_URL_LOGIN.sub("", text))
+    return _URL_LOGIN.sub("", without_keys(text))
 
 
 def redacted(text: str) -> str:

@@ -17,8 +17,8 @@ _TOKEN_NAME = re.compile(r"(?:TOKEN|SECRET|CREDENTIAL|(?:API|ACCESS|PRIVATE|SECR
 _DOUBTFUL_NAME = re.compile(r"KEYS?(?![A-Z])|(?:^|_)(?:PAT|AUTH|DSN|COOKIE|WEBHOOK)(?![A-Z])")
 _SETTING_NAME = re.compile(
     r"(?:^|_)(?:PATH|FILE|DIR|HOME|NAME|USER(?:NAME)?|HOST|PORT|SOCK|TYPE|MODE|MODEL|REGION|LEVEL"
-    r"|VERSION|FORMAT|LENGTH|LIMIT|TTL|EXPIRY|PREFIX|PROMPT|COMMAND|LAYOUT|ENV|TOKENIZER|TZ|TIMEZONE|LOCALE|LANG(?:UAGE)?)$"
-    r"|(?:PUBLIC|CACHE|SORT|PRIMARY|FOREIGN|PARTITION|ROUTING|CONFIG|HOT|MON)_?KEY"
+    r"|VERSION|FORMAT|LENGTH|LIMIT|TTL|EXPIRY|PREFIX|PROMPT|COMMAND|LAYOUT|ENV|TOKENIZER|TZ|TIMEZONE|LOCALE"
+    r"|LANG(?:UAGE)?)$|(?:PUBLIC|CACHE|SORT|PRIMARY|FOREIGN|PARTITION|ROUTING|CONFIG|HOT|MON)_?KEY"
 )
 _COMMON = re.compile(
     r"true|false|none|null|auto|always|never|required|optional|enabled|disabled|default|empty|unset|0+|12345?"
@@ -26,9 +26,8 @@ _COMMON = re.compile(
     r"|local(?:host)?|development|prod(?:uction)?|staging|postgres(?:ql)?|mysql|redis|mongo|docker|ollama",
     re.IGNORECASE,
 )
-_WORDS = re.compile(
-    r"(?:[A-Z]?[a-z]{1,15}+|[A-Z]{1,15}+|\d{1,4}+)(?:[-_./:, ]++(?:[A-Z]?[a-z]{1,15}+|[A-Z]{1,15}+|v?\d{1,8}+))*+"
-)
+_WORD = r"[A-Z]?[a-z]{1,15}+|[A-Z]{1,15}+"
+_WORDS = re.compile(rf"(?:{_WORD}|\d{{1,4}}+)(?:[-_./:, ]++(?:v?\d{{1,8}}+|{_WORD}))*+")
 _SETTING = re.compile(
     r"\d{4}-\d\d-\d\d[\dT :.+Z-]*|[\d.,]{1,11}|[\w.+-]+@[\w-]+\.[a-z.]+"
     r"|(?:~|\.{0,2})/[A-Z.]?[a-z_-]+(?:/[\w.@ -]{1,24})*/?"
@@ -98,10 +97,12 @@ def _secret_parts(name: str, value: str, is_passed: bool) -> Iterator[str]:
     elif (is_token := _TOKEN_NAME.search(name)) or _DOUBTFUL_NAME.search(name) or is_passed:
         # A URL, a JSON document or a key file may be printed in parts.
         yield from _RANDOM_RUN.findall(value) if re.search(r"://|\s", value) else ()
+        if "://" in value:
+            return
         if _WORDS.fullmatch(value):
             if (is_token and is_passed) or ((is_token or is_passed) and len(value) >= SHORTEST_PHRASE):
                 yield value
-        elif "://" not in value and (is_token or is_passed or " " not in value):
+        elif is_token or is_passed or " " not in value:
             yield value
 
 

@@ -10,15 +10,16 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import cache
-from itertools import islice, product
+from functools import cache, lru_cache
+from itertools import chain, combinations, islice, product
 from typing import Any, TypeVar
 
 from skillkeeper.records import Record, digest
 from skillkeeper.state.branch import StateBranch
 from skillkeeper.state.guard import TEXT_FIELDS, guarded
 
-MOST_GUESSES = 2000
+MOST_GUESSES = 1200
+SHORTEST_REPLACED = 12
 
 _MARK = re.compile(r"<(\w*(?:KEY|TOKEN|SECRET|PASSWORD|CREDENTIAL)\w*)>", re.IGNORECASE)
 _STRING = re.compile(r'"((?:[^"\\]|\\.)*+)"')
@@ -52,14 +53,20 @@ class Mender:
         if re.search(r'"(?:commit|head)": "\w*<', text):
             words += self.branch.recent_commits()
         guesses = {name: _fitting(name, text, words) for name in _names_in(text)}
-        options = (
-            dict.fromkeys([self._proved.get(name), os.environ.get(name), None, *fitting])
+        options = [
+            dict.fromkeys(filter(None, (self._proved.get(name), os.environ.get(name), *fitting)))
             for name, fitting in guesses.items()
-        )
-        for values in islice(product(*options), MOST_GUESSES):
-            chosen = {name: value for name, value in zip(guesses, values, strict=True) if value}
-            if _is_whole(path, whole := _filled(text, chosen)):
-                self._proved |= chosen
+        ]
+        choices = islice(product(*([*each, None] for each in options)), MOST_GUESSES)
+        chosen = [{n: value for n, value in zip(guesses, each, strict=True) if value} for each in choices]
+        # Some of its prose had the mark by rights, from when it was redacted as it entered.
+        prose = sorted({name for name, line in _lines(text) if name in TEXT_FIELDS and _names_in(line)})
+        parts = (part for size in range(len(prose), 0, -1) for part in combinations(prose, size))
+        with_parts = product(chosen, islice(parts, MOST_GUESSES))
+        for values, kept in chain(product(chosen, [()]), islice(with_parts, MOST_GUESSES)):
+            whole = "".join(line if name in kept else _filled(line, values) for name, line in _lines(text))
+            if _is_whole(path, whole):
+                self._proved |= values
                 yield whole
         # The commit that added it was made within a moment of the date that is lost.
         dated = _DATE.sub(lambda _: f' "at": "{self.branch.added_at(path)}"', text)
@@ -91,13 +98,25 @@ def _filled(text: str, values: dict[str, str]) -> str:
 def _fitting(name: str, text: str, words: list[str]) -> list[str]:
     """The values with which a string that holds the mark would be one of `words`."""
     around = {each.partition(f"<{name}>")[::2] for each in _STRING.findall(text) if f"<{name}>" in each}
-    fitting = (
-        word[len(start) : len(word) - len(end)]
-        for start, end in sorted(around)
-        for word in words
-        if word.startswith(start) and word.endswith(end)
-    )
-    return [each for each in dict.fromkeys(fitting) if len(each) >= 12]  # shorter ones were never replaced
+    for start, end in sorted(around, key=lambda ends: (-len("".join(ends)), ends)):
+        fitting = (
+            each[len(start) : len(each) - len(end)]
+            for each in words
+            if each.startswith(start) and each.endswith(end)
+        )
+        if found := [each for each in dict.fromkeys(fitting) if len(each) >= SHORTEST_REPLACED]:
+            return found
+    return []
+
+
+@lru_cache(maxsize=1)
+def _lines(text: str) -> list[tuple[str, str]]:
+    """Each with the name of its field. Records are written with a value a line."""
+    lines, name = [], ""
+    for line in text.splitlines(keepends=True):
+        name = found[1] if (found := re.match(r' *"(\w+)": ', line)) else name
+        lines.append((name, line))
+    return lines
 
 
 @cache

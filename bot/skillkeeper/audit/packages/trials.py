@@ -50,7 +50,7 @@ def _run(command: str, sandbox: Sandbox) -> Finished:
 
 
 def _lines(done: Finished) -> list[str]:
-    text = _INSTALLED_AT.sub("", f"{done.output}\n{done.errors}")
+    text = _INSTALLED_AT.sub("", redacted(f"{done.output}\n{done.errors}"))
     return [line for each in text.splitlines() if (line := " ".join(each.strip(" │").split()))]
 
 

@@ -41,15 +41,21 @@ class Gathered:
     skipped: Counter[str] = field(default_factory=Counter)
     unattended: int = 0
     """Episodes of headless and sub-agent runs that were left out."""
+    elsewhere: int = 0
+    """Episodes of other projects that would have been kept, had the user named their files."""
     total: Tally = field(default_factory=Tally)
     by_skill: dict[str, Tally] = field(default_factory=lambda: defaultdict(Tally))
 
 
 def gather(
-    repository: Repository, files: Sequence[Path], names: Mapping[str, str], with_unattended: bool
+    repository: Repository,
+    files: Sequence[Path],
+    names: Mapping[str, str],
+    with_unattended: bool,
+    only_here: bool = False,
 ) -> Gathered:
     """`names` gives the repository's skill for each name that a transcript may call it by."""
-    reader, piles = Reader(), defaultdict[str, _Pile](_Pile)
+    reader, piles = Reader(project=repository.root if only_here else None), defaultdict[str, _Pile](_Pile)
     found = Gathered(len(files), reader.formats, reader.skipped)
     for episode in _once_each(reader, files):
         if episode.unattended and not with_unattended:
@@ -59,7 +65,9 @@ def gather(
         for skill in {names.get(name, name) for name in episode.skills} or {NO_SKILL}:
             found.by_skill[skill].count(episode)
             is_evidence = (skill in names and episode.signs) if skill else episode.calls
-            if is_evidence and episode.task:
+            if is_evidence and episode.task and reader.has_left_project:
+                found.elsewhere += 1
+            elif is_evidence and episode.task:
                 piles[skill].offer(episode, skill)
     _shelve(repository, piles, reader.folders, found)
     return found

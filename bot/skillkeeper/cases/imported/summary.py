@@ -23,6 +23,7 @@ def summary_json(found: Gathered, own: Collection[str]) -> dict[str, Any]:
         "formats": dict(found.formats),
         "skipped": {kind: found.skipped[kind] for kind in _SKIPPED},
         "unattended": found.unattended,
+        "elsewhere": found.elsewhere,
         "total": asdict(found.total),
         "skills": [
             {"name": name, "in_repository": name in own, **asdict(found.by_skill[name])}
@@ -35,12 +36,14 @@ def summary_json(found: Gathered, own: Collection[str]) -> dict[str, Any]:
 def summary_text(found: Gathered, own: Collection[str]) -> str:
     formats = ", ".join(f"{name}: {count}" for name, count in found.formats.most_common())
     left_out = f"Left out {found.unattended:,} headless or sub-agent episodes; --unattended takes them."
+    elsewhere = f"Only counted {found.elsewhere:,} episodes of other projects; name their logs to use them."
     rows = {name + " *" * (name not in own): found.by_skill[name] for name in _ranked(found, own)}
     rows["(no skill)"] = found.by_skill.get(NO_SKILL, Tally())
     width = max(map(len, rows))
     lines = [
         f"Read {found.files:,} files ({formats}). {skipped_text(found)}".strip(),
         left_out * bool(found.unattended),
+        elsewhere * bool(found.elsewhere),
         f"\n{'skill':{width}}  {'  '.join(_COLUMNS)}",
         *(f"{name:{width}}  {_cells(tally)}" for name, tally in rows.items()),
         "* Not this repository's, so only counted." * any(name not in own for name in _ranked(found, own)),

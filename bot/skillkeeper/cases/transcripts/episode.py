@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 
 from skillkeeper.records import Record
+from skillkeeper.redaction import without_keys
 from skillkeeper.rollouts.trajectory import Step
 
 USER, GAP = "user", "steps left out"
@@ -66,7 +67,8 @@ def clipped(text: str, limit: int) -> str:
     """Keeps the start, in whole words: neither the end of a secret nor half of one can be recognised."""
     if len(text) <= limit:
         return text
-    head = text[: limit + 1]
+    # A password can have a space or a comma in it.
+    head = without_keys(text[: 2 * limit])[: limit + 1]
     return head[: max(0, *map(head.rfind, " \n\t,"))] + " [...]"
 
 

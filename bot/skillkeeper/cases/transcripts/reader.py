@@ -2,7 +2,9 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -27,9 +29,13 @@ class Reader:
     skipped: Counter[str] = field(default_factory=Counter)
     folders: set[str] = field(default_factory=set)
     """Where the agents worked, which gives away user names."""
+    project: Path | None = None
+    has_left_project: bool = False
+    """Whether the file being read has so far named a working folder outside `project`."""
 
     def episodes(self, path: Path) -> Iterator[Episode]:
         threads, name = {"": Thread()}, ""
+        self.has_left_project = False
         for event in self._events(path):
             if not isinstance(event, Context):
                 yield from threads[name].take(event)
@@ -48,6 +54,8 @@ class Reader:
         thread.unattended = thread.unattended if context.unattended is None else context.unattended
         if len(self.folders) < MAX_FOLDERS:
             self.folders.add(context.folder[:300])
+        if self.project and context.folder and not _lies_in(context.folder, self.project):
+            self.has_left_project = True
 
     def _events(self, path: Path) -> Iterator[Event]:
         seen: set[str] = set()
@@ -64,6 +72,13 @@ class Reader:
             seen.add(name)
             yield from events
         self.formats.update(seen)
+
+
+@lru_cache(maxsize=MAX_FOLDERS)
+def _lies_in(folder: str, project: Path) -> bool:
+    with suppress(OSError, RuntimeError, ValueError):
+        return Path(folder).is_absolute() and Path(folder).resolve().is_relative_to(project.resolve())
+    return False
 
 
 def _passed(fields: dict[str, Any]) -> bool | None:
