@@ -1,6 +1,7 @@
 """The checks of benchmarks/faults/evolve can fail, and a seed always stands for the same faults."""
 
 import json
+from types import SimpleNamespace
 
 import pytest
 
@@ -41,6 +42,21 @@ def test_a_wrong_score_is_found_in_the_cache(tmp_path):
     wrong, idle = invariants.of_cached_scores(traces.CacheFolder(tmp_path).rollouts())
     assert "held-3, and not 1.0" in wrong
     assert "never did its task" in idle
+
+
+@pytest.mark.parametrize("how", plans.DAMAGES)
+def test_damage_reaches_nothing_that_the_cache_links_to(tmp_path, how):
+    (cache := tmp_path / "cache").mkdir()
+    (outside := tmp_path / "outside").mkdir()
+    (program := outside / "program").write_text('{"score":1}')
+    (cache / "folder").symlink_to(outside)
+    (cache / "link").symlink_to(program)
+    (cache / "twin").hardlink_to(program)
+
+    traces.CacheFolder(cache).damage(how, SimpleNamespace(random=float, randbytes=bytes))
+
+    assert program.read_text() == '{"score":1}'
+    assert how == "deleted" or (cache / "twin").read_text() != program.read_text()
 
 
 @pytest.mark.parametrize("wrong", [{"before": 0.5}, {"after": 0.9}, {"broken": ["held-1"]}])

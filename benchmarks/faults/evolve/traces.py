@@ -51,10 +51,13 @@ class CacheFolder:
             if chance.random() < 0.5:
                 content = _damaged(file.read_bytes(), how, chance)
                 self._damaged.add(content)
-                file.unlink() if how == "deleted" else file.write_bytes(content)
+                file.unlink()  # it may be a hard link to a file outside
+                if how != "deleted":
+                    file.write_bytes(content)
 
     def _files(self) -> list[Path]:
-        return sorted(file for file in self._path.rglob("*") if file.is_file())
+        """The cache links to the machine's own programs, which must never be written through."""
+        return sorted(file for file in self._path.rglob("*") if file.is_file() and not file.is_symlink())
 
 
 def _damaged(content: bytes, how: str, chance: random.Random) -> bytes:
