@@ -1,5 +1,7 @@
 """`signed_commits`, on an emulation of GitHub's git data API."""
 
+from contextlib import closing
+
 from skillkeeper.git.repository import Repository
 from skillkeeper.models.budget import Usage
 from skillkeeper.state.audits import Audit
@@ -73,3 +75,14 @@ def test_records_are_signed_past_unsigned_local_commits_and_another_writer(new_p
     assert ["gpgsig" in git("cat-file", "commit", each) for each in commits] == [True, False, True]
     assert usd_this_month(State(Repository(project.repo.path), "origin")) == 7
     assert result.clone.git("rev-parse", STATE_BRANCH) == commits[0]
+
+
+def test_the_check_before_spending_is_signed_too(new_project, cli, monkeypatch, waits):
+    project = new_project("[forge]\nsigned_commits = true\n")
+    with closing(project.proxy()) as proxy:
+        clone, env = project.runner(proxy)
+        for name, value in env.items():
+            monkeypatch.setenv(name, value)
+        assert [cli("publish", "--check", at=clone.path).status for _ in range(2)] == [0, 0]
+    commits = clone.git("rev-list", f"origin/{STATE_BRANCH}").split()
+    assert ["gpgsig" in clone.git("cat-file", "commit", each) for each in commits] == [True, True]
