@@ -72,11 +72,12 @@ def evolve(
         connection = Connection(repository, config, run.state, pushes) if connects else None
         if connection:
             connection.home.require_head_on_base()
+            run.pushes_to = connection.home.remote if pushes else None
         for outcome in evolve_skills(run, wanted, Schedule(rounds, shorten, dry_run), connection):
             outcomes.append(outcome)
             if not called.json:
                 _show(outcome)
-    report = connection.publish(opens_dashboard=False) if connection and pr and not dry_run else None
+        report = connection.publish(opens_dashboard=False) if connection and pushes else None
     if dry_run and not called.json:
         _show_forecast(outcomes)
     if called.json:

@@ -26,6 +26,7 @@ def publish(results: Path | None, check: bool, as_json: bool) -> None:
     from skillkeeper.publish.publisher import Report
     from skillkeeper.publish.results import take_in
     from skillkeeper.rounds.publishing import Connection
+    from skillkeeper.state.journal import Journal
     from skillkeeper.state.store import State
 
     called = invocation(as_json)
@@ -33,6 +34,7 @@ def publish(results: Path | None, check: bool, as_json: bool) -> None:
     config = Config.load(repository.root)
     state = State(repository, config.forge.remote)
     connection = Connection(repository, config, state)
+    Journal(repository, state).record()
     refused = take_in(called.folder / results, state) if results else []
     if check:
         state.probe(connection.home.remote)
