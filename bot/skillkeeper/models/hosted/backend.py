@@ -28,6 +28,8 @@ from skillkeeper.tokens import estimate_tokens
 _NOTHING: Message = {"role": "assistant", "content": ""}
 # OpenAI's chat API can answer with this 400 when a model thinks until `max_tokens`.
 _OUT_OF_TOKENS = "max_tokens or model output limit was reached"
+# An estimate stands in for a bill, so it must err high.
+_ESTIMATE_MARGIN = 1.5
 _DATA_URL = re.compile(r"data:image/\w+;base64,[\w+/=]+")
 
 
@@ -88,7 +90,8 @@ class HostedBackend:
         sent, received = reported_tokens({"usage": usage.model_dump()})
         # An endpoint that reports no usage must not escape the caps.
         sent = sent or _tokens_in(request.messages, request.tools)
-        received = received or _tokens_in(exchange.response.choices[0].message.model_dump(exclude_none=True))
+        written = exchange.response.choices[0].message.model_dump(exclude_none=True)
+        received = received or min(_tokens_in(written), request.max_tokens)
         ending = exchange.response.choices[0].finish_reason
         return self._metered(exchange, message, sent, received).model_copy(
             update={
@@ -120,4 +123,5 @@ class HostedBackend:
 
 def _tokens_in(*parts: object) -> int:
     """Pictures are left out: their bytes say nothing of their tokens."""
-    return estimate_tokens(_DATA_URL.sub("", json.dumps(parts, ensure_ascii=False, default=str)))
+    text = _DATA_URL.sub("", json.dumps(parts, ensure_ascii=False, default=str))
+    return round(_ESTIMATE_MARGIN * estimate_tokens(text))
