@@ -9,6 +9,9 @@ from urllib.parse import quote, quote_plus
 import pytest
 
 from skillkeeper.config import Config
+from skillkeeper.environments.repository_files import RepositoryFiles
+from skillkeeper.git.repository import Repository
+from skillkeeper.git.snapshots import CommitSnapshot
 from skillkeeper.redaction import redacted, secrets_in, values
 
 KEY = "".join(random.Random(0).choices(string.ascii_letters + string.digits, k=48))
@@ -105,6 +108,13 @@ def test_a_password_that_is_the_projects_name_is_hidden_only_as_a_password(monke
 )
 def test_shapes(text, left):
     assert redacted(text) == (left or text)
+
+
+def test_a_key_in_a_repositorys_file_is_kept_from_agents(repo):
+    head = repo.commit({"deploy.sh": f"login ghp_{KEY} # é\n", "notes.md": "https://a:b@host"})
+    files = RepositoryFiles(CommitSnapshot(Repository(repo.path), head), Config())
+    seen = [(files.folder(markdown=True) / name).read_text() for name in ("deploy.sh", "notes.md")]
+    assert seen == ["login <secret> # é\n", "https://a:b@host"]
 
 
 def test_time_is_linear(monkeypatch):

@@ -17,6 +17,8 @@ from skillkeeper.config import CONFIG_FILE, Config
 from skillkeeper.environments.reach import ancestors
 from skillkeeper.errors import SkillError
 from skillkeeper.git.snapshots import Snapshot
+from skillkeeper.redaction import redacted
+from skillkeeper.skills.checks.secrets import secret_problems
 from skillkeeper.skills.evals.outside import outside_eval_globs
 from skillkeeper.skills.layout import ROOT, TEMPLATE_SUFFIXES, is_eval_file, prefix_of, skill_folders
 from skillkeeper.skills.skill import stays_inside
@@ -105,7 +107,7 @@ class RepositoryFiles:
                     content = self._snapshot.read(path, min(MAX_FILE_BYTES, room))
                     mode = 0o755 if modes[path] & stat.S_IXUSR else 0o644
                     with os.fdopen(os.open(target, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode), "wb") as file:
-                        file.write(content)
+                        file.write(_without_secrets(content, path))
                     room -= len(content)
         # Last, so that nothing is written through one.
         for path in links:
@@ -120,6 +122,13 @@ class RepositoryFiles:
         for skill in skill_folders(modes):
             with suppress(OSError):
                 (folder / skill).mkdir(parents=True, exist_ok=True)
+
+
+def _without_secrets(content: bytes, path: str) -> bytes:
+    """What an agent reads reaches its model. The file stays, as a script may need the rest of it."""
+    if not any(secret_problems(content, path, "error")):
+        return content
+    return redacted(content.decode(errors="surrogateescape")).encode(errors="surrogateescape")
 
 
 def _with_folders_made(
