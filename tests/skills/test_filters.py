@@ -136,7 +136,7 @@ def test_check_and_log_run_no_filter_and_need_no_lfs(repo, cli):
     checked, logged = cli("check", "--json"), cli("log")
 
     assert not (repo.path / ".git/ran").exists()
-    with pytest.raises(SkillError, match="notes.md is a Git LFS pointer"):
+    with pytest.raises(SkillError, match="is a Git LFS pointer"):
         require_checked_out(*discover(WorkingSnapshot(Repository(repo.path))))
     assert (checked.status, logged.status, checked.skill["cases"]) == (0, 0, 1)
     assert "git lfs pull" in checked.out

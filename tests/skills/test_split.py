@@ -164,3 +164,13 @@ def test_a_new_case_cannot_drag_its_twin_across(repo, prompts):
     for cases in (twin + json.loads(evals_file(prompts)), json.loads(evals_file(prompts))[::-1] + twin):
         repo.commit({FILE: json.dumps(cases)})
         assert {each.side for each in evals_in(repo).cases if each.prompt == prompts[0]} == {side}
+
+
+def test_cases_behind_a_link_keep_their_sides(repo, prompts):
+    repo.git("mv", FILE, "a/shared-evals.json")
+    (repo.path / "a/evals").mkdir(exist_ok=True)
+    (repo.path / FILE).symlink_to("../shared-evals.json")
+    repo.commit()
+    for end in ".!":
+        repo.commit({"a/shared-evals.json": evals_file(each + end for each in prompts)})
+    assert sides_in(repo) == by_hash(prompts)

@@ -31,6 +31,7 @@ def _paths(folder: SkillFolder, sources: Sequence[Source], version: Version) -> 
     """Where its evals are or were, in the repository that holds the skill."""
     homes = [prefix_of(folder.path) + name for name in ("evals", "evals.json", QUERY_FILES[1])]
     paths = {*homes, *(each.path for each in sources if not each.path.startswith(f"{homes[0]}/"))}
+    paths |= {target for each in sources if (target := folder.snapshot.target(each.path))}  # through a link
     paths |= _moved_since_commit(folder, sources, version)
     return tuple(sorted(path.removeprefix(version.mount) for path in paths if path.startswith(version.mount)))
 
