@@ -28,7 +28,7 @@ def reworded(prompt, chance):
     return chance.choice([f"{prompt}.", f"Please {prompt}", prompt.replace(" ", ", ", 1), f"{prompt[:-1]}s"])
 
 
-@pytest.mark.parametrize("seed", range(40))
+@pytest.mark.parametrize("seed", [*range(40), 72, 1042])
 def test_no_edit_moves_a_case_and_a_twin_joins_its_original(seed):
     chance, split, sides, removed = random.Random(seed), Split(), {}, []
     cases = {
@@ -164,3 +164,13 @@ def test_a_new_case_cannot_drag_its_twin_across(repo, prompts):
     for cases in (twin + json.loads(evals_file(prompts)), json.loads(evals_file(prompts))[::-1] + twin):
         repo.commit({FILE: json.dumps(cases)})
         assert {each.side for each in evals_in(repo).cases if each.prompt == prompts[0]} == {side}
+
+
+def test_cases_behind_a_link_keep_their_sides(repo, prompts):
+    repo.git("mv", FILE, "a/shared-evals.json")
+    (repo.path / "a/evals").mkdir(exist_ok=True)
+    (repo.path / FILE).symlink_to("../shared-evals.json")
+    repo.commit()
+    for end in ".!":
+        repo.commit({"a/shared-evals.json": evals_file(each + end for each in prompts)})
+    assert sides_in(repo) == by_hash(prompts)
