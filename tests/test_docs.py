@@ -9,7 +9,7 @@ from pydantic import BaseModel
 
 from skillkeeper.cli.app import main
 from skillkeeper.config import Config, ModelSpec
-from skillkeeper.rounds.outcome import REMEDIES
+from skillkeeper.evolve.outcome import REMEDIES
 
 ROOT = Path(__file__).parents[1]
 

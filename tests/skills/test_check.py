@@ -6,7 +6,7 @@ import pytest
 
 from skillkeeper.git.repository import Repository
 from skillkeeper.git.snapshots import CommitSnapshot, WorkingSnapshot
-from skillkeeper.rounds.demo import template_folder
+from skillkeeper.commands.demo import template_folder
 from skillkeeper.skills.discovery import discover
 from support.repos import skill_md
 

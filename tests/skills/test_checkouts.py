@@ -6,7 +6,7 @@ from skillkeeper.errors import SkillError
 from skillkeeper.git.repository import Repository
 from skillkeeper.git.snapshots import CommitSnapshot, WorkingSnapshot
 from skillkeeper.history.updates import read_history
-from skillkeeper.rounds.places import places_in
+from skillkeeper.project.places import places_in
 from skillkeeper.skills.discovery import discover
 from support.repos import Repo, skill_md
 

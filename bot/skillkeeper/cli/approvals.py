@@ -54,7 +54,7 @@ class Approvals:
 
     def _rule(self, suggestion: "Suggestion", approved: bool) -> None:
         from skillkeeper.cases.imported.suggestions import Inbox
-        from skillkeeper.rounds.importing import approve
+        from skillkeeper.commands.import_ import approve
 
         try:
             if approved:

@@ -10,7 +10,7 @@ from skillkeeper.cli.invocation import invocation, json_flag, show, show_json, s
 from skillkeeper.errors import SkillError
 
 if TYPE_CHECKING:
-    from skillkeeper.rounds.auditees import Audited
+    from skillkeeper.audit.auditees import Audited
     from skillkeeper.state.findings import Finding
 
 
@@ -24,8 +24,8 @@ def audit(skills: tuple[str, ...], keyless: bool, as_json: bool) -> None:
     from skillkeeper.config import Config
     from skillkeeper.git.repository import Repository
     from skillkeeper.git.snapshots import WorkingSnapshot
-    from skillkeeper.rounds.auditees import auditees_among
-    from skillkeeper.rounds.auditing import ROLES, audit_unrecorded
+    from skillkeeper.audit.auditees import auditees_among
+    from skillkeeper.audit.auditing import ROLES, audit_unrecorded
     from skillkeeper.skills.discovery import choose, discover
 
     called = invocation(as_json)

@@ -14,8 +14,8 @@ def decline(skills: tuple[str, ...], why: str, drafts: bool, as_json: bool) -> N
     from skillkeeper.git.repository import Repository
     from skillkeeper.git.snapshots import CommitSnapshot
     from skillkeeper.history.updates import read_history
-    from skillkeeper.rounds.declining import Declined, decline_drafts, decline_proposals
-    from skillkeeper.rounds.places import places_in
+    from skillkeeper.commands.decline import Declined, decline_drafts, decline_proposals
+    from skillkeeper.project.places import places_in
     from skillkeeper.skills.discovery import choose
     from skillkeeper.state.store import State
 

@@ -10,7 +10,7 @@ DEMO_SKILL = "due-dates"
 @json_flag
 def demo(as_json: bool) -> None:
     """Evolve a template skill with a local model and no key."""
-    from skillkeeper.rounds.demo import copy_template
+    from skillkeeper.commands.demo import copy_template
 
     folder = copy_template()
     tell(f"Running `skillkeeper -C {folder} evolve {DEMO_SKILL}`. The first run downloads 3.5 GB of models.")

@@ -19,12 +19,12 @@ def draft(skills: tuple[str, ...], harder: bool, pr: bool, as_json: bool) -> Non
     from skillkeeper.cli.running import running, spend_of
     from skillkeeper.config import Config
     from skillkeeper.git.repository import Repository
-    from skillkeeper.rounds.offering import (
+    from skillkeeper.commands.draft import (
         draft_for_pull_requests,
         draft_into_working_tree,
         suggest_from_imports,
     )
-    from skillkeeper.rounds.publishing import Connection
+    from skillkeeper.publish.connection import Connection
 
     called = invocation(as_json)
     repository = Repository(called.folder)

@@ -8,7 +8,7 @@ from skillkeeper.cli.invocation import invocation, json_flag, show, show_json, s
 from skillkeeper.errors import UsageError
 
 if TYPE_CHECKING:
-    from skillkeeper.rounds.evaluation import Evaluation
+    from skillkeeper.commands.eval import Evaluation
 
 
 @click.command("eval")
@@ -28,7 +28,7 @@ def evaluate(
     from skillkeeper.git.repository import Repository
     from skillkeeper.git.snapshots import CommitSnapshot, WorkingSnapshot
     from skillkeeper.git.walk import require_whole_history
-    from skillkeeper.rounds.evaluation import Evaluator
+    from skillkeeper.commands.eval import Evaluator
     from skillkeeper.skills.discovery import choose, discover
 
     called = invocation(as_json)

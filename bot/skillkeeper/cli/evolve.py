@@ -20,7 +20,7 @@ from skillkeeper.cli.publish import report_as_json, show_report
 
 if TYPE_CHECKING:
     from skillkeeper.publish.publisher import Report
-    from skillkeeper.rounds.outcome import Outcome
+    from skillkeeper.evolve.outcome import Outcome
 
 
 @click.command()
@@ -55,8 +55,8 @@ def evolve(
     from skillkeeper.config import Config
     from skillkeeper.git.repository import Repository
     from skillkeeper.rounds.evolution import Wanted, evolve_skills
-    from skillkeeper.rounds.publishing import Connection
-    from skillkeeper.rounds.queue import Shard
+    from skillkeeper.publish.connection import Connection
+    from skillkeeper.evolve.schedule import Shard
     from skillkeeper.rounds.run import Setting
     from skillkeeper.rounds.series import Schedule
 

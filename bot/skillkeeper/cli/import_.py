@@ -66,7 +66,7 @@ class _Import(Approvals):
         from skillkeeper.cases.imported.gathering import gather
         from skillkeeper.cases.imported.summary import skipped_text, summary_json, summary_text
         from skillkeeper.cases.transcripts.files import transcripts_in, usual_folders
-        from skillkeeper.rounds.importing import own_skills
+        from skillkeeper.commands.import_ import own_skills
 
         skills = own_skills(self.repository, self.config)
         names = {Path(each.path).name: name for name, each in skills.items() if each.path != "."}
@@ -83,7 +83,7 @@ class _Import(Approvals):
 
     def suggest(self, limit: int) -> None:
         from skillkeeper.cli.running import running, spend_of
-        from skillkeeper.rounds.importing import Importer
+        from skillkeeper.commands.import_ import Importer
 
         with running(self.repository, self.config) as run:
             importer = Importer(run)
@@ -99,8 +99,8 @@ class _Import(Approvals):
 
     def found(self) -> None:
         from skillkeeper.cli.running import running, spend_of
-        from skillkeeper.rounds.founding import awaiting_a_verdict, found_skills
-        from skillkeeper.rounds.importing import with_budget_left
+        from skillkeeper.commands.founding import awaiting_a_verdict, found_skills
+        from skillkeeper.commands.import_ import with_budget_left
 
         if not awaiting_a_verdict(self.repository, self.config):
             return

@@ -11,7 +11,7 @@ def init(action: str | None, as_json: bool) -> None:
     from dataclasses import asdict
 
     from skillkeeper.git.repository import Repository
-    from skillkeeper.rounds.scaffold import scaffold
+    from skillkeeper.commands.init import scaffold
 
     called = invocation(as_json)
     done = scaffold(Repository(called.folder), action)

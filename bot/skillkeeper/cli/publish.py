@@ -25,7 +25,7 @@ def publish(results: Path | None, check: bool, as_json: bool) -> None:
     from skillkeeper.git.repository import Repository
     from skillkeeper.publish.publisher import Report
     from skillkeeper.publish.results import take_in
-    from skillkeeper.rounds.publishing import Connection
+    from skillkeeper.publish.connection import Connection
     from skillkeeper.state.journal import Journal
     from skillkeeper.state.store import State
 

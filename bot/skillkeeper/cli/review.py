@@ -28,8 +28,8 @@ def review(
     from skillkeeper.git.repository import Repository
     from skillkeeper.git.snapshots import CommitSnapshot
     from skillkeeper.publish.site import Site
-    from skillkeeper.rounds.assessing import assessment_of, changed_since, checkout_of, faults_brought_in
-    from skillkeeper.rounds.evaluation import Evaluator
+    from skillkeeper.commands.review import assessment_of, changed_since, checkout_of, faults_brought_in
+    from skillkeeper.commands.eval import Evaluator
     from skillkeeper.rounds.run import Setting
     from skillkeeper.skills.checks import check_skills
     from skillkeeper.skills.discovery import discover, included

@@ -20,7 +20,7 @@ def status(markdown: bool, as_json: bool) -> None:
     from skillkeeper.git.repository import Repository
     from skillkeeper.publish.dashboard import dashboard_text, monthly_spend
     from skillkeeper.publish.standings import standings
-    from skillkeeper.rounds.places import places_by_id
+    from skillkeeper.project.places import places_by_id
     from skillkeeper.state.journal import Journal
     from skillkeeper.state.store import State
 

@@ -8,7 +8,7 @@ from skillkeeper.errors import BudgetError, OutsideError, SkillError
 from skillkeeper.gate.measure import LEVEL, baseline_label, measure, require_scored
 from skillkeeper.gate.paired.compare import MIN_CASES
 from skillkeeper.gate.paired.draws import Terms
-from skillkeeper.rounds.auditees import Audited
+from skillkeeper.audit.auditees import Audited
 from skillkeeper.rounds.run import Run
 from skillkeeper.skills.cases import Case
 from skillkeeper.skills.evals.loading import load_cases

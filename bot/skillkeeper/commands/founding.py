@@ -23,7 +23,7 @@ from skillkeeper.models.client import UnusableReplyError
 from skillkeeper.models.structured import Sentences
 from skillkeeper.publish.plan import Plan, branch_of, leave_branch
 from skillkeeper.records import Record
-from skillkeeper.rounds.outcome import Outcome
+from skillkeeper.evolve.outcome import Outcome
 from skillkeeper.rounds.run import Run
 from skillkeeper.skills.cases import Case, on_side
 from skillkeeper.skills.checks import check_skill

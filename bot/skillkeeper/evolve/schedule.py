@@ -10,11 +10,11 @@ from skillkeeper.errors import UsageError
 from skillkeeper.models.budget import Usage
 from skillkeeper.publish.sightings import Sighting
 from skillkeeper.records import digest
-from skillkeeper.rounds.eligibility import Eligible
+from skillkeeper.evolve.eligibility import Eligible
 from skillkeeper.rounds.obstacles import Obstacle
-from skillkeeper.rounds.outcome import Outcome
-from skillkeeper.rounds.places import Place
-from skillkeeper.rounds.promise import Promise, promise_of
+from skillkeeper.evolve.outcome import Outcome
+from skillkeeper.project.places import Place
+from skillkeeper.project.promise import Promise, promise_of
 from skillkeeper.rounds.run import Run
 from skillkeeper.state.ledger import Ledger
 from skillkeeper.state.visits import Visit

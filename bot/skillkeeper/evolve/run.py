@@ -7,14 +7,14 @@ from skillkeeper.config import CONFIG_FILE
 from skillkeeper.errors import UsageError
 from skillkeeper.evolvers.registry import evolver_named
 from skillkeeper.publish.listening import record_feedback, seen_in_history
-from skillkeeper.rounds.auditing import Auditor
-from skillkeeper.rounds.eligibility import Eligible, eligibility
-from skillkeeper.rounds.fixing import Fixer
+from skillkeeper.audit.auditing import Auditor
+from skillkeeper.evolve.eligibility import Eligible, eligibility
+from skillkeeper.audit.fixing import Fixer
 from skillkeeper.rounds.improving import Improver
-from skillkeeper.rounds.outcome import Outcome
-from skillkeeper.rounds.places import Place, places_in
-from skillkeeper.rounds.publishing import Connection
-from skillkeeper.rounds.queue import Queue, Shard, by_need
+from skillkeeper.evolve.outcome import Outcome
+from skillkeeper.project.places import Place, places_in
+from skillkeeper.publish.connection import Connection
+from skillkeeper.evolve.schedule import Queue, Shard, by_need
 from skillkeeper.rounds.run import Run
 from skillkeeper.rounds.series import Schedule
 from skillkeeper.rounds.turn import Turn

@@ -13,7 +13,7 @@ from skillkeeper.cases.stock import Stock, lacks_queries
 from skillkeeper.cases.triggers import draft_queries
 from skillkeeper.errors import BudgetError, OutsideError, SkillError
 from skillkeeper.records import digest
-from skillkeeper.rounds.forecast import Forecast
+from skillkeeper.evolve.forecast import Forecast
 from skillkeeper.rounds.run import Run
 from skillkeeper.skills.cases import Assertion, Case, Side, on_side
 from skillkeeper.skills.discovery import SkillFolder

@@ -12,8 +12,8 @@ from skillkeeper.environments.survey import Survey, survey
 from skillkeeper.errors import UsageError
 from skillkeeper.git.repository import Repository
 from skillkeeper.git.snapshots import WorkingSnapshot
-from skillkeeper.rounds.coverage import Coverage, coverage_of
-from skillkeeper.rounds.demo import template_folder
+from skillkeeper.commands.coverage import Coverage, coverage_of
+from skillkeeper.commands.demo import template_folder
 from skillkeeper.skills.discovery import discover, included
 from skillkeeper.skills.evals.outside import outside_eval_globs
 

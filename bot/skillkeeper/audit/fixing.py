@@ -11,11 +11,11 @@ from skillkeeper.cases.stock import Stock
 from skillkeeper.errors import BudgetError, OutsideError, SkillError
 from skillkeeper.models.client import UnusableReplyError
 from skillkeeper.publish.plan import branch_of
-from skillkeeper.rounds.auditees import Audited, Auditee, audit_for_free
-from skillkeeper.rounds.auditing import Auditor
-from skillkeeper.rounds.eligibility import Eligible
-from skillkeeper.rounds.harmlessness import tried_on_cases
-from skillkeeper.rounds.queue import Queue
+from skillkeeper.audit.auditees import Audited, Auditee, audit_for_free
+from skillkeeper.audit.auditing import Auditor
+from skillkeeper.evolve.eligibility import Eligible
+from skillkeeper.audit.harmlessness import tried_on_cases
+from skillkeeper.evolve.schedule import Queue
 from skillkeeper.state.audits import Answer, Audit, leads_of
 from skillkeeper.state.feedback import Feedback
 from skillkeeper.state.ledger import Ledger

@@ -8,11 +8,11 @@ from skillkeeper.cases.writing import write_additions
 from skillkeeper.errors import BudgetError, OutsideError, SkillError
 from skillkeeper.git.snapshots import WorkingSnapshot
 from skillkeeper.publish.plan import cases_branch_of
-from skillkeeper.rounds.drafting import Order
-from skillkeeper.rounds.importing import Importer
-from skillkeeper.rounds.places import Place, places_in, without_copies
-from skillkeeper.rounds.publishing import Connection
-from skillkeeper.rounds.queue import Queue
+from skillkeeper.cases.drafting import Order
+from skillkeeper.commands.import_ import Importer
+from skillkeeper.project.places import Place, places_in, without_copies
+from skillkeeper.publish.connection import Connection
+from skillkeeper.evolve.schedule import Queue
 from skillkeeper.rounds.run import Run
 from skillkeeper.skills.discovery import SkillFolder, choose, discover, included
 from skillkeeper.state.drafts import Offer

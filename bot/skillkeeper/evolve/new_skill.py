@@ -11,9 +11,9 @@ from skillkeeper.git.commits import commit_files, patch_of
 from skillkeeper.git.filters import cleaned
 from skillkeeper.models.embeddings import Embedder
 from skillkeeper.publish.plan import Plan, branch_of, leave_branch
-from skillkeeper.rounds.founding import empty_folder, newborn
+from skillkeeper.commands.founding import empty_folder, newborn
 from skillkeeper.rounds.run import Run
-from skillkeeper.rounds.subject import Subject
+from skillkeeper.evolve.inputs import Subject
 from skillkeeper.skills.cases import Case, on_side
 from skillkeeper.skills.layout import SKILL_FILE
 from skillkeeper.skills.skill import Skill

@@ -11,7 +11,7 @@ from skillkeeper.gate.paired.compare import MIN_CASES
 from skillkeeper.git.snapshots import Snapshot
 from skillkeeper.records import digest
 from skillkeeper.rollouts.routing import trigger_cases
-from skillkeeper.rounds.places import Place
+from skillkeeper.project.places import Place
 from skillkeeper.rounds.run import Run
 from skillkeeper.skills.cases import Case, on_side, uses
 from skillkeeper.skills.discovery import MAX_SKILL_BYTES, SkillFolder

@@ -12,7 +12,7 @@ from skillkeeper.publish.publisher import Publisher, Report, listen
 from skillkeeper.publish.sightings import Sighting, look
 from skillkeeper.publish.site import Site
 from skillkeeper.publish.vetting import Base
-from skillkeeper.rounds.places import Place, places_by_id
+from skillkeeper.project.places import Place, places_by_id
 from skillkeeper.skills.discovery import SkillFolder, included
 from skillkeeper.state.ledger import Ledger
 from skillkeeper.state.store import State

@@ -17,7 +17,7 @@ from skillkeeper.git.repository import Repository
 from skillkeeper.git.snapshots import WorkingSnapshot
 from skillkeeper.models.budget import CLI_CALLS, UNPRICED_TOKENS, Usage
 from skillkeeper.parallel import in_parallel
-from skillkeeper.rounds.founding import empty_folder
+from skillkeeper.commands.founding import empty_folder
 from skillkeeper.rounds.run import Run
 from skillkeeper.skills.cases import Side
 from skillkeeper.skills.discovery import SkillFolder, discover, included

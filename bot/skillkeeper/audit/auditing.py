@@ -18,9 +18,9 @@ from skillkeeper.models.client import UnusableReplyError
 from skillkeeper.parallel import in_parallel
 from skillkeeper.processes.sandbox import probe_sandbox
 from skillkeeper.records import digest
-from skillkeeper.rounds.auditees import Audited, Auditee, audit_for_free, keep_unrecorded
-from skillkeeper.rounds.places import without_copies
-from skillkeeper.rounds.promise import promise_of
+from skillkeeper.audit.auditees import Audited, Auditee, audit_for_free, keep_unrecorded
+from skillkeeper.project.places import without_copies
+from skillkeeper.project.promise import promise_of
 from skillkeeper.rounds.run import Run
 from skillkeeper.rounds.supplies import weight_of
 from skillkeeper.skills.skill import Skill

@@ -9,8 +9,8 @@ from skillkeeper.audit.reading import parts_of, sittings_for
 from skillkeeper.config import Config
 from skillkeeper.errors import SkillError
 from skillkeeper.models.budget import Budget, Usage
-from skillkeeper.rounds.drafting import lacking_from
-from skillkeeper.rounds.forecast import Forecast
+from skillkeeper.cases.drafting import lacking_from
+from skillkeeper.evolve.forecast import Forecast
 from skillkeeper.skills.discovery import SkillFolder, included
 from skillkeeper.skills.evals.loading import load_cases
 

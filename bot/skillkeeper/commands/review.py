@@ -10,9 +10,9 @@ from pathlib import Path
 from skillkeeper.audit.passages import located
 from skillkeeper.audit.probes import run_probe
 from skillkeeper.git.repository import Repository
-from skillkeeper.rounds.auditees import Audited, audit_for_free, auditees_among
-from skillkeeper.rounds.auditing import audit_unrecorded
-from skillkeeper.rounds.evaluation import Evaluation
+from skillkeeper.audit.auditees import Audited, audit_for_free, auditees_among
+from skillkeeper.audit.auditing import audit_unrecorded
+from skillkeeper.commands.eval import Evaluation
 from skillkeeper.rounds.run import Run
 from skillkeeper.skills.checks import SkillReport
 from skillkeeper.skills.discovery import SkillFolder

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 from skillkeeper.errors import OutsideError, SkillError, UsageError
 from skillkeeper.rounds.obstacles import built_from_elsewhere
-from skillkeeper.rounds.outcome import Outcome
-from skillkeeper.rounds.places import Place, namesakes
-from skillkeeper.rounds.publishing import Connection
+from skillkeeper.evolve.outcome import Outcome
+from skillkeeper.project.places import Place, namesakes
+from skillkeeper.publish.connection import Connection
 from skillkeeper.rounds.run import Run
 from skillkeeper.skills.discovery import SkillFolder, included
 from skillkeeper.skills.skill import Skill

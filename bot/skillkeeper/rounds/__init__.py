@@ -1,1 +1,0 @@
-"""The evolution round, and the run of rounds that a skill gets."""
