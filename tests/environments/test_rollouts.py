@@ -82,6 +82,27 @@ def test_a_failure_for_want_of_a_package_is_no_score(
     assert done.err.index("Cannot be had") < done.err.index("running 1 cases")
 
 
+@pytest.mark.parametrize(("command", "score"), [("python /skill/quiet.py", None), ("cat /skill/quiet.py", 0)])
+def test_a_script_that_hides_the_want_of_a_package_is_no_score(
+    project, registry, server, cli, command, score
+):
+    script = (
+        '# /// script\n# dependencies = ["absent"]\n# ///\ntry: import absent\nexcept ImportError: print(0)'
+    )
+    server.script = runs(command)
+    project.write("Run quiet.py.", {"quiet.py": script, **evals(TWELVE)}, config_for(server))
+    assert cli("eval", "--json").skill["score"] == score
+
+
+def test_a_change_to_any_file_that_the_agent_read_is_run_again(project, server, cli):
+    server.script = runs("cat /repository/weight.txt")
+    project.write("Look it up.", evals(TWELVE), config_for(server))
+    for weight, score, pays in ((12, 1, True), (12, 1, False), (13, 0, True)):
+        project.repo.write({"weight.txt": str(weight)})
+        server.requests.clear()
+        assert (cli("eval", "--json").skill["score"], bool(server.requests)) == (score, pays)
+
+
 def test_the_owners_agent_is_offered_the_environment(project, registry, cli):
     trial.stock(registry)
     agent = (

@@ -92,6 +92,16 @@ def test_an_agent_command_that_gives_no_answer_is_tried_twice_and_lost(start, tm
     assert (tmp_path / "launches").read_text() == "\n\n"
 
 
+@pytest.mark.parametrize(
+    "odd", ["\ud800", float("nan"), json.loads("[" * 400 + "]" * 400)], ids=["half", "nan", "deep"]
+)
+def test_odd_arguments_stop_nothing(start, server, odd):
+    call = Call("shell", {"command": "echo a", "more": odd})
+    server.script = lambda request: "Fine." if len(request["messages"]) > 2 else call
+    job = Job(LENIENT.skill, Case("1", "Go.", (Assertion("regex", "echo a", target="trace"),)))
+    assert [once(start(), job).grade.score for _ in range(2)] == [1, 1]
+
+
 def test_a_crash_that_passes_costs_no_score(start):
     assert once(start(agent=shell_agent("test $(wc -l < launches) = 2 && echo Fine."))).grade.passed
 

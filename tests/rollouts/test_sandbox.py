@@ -12,7 +12,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from skillkeeper.errors import ReplyError, UsageError
-from skillkeeper.processes.sandbox import probe_sandbox, watchdog
+from skillkeeper.processes.sandbox import bubblewrap, probe_sandbox, watchdog
 from skillkeeper.processes.sandbox.aliases import with_aliases, with_real_paths
 from skillkeeper.rollouts.tools import perform
 from skillkeeper.rollouts.trajectory import Step
@@ -150,6 +150,13 @@ def test_time_output_and_files_are_limited(sandbox):
 @pytest.mark.parametrize("kind", ["bubblewrap"], indirect=True)
 def test_bubblewrap_limits_memory(sandbox):
     assert "MemoryError" in sandbox.run("python3", "-c", "bytearray(3 << 30)").errors
+
+
+@pytest.mark.skipif(os.getuid() != 0, reason="the kernel holds other users to the limit")
+@pytest.mark.parametrize("kind", ["bubblewrap"], indirect=True)
+def test_bubblewrap_limits_the_processes_of_root(sandbox, monkeypatch):
+    monkeypatch.setattr(bubblewrap, "MAX_PROCESSES", 8)
+    assert "over 8 processes" in sandbox.shell("for n in {1..9}; do sleep 50 & done; wait").errors
 
 
 @only_srt

@@ -1,6 +1,7 @@
 """Grading a run: by code where an assertion is an object, and by a model where it is a sentence."""
 
 import json
+import posixpath
 from collections.abc import Iterator
 from contextlib import suppress
 from itertools import islice
@@ -9,6 +10,7 @@ from typing import Any
 
 import regex
 
+from skillkeeper.environments.environment import Environment, Lack
 from skillkeeper.errors import ReplyError
 from skillkeeper.models.client import Models
 from skillkeeper.rollouts.command_grader import command_holds
@@ -22,6 +24,11 @@ from skillkeeper.skills.tool_names import is_same_tool
 
 REGEX_TIMEOUT_S = 2
 
+_SCRIPT_RUN = regex.compile(
+    r"""(?:^shell: |[;&|(\n] *|\b(?:python[\d.]*|node|bun|(?:ba)?sh|run) +)["']?"""
+    r"([\w${}./-]{1,300}\.(?:py|[cm]?js|ts|sh))\b",
+    regex.MULTILINE,
+)
 _UNFINISHED = {
     "step_limit": "The agent ran out of steps.",
     "loop": "The agent repeated one step without end.",
@@ -41,11 +48,19 @@ def grade(
         graded = _by_assertions(models, job, trajectory, sandbox, for_the_judge or trajectory)
     except ReplyError as error:
         return Grade.lost_to(error)
-    if graded.failed and (lack := sandbox.environment.explains(trajectory.printed)):
+    if graded.failed and (lack := _lack_behind(trajectory, sandbox.environment)):
         return Grade(
             score=None, unmet=(f"The run failed for want of something: {lack}.",), loss="environment"
         )
     return graded
+
+
+def _lack_behind(trajectory: Trajectory, environment: Environment) -> Lack | None:
+    """A script may catch the error, so it is enough to have run one that asks for what is missing."""
+    commands = "\n".join(step.action for step in trajectory.tool_steps if step.tool == "shell")
+    ran = {posixpath.basename(path) for path in _SCRIPT_RUN.findall(commands)}
+    unserved = (each for each in environment.lacking if posixpath.basename(each.file) in ran)
+    return environment.explains(trajectory.printed) or next(unserved, None)
 
 
 def _by_assertions(

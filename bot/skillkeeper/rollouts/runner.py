@@ -60,7 +60,7 @@ class Runner:
         self._models = models
         self._on_rollout = on_rollout
         self._seen: Callable[[Job, Rollout], object] = lambda job, rollout: None
-        self._store = RolloutStore()
+        self._store = RolloutStore(replies_are_cached=not config.student_is_cli)
         self._started = datetime.now(UTC)
         self._is_fresh = False
         self._parents: tuple[Runner, ...] = ()

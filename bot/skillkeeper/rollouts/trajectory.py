@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from datetime import UTC, datetime
 from typing import Any, Literal, Self
 
-from pydantic import AwareDatetime, Field, model_validator
+from pydantic import AwareDatetime, Field, field_validator, model_validator
 
 from skillkeeper.errors import Loss, ReplyError
 from skillkeeper.records import Record
@@ -12,6 +12,7 @@ from skillkeeper.redaction import redacted_within
 from skillkeeper.templates import quoted
 
 ANSWER = "answer"
+MAX_NESTING = 40
 _TEXTS = ("arguments", "thought", "observation")
 
 Status = Literal["ok", "empty", "error", "invalid"]
@@ -29,11 +30,25 @@ class Step(Record):
     observation: str = ""
     status: Status = "ok"
 
+    @field_validator("arguments")
+    @classmethod
+    def _can_be_stored(cls, arguments: dict[str, Any]) -> Any:
+        return _shallow(arguments, MAX_NESTING)
+
     @property
     def action(self) -> str:
         values = list(self.arguments.values())
         only = values[0] if len(values) == 1 else None
         return f"{self.tool}: {only if isinstance(only, str) else quoted(self.arguments)}"
+
+
+def _shallow(value: Any, levels: int) -> Any:
+    """A model can send JSON that is nested deeper than it can be written again."""
+    if isinstance(value, dict | list) and not levels:
+        return "[nested too deeply]"
+    if isinstance(value, dict):
+        return {key: _shallow(each, levels - 1) for key, each in value.items()}
+    return [_shallow(each, levels - 1) for each in value] if isinstance(value, list) else value
 
 
 def answer_step(text: str, thought: str = "") -> Step:

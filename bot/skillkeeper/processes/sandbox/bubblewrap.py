@@ -1,9 +1,12 @@
 """The Linux sandbox."""
 
+import json
+import os
 import shutil
 import sys
 import tempfile
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
@@ -11,6 +14,7 @@ from skillkeeper.errors import ReplyError, UsageError
 from skillkeeper.processes.child import Finished, run_child
 from skillkeeper.processes.sandbox.terms import (
     ENV,
+    KILLED,
     LENT_PROGRAMS,
     MAX_FILE_BYTES,
     MAX_MEMORY_BYTES,
@@ -37,6 +41,13 @@ def run(order: Order) -> Finished:
     # By its full name, since a package could put another on PATH.
     prlimit = shutil.which("prlimit", path=ENV["PATH"]) or "prlimit"
     with tempfile.NamedTemporaryFile(prefix="skillkeeper-") as report:
+        crowded = False
+
+        def must_stop() -> bool:
+            nonlocal crowded
+            crowded = crowded or _processes_in(Path(report.name)) > MAX_PROCESSES
+            return crowded or bool(order.stop_when and order.stop_when())
+
         reporting = ["/bin/sh", "-c", 'exec "$@" 9>"$0"', report.name, _bubblewrap(), "--json-status-fd", "9"]
         # bwrap itself gets the clean environment: with --clearenv, ours would stay in /proc/1/environ.
         done = run_child(
@@ -46,8 +57,11 @@ def run(order: Order) -> Finished:
             stdin=order.stdin,
             timeout_s=order.timeout_s,
             max_bytes=order.max_bytes,
-            stop_when=order.stop_when,
+            stop_when=must_stop,
         )
+        if crowded:
+            said = f"{done.errors}\n[stopped: it started over {MAX_PROCESSES} processes]"
+            return Finished(KILLED, done.output, said)
         # Its own failures have status 1, as a command's do. It reports the exit only of one that ran.
         if done.status is not None and b"exit-code" not in report.read():
             said = redacted(done.errors).strip()[-300:].rstrip(".") or f"status {done.status}"
@@ -70,6 +84,15 @@ def probe() -> None:
             "It needs bubblewrap 0.8 or later and user namespaces; on Ubuntu 24.04, run "
             "`sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0`.",
         )
+
+
+def _processes_in(report: Path) -> int:
+    """Counted in the sandbox's own /proc, since the kernel does not hold root to `--nproc`."""
+    with suppress(OSError, ValueError, LookupError):
+        first = json.loads(report.read_text().partition("\n")[0])["child-pid"]
+        if (proc := Path(f"/proc/{first}/root/proc")).stat().st_dev != Path("/proc").stat().st_dev:
+            return sum(name.isdigit() for name in os.listdir(proc))  # noqa: PTH208 - names only
+    return 0
 
 
 def _tmp(order: Order) -> Iterator[str]:

@@ -2,6 +2,7 @@
 
 import math
 import os
+import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -28,6 +29,8 @@ class Room:
         self._folders = folders
         self._opened = self._next_look = time.monotonic()
         self._least_free = math.inf
+        self._watched: tuple[Path, ...] = ()
+        self._counting = threading.Lock()
         self.is_overfull = False
         """Whether the last program to run here passed the limit."""
 
@@ -38,24 +41,25 @@ class Room:
     @contextmanager
     def in_use(self, *further: Path) -> Iterator[None]:
         """Around a program that is given `must_stop`. `further` folders of its own count too."""
-        own, self.is_overfull = self._folders, False
-        self._folders = (*own, *further)
+        self._watched, self.is_overfull = (*self._folders, *further), False
         try:
             yield
-            for folder in own:
-                reclaim(folder.parent)
-                reclaim(folder)
-            self._look_at_disk()
-            self.is_overfull |= self._is_past_limit()
         finally:
-            self._folders = own
+            with self._counting:
+                watched, self._watched = self._watched, ()
+        for folder in watched:
+            reclaim(folder.parent)
+            reclaim(folder)
+        self._look_at_disk()
+        self.is_overfull |= _is_past_limit(watched)
 
     def must_stop(self) -> bool:
-        with suppress(OSError):  # the program is moving things about; the look at its end is the one to trust
+        # An error means that the program is moving things about. The count at its end is the one to trust.
+        with self._counting, suppress(OSError):
             if self._look_at_disk():
                 return True
             if (started := time.monotonic()) >= self._next_look:
-                self.is_overfull |= self._is_past_limit()
+                self.is_overfull |= _is_past_limit(self._watched)
                 # Many files take long to count, so counting gets a third of the time at most.
                 self._next_look = started + 3 * (time.monotonic() - started)
         return self.is_overfull
@@ -91,13 +95,14 @@ class Room:
             return True
         return False
 
-    def _is_past_limit(self) -> bool:
-        """By blocks, so that a sparse file counts for what it takes, and a hard link once."""
-        taken, inodes = 0, set()
-        for count, entry in enumerate(entry for folder in self._folders for entry in walk(folder)):
-            if entry.stat.st_ino not in inodes:
-                inodes.add(entry.stat.st_ino)
-                taken += entry.stat.st_blocks * 512
-            if taken > MAX_WORKSPACE_BYTES or count > MAX_ENTRIES:
-                return True
-        return False
+
+def _is_past_limit(folders: tuple[Path, ...]) -> bool:
+    """By blocks, so that a sparse file counts for what it takes, and a hard link once."""
+    taken, inodes = 0, set()
+    for count, entry in enumerate(entry for folder in folders for entry in walk(folder)):
+        if entry.stat.st_ino not in inodes:
+            inodes.add(entry.stat.st_ino)
+            taken += entry.stat.st_blocks * 512
+        if taken > MAX_WORKSPACE_BYTES or count > MAX_ENTRIES:
+            return True
+    return False
