@@ -1,3 +1,4 @@
+import errno
 import json
 import os
 import shutil
@@ -101,6 +102,21 @@ def test_a_change_to_any_file_that_the_agent_read_is_run_again(project, server, 
         project.repo.write({"weight.txt": str(weight)})
         server.requests.clear()
         assert (cli("eval", "--json").skill["score"], bool(server.requests)) == (score, pays)
+
+
+def test_a_copy_of_the_repository_that_met_a_full_disk_is_made_again(project, server, cli, monkeypatch):
+    real, room = os.open, [False]
+
+    def opened(path, flags, *more, **options):
+        if str(path).endswith("weight.txt") and flags & os.O_CREAT and room and not room.pop():
+            raise OSError(errno.ENOSPC, "No space left on device")
+        return real(path, flags, *more, **options)
+
+    server.script = runs("cat /repository/weight.txt")
+    project.repo.write({"weight.txt": "12"})
+    project.write("Look it up.", evals(TWELVE), config_for(server))
+    monkeypatch.setattr(os, "open", opened)
+    assert (cli("eval", "--json").skill["score"], room) == (1, [])
 
 
 def test_the_owners_agent_is_offered_the_environment(project, registry, cli):

@@ -9,7 +9,7 @@ import tempfile
 import threading
 import weakref
 from collections.abc import Callable, Collection, Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
 
@@ -19,6 +19,7 @@ from skillkeeper.errors import SkillError
 from skillkeeper.git.snapshots import Snapshot
 from skillkeeper.redaction import redacted
 from skillkeeper.skills.checks.secrets import secret_problems
+from skillkeeper.processes.sandbox.room import EXHAUSTED
 from skillkeeper.skills.evals.outside import outside_eval_globs
 from skillkeeper.skills.layout import ROOT, TEMPLATE_SUFFIXES, is_eval_file, prefix_of, skill_folders
 from skillkeeper.skills.skill import stays_inside
@@ -82,7 +83,11 @@ class RepositoryFiles:
             if markdown not in self._folders:
                 folder = Path(tempfile.mkdtemp(prefix="skillkeeper-repository-")).resolve()
                 weakref.finalize(self, shutil.rmtree, folder, ignore_errors=True)
-                self._write(folder, [path for path in self.paths if markdown or not is_markdown(path)])
+                try:
+                    self._write(folder, [path for path in self.paths if markdown or not is_markdown(path)])
+                except OSError:
+                    shutil.rmtree(folder, ignore_errors=True)
+                    raise
                 self._folders[markdown] = folder
             return self._folders[markdown]
 
@@ -90,7 +95,7 @@ class RepositoryFiles:
         """Adds what lies in the skill's folder and is not its own: nested skills, or a whole repository."""
         source = self.folder(markdown) / path
         for file in _with_folders_made(skill, sorted(others), lambda file: os.path.lexists(source / file)):
-            with suppress(OSError):
+            with _skipping_one_file():
                 os.link(source / file, skill / file, follow_symlinks=False)
 
     def _write(self, folder: Path, paths: list[str]) -> None:
@@ -98,7 +103,7 @@ class RepositoryFiles:
         modes, links = self._snapshot.modes, []
         for path in _with_folders_made(folder, paths):
             target = f"{folder}/{path}"
-            with suppress(SkillError, OSError):
+            with suppress(SkillError), _skipping_one_file():
                 if stat.S_ISLNK(modes[path]):
                     links.append(path)
                 elif other and os.path.lexists(f"{other}/{path}"):
@@ -115,12 +120,12 @@ class RepositoryFiles:
                 "",
                 "..",
             ) and leads_to != path:
-                with suppress(OSError):
+                with _skipping_one_file():
                     (folder / path).symlink_to(
                         posixpath.relpath(f"/{leads_to}", posixpath.dirname(f"/{path}"))
                     )
         for skill in skill_folders(modes):
-            with suppress(OSError):
+            with _skipping_one_file():
                 (folder / skill).mkdir(parents=True, exist_ok=True)
 
 
@@ -131,6 +136,16 @@ def _without_secrets(content: bytes, path: str) -> bytes:
     return redacted(content.decode(errors="surrogateescape")).encode(errors="surrogateescape")
 
 
+@contextmanager
+def _skipping_one_file() -> Iterator[None]:
+    """A name that cannot be written is left out. A full disk would leave every rollout half a repository."""
+    try:
+        yield
+    except OSError as error:
+        if error.errno in EXHAUSTED:
+            raise
+
+
 def _with_folders_made(
     root: Path, paths: list[str], is_wanted: Callable[[str], bool] = bool
 ) -> Iterator[str]:
@@ -138,6 +153,6 @@ def _with_folders_made(
     for path in filter(is_wanted, paths):
         if (folder := posixpath.dirname(path)) not in made:
             made.add(folder)
-            with suppress(OSError):
+            with _skipping_one_file():
                 (root / folder).mkdir(parents=True, exist_ok=True)
         yield path

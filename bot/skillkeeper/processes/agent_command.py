@@ -1,6 +1,5 @@
 """Launching the owner's own agent."""
 
-import errno
 import json
 import os
 from pathlib import Path
@@ -10,9 +9,9 @@ from skillkeeper.errors import UsageError
 from skillkeeper.processes.child import Finished, run_child
 from skillkeeper.processes.sandbox import Sandbox
 from skillkeeper.processes.sandbox.links import link_beside
+from skillkeeper.processes.sandbox.room import EXHAUSTED
 
 MAX_OUTPUT_BYTES = 32 << 20
-_EXHAUSTED = (errno.ENOSPC, errno.EDQUOT, errno.ENOMEM, errno.EAGAIN, errno.EMFILE, errno.ENFILE)
 _ALWAYS_PASSED = ("PATH", "HOME", "USER", "LANG", "LC_ALL", "TZ", "TMPDIR", "VIRTUAL_ENV")
 
 
@@ -32,7 +31,7 @@ def run_agent_command(config: AgentConfig, root: Path, prompt: str, sandbox: San
             stop_when=sandbox.room.must_stop,
         )
     except OSError as error:
-        if error.errno in _EXHAUSTED:
+        if error.errno in EXHAUSTED:
             raise
         raise UsageError(
             f"The agent command `{config.command[0]}` cannot start: {error.strerror}.",

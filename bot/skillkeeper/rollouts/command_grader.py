@@ -47,6 +47,7 @@ _UNRUNNABLE = re.compile(
 )
 _LAUNCHER = re.compile(r"(?:.*/)?(?:(?:ba|da)?sh|env|xargs|timeout|nice|nohup|environment)|.*\.(?:ba)?sh")
 _NO_SCRIPT = re.compile(r"(?:can't open file|Cannot find module) '([./][^'\n]{0,300})'")
+_NOT_SPAWNED = re.compile(r"in _execute_child\n(?: .*\n){0,3}((?:FileNotFound|Permission)Error: .*: '(.*)')")
 _NO_MODULE = re.compile(
     r"(?m)^(?:E +)?(?:ModuleNotFoundError|\S{0,200}python[\d.]*|Error(?: \[\w+\])?"
     r"|.{0,200}\(ModuleNotFoundError)"
@@ -128,6 +129,9 @@ class _Inquest:
                 yield found[0], self._is_agents(name) or (is_missing and self._relative(name) is not None)
             elif "not found" in why or not speaker.endswith("sh"):
                 yield found[0], speaker.endswith("env") and any(map(self._wrote, _RUN.findall(self.command)))
+        for said, name in _NOT_SPAWNED.findall(self.done.errors):
+            if not any(self._wrote(a or b) for a, b in _FRAME.findall(self.done.errors)):
+                yield said, "/" in name and self._is_agents(name)
         for found in _NO_SCRIPT.finditer(self.done.errors):
             yield found[0], self._relative(found[1]) is not None
 

@@ -1,5 +1,6 @@
 """How much of the disk one rollout may take, and noticing when the disk itself is full."""
 
+import errno
 import math
 import os
 import threading
@@ -15,6 +16,8 @@ MAX_WORKSPACE_BYTES = 512 << 20
 MAX_ENTRIES = 100_000
 FULL_BELOW_BYTES = 1 << 20
 FULL_BELOW_INODES = 16
+EXHAUSTED = (errno.ENOSPC, errno.EDQUOT, errno.ENOMEM, errno.EAGAIN, errno.EMFILE, errno.ENFILE)
+"""The errors of a machine that has run out of something."""
 _NO_SPACE = ("No space left on device", "ENOSPC", "database or disk is full")
 _NO_QUOTA = "Disk quota exceeded"
 
