@@ -18,7 +18,9 @@ from skillkeeper.models.chat import Reply
 from skillkeeper.models.client import Models
 from skillkeeper.models.hosted import HostedBackend
 from skillkeeper.parallel import in_parallel
+from skillkeeper.processes import agent_command, child
 from skillkeeper.processes.sandbox import room
+from skillkeeper.rollouts import outside_agent
 from skillkeeper.rollouts.job import Job
 from skillkeeper.rollouts.runner import Runner
 from skillkeeper.skills.cases import Assertion, Case
@@ -100,6 +102,14 @@ def test_odd_arguments_stop_nothing(start, server, odd):
     server.script = lambda request: "Fine." if len(request["messages"]) > 2 else call
     job = Job(LENIENT.skill, Case("1", "Go.", (Assertion("regex", "echo a", target="trace"),)))
     assert [once(start(), job).grade.score for _ in range(2)] == [1, 1]
+
+
+def test_an_agent_command_that_floods_its_output_is_stopped(start, monkeypatch, tmp_path):
+    monkeypatch.setattr(child, "MAX_PRINTED_BYTES", 2000)
+    for module in (agent_command, outside_agent):
+        monkeypatch.setattr(module, "MAX_OUTPUT_BYTES", 1000)
+    assert once(start(agent=shell_agent("seq 9999; sleep 9; touch ended"))).grade.loss == "cut_off"
+    assert not (tmp_path / "ended").exists()
 
 
 def test_a_crash_that_passes_costs_no_score(start):

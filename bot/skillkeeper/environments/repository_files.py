@@ -17,9 +17,9 @@ from skillkeeper.config import CONFIG_FILE, Config
 from skillkeeper.environments.reach import ancestors
 from skillkeeper.errors import SkillError
 from skillkeeper.git.snapshots import Snapshot
+from skillkeeper.processes.sandbox.room import EXHAUSTED
 from skillkeeper.redaction import redacted
 from skillkeeper.skills.checks.secrets import secret_problems
-from skillkeeper.processes.sandbox.room import EXHAUSTED
 from skillkeeper.skills.evals.outside import outside_eval_globs
 from skillkeeper.skills.layout import ROOT, TEMPLATE_SUFFIXES, is_eval_file, prefix_of, skill_folders
 from skillkeeper.skills.skill import stays_inside

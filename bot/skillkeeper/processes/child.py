@@ -13,6 +13,8 @@ from pathlib import Path
 from typing import IO
 
 WATCH_EVERY_S = 0.1
+MAX_PRINTED_BYTES = 512 << 20
+"""Output is kept on disk, so a watched child that prints without end is stopped."""
 
 _running: set[subprocess.Popen[bytes]] = set()
 _is_interrupted = False
@@ -48,7 +50,9 @@ def run_child(
             if _is_interrupted:
                 raise KeyboardInterrupt
             if stop_when:
-                threading.Thread(target=_watch, args=(child, stop_when), daemon=True).start()
+                threading.Thread(
+                    target=_watch, args=(child, stop_when, (output, errors)), daemon=True
+                ).start()
             child.communicate(stdin.encode(errors="replace"), timeout_s)
             status: int | None = child.returncode
         except subprocess.TimeoutExpired:
@@ -77,10 +81,15 @@ def allow_children() -> None:
     _is_interrupted = False
 
 
-def _watch(child: subprocess.Popen[bytes], stop_when: Callable[[], bool]) -> None:
+def _watch(child: subprocess.Popen[bytes], stop_when: Callable[[], bool], files: Sequence[IO[bytes]]) -> None:
+    def is_flooding() -> bool:
+        with suppress(ValueError, OSError):  # it has ended, and they are closed
+            return sum(os.fstat(file.fileno()).st_size for file in files) > MAX_PRINTED_BYTES
+        return False
+
     while child.returncode is None:
         time.sleep(WATCH_EVERY_S)
-        if child.returncode is None and stop_when() and child.returncode is None:
+        if child.returncode is None and (is_flooding() or stop_when()) and child.returncode is None:
             _kill(child)
 
 

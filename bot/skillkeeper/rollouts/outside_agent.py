@@ -38,11 +38,11 @@ class OutsideAgent:
             str(sandbox.workspace.parent), ""
         )
         printed = printed.strip()
-        if done.status != 0:
-            raise self._loss(done, printed)
         if len(printed) > MAX_OUTPUT_BYTES // 8 and " bytes left out ...]\n" in printed:
             cause = f"The agent command printed over {MAX_OUTPUT_BYTES >> 20} MiB."
             raise LostRunError(cause, "Have it print only its answer.", "cut_off")
+        if done.status != 0:
+            raise self._loss(done, printed)
         trajectory = trajectory_in(printed)
         if not trajectory.answer.strip() and not _works_in_files(case, sandbox):
             cause = f"The agent command gave no answer: {_last_line(done.errors)}."
@@ -63,8 +63,10 @@ class OutsideAgent:
 
 
 def _last_line(errors: str) -> str:
-    """Redacted whole: the last line of a private key does not look like one."""
-    return redacted(errors).strip().rpartition("\n")[2][:300].rstrip(".") or "it printed no error"
+    """Redacted with the megabyte before it: the last line of a private key does not look like one."""
+    return (
+        redacted(errors[-(1 << 20) :]).strip().rpartition("\n")[2][:300].rstrip(".") or "it printed no error"
+    )
 
 
 def _works_in_files(case: Case, sandbox: Workspace) -> bool:
