@@ -5,7 +5,7 @@ import pytest
 import yaml
 
 from skillkeeper.config import Config
-from skillkeeper.rounds import scaffold
+from skillkeeper.commands import init as scaffold
 from support.repos import skill_md
 
 COMMIT = "ab" * 20

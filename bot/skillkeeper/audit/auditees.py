@@ -11,15 +11,16 @@ from skillkeeper.errors import SkillError, SkillkeeperError, UsageError
 from skillkeeper.git.repository import Repository
 from skillkeeper.parallel import in_parallel
 from skillkeeper.processes.sandbox import probe_sandbox
+from skillkeeper.project.built import how_it_is_built
+from skillkeeper.project.project import Project
 from skillkeeper.records import digest
-from skillkeeper.rounds.obstacles import built_from_elsewhere
-from skillkeeper.rounds.run import Run
 from skillkeeper.skills.checks import Problem, check_skills
 from skillkeeper.skills.discovery import SkillFolder
 from skillkeeper.skills.skill import Skill
 from skillkeeper.state.audits import Audit, Lead, leads_of
 from skillkeeper.state.fixes import Fixed, Fixes
 from skillkeeper.state.ledger import Ledger
+from skillkeeper.workshop import Workshop
 
 _UNRECORDED = "unrecorded-audits"
 SKILLS_AT_ONCE = 4
@@ -51,26 +52,32 @@ class Audited:
         return Fixes((*self.ledger.audits, self.audit), self.ledger.feedback).on(self.target.skill)
 
 
-def auditees_among(run: Run, folders: Sequence[SkillFolder]) -> tuple[list[Auditee], dict[str, SkillError]]:
+def auditees_among(
+    project: Project, folders: Sequence[SkillFolder]
+) -> tuple[list[Auditee], dict[str, SkillError]]:
     """And, by folder, why each of the others cannot be read."""
     auditees, unreadable = [], {}
     for folder in folders:
         try:
-            built = built_from_elsewhere(skill := folder.load(), folder, (), run.history)
+            built = how_it_is_built(skill := folder.load(), folder, (), project.history)
         except SkillError as error:
             unreadable[folder.path] = error
         else:
-            skill_id = run.history.ids.get(folder.path, "uncommitted")
-            auditees.append(Auditee(skill_id, folder, skill, run.repository, built.reason if built else ""))
+            skill_id = project.history.ids.get(folder.path, "uncommitted")
+            auditees.append(Auditee(skill_id, folder, skill, project.repository, built))
     return auditees, unreadable
 
 
-def audit_for_free(run: Run, auditees: Sequence[Auditee], is_recorded: bool) -> list[Audited]:
+def audit_for_free(
+    project: Project, workshop: Workshop, auditees: Sequence[Auditee], is_recorded: bool
+) -> list[Audited]:
     """`is_recorded` says that the audits will go on the state branch."""
     reports = check_skills([each.folder for each in auditees])
     if auditees:
-        run.say(f"checking {len(auditees)} {'skills' if auditees[1:] else 'skill'} without a model")
-    records = [(Ledger.of(each.skill_id, run.state), leads_of(run.state, each.skill_id)) for each in auditees]
+        workshop.say(f"checking {len(auditees)} {'skills' if auditees[1:] else 'skill'} without a model")
+    records = [
+        (Ledger.of(each.skill_id, project.state), leads_of(project.state, each.skill_id)) for each in auditees
+    ]
     no_sandbox = _lack_of_sandbox() if auditees else ""
 
     def examine(job: tuple[Auditee, Sequence[Problem], tuple[Ledger, list[Lead]]]) -> Audited:
@@ -78,9 +85,9 @@ def audit_for_free(run: Run, auditees: Sequence[Auditee], is_recorded: bool) -> 
         target = Target(
             **vars(auditee),
             commit=auditee.repository.commit_of("HEAD") or "0",
-            environment=run.environments.of(auditee.folder),
+            environment=workshop.environments.of(auditee.folder),
             fixes=ledger.fixes,
-            may_edit_scripts=run.config.may_edit_scripts,
+            may_edit_scripts=project.config.may_edit_scripts,
             no_sandbox=no_sandbox,
         )
         return Audited(target, _examined(target, problems, ledger, leads, is_recorded), ledger, leads)

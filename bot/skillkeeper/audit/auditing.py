@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 
+from skillkeeper.audit.auditees import Audited, Auditee, audit_for_free, keep_unrecorded
 from skillkeeper.audit.cost import expected_cost, largest_call
 from skillkeeper.audit.guidance import CHANGES_SHOWN, latest_changes, select_lessons
 from skillkeeper.audit.reading import parts_of
@@ -17,81 +18,82 @@ from skillkeeper.models.budget import Usage
 from skillkeeper.models.client import UnusableReplyError
 from skillkeeper.parallel import in_parallel
 from skillkeeper.processes.sandbox import probe_sandbox
-from skillkeeper.records import digest
-from skillkeeper.audit.auditees import Audited, Auditee, audit_for_free, keep_unrecorded
 from skillkeeper.project.places import without_copies
+from skillkeeper.project.project import Project
 from skillkeeper.project.promise import promise_of
-from skillkeeper.rounds.run import Run
-from skillkeeper.rounds.supplies import weight_of
+from skillkeeper.records import digest
 from skillkeeper.skills.skill import Skill
 from skillkeeper.state.attention import Attention, source_feedback
 from skillkeeper.state.audits import Audit
 from skillkeeper.state.bank import Entry
+from skillkeeper.workshop import Workshop
 
 ROLES: tuple[Role, ...] = ("writer", "reviewer")
 
 
 class Auditor:
-    def __init__(self, run: Run, is_recorded: bool) -> None:
+    def __init__(self, project: Project, workshop: Workshop, is_recorded: bool) -> None:
         """`is_recorded` says that its audits go on the state branch."""
-        self.run, self._is_recorded = run, is_recorded
+        self.project, self.workshop, self._is_recorded = project, workshop, is_recorded
         # Rounds follow a recorded audit, and a student that cannot play should be known before any spend.
         self.roles: tuple[Role, ...] = (
-            ("student", *ROLES) if is_recorded and not run.config.agent.command else ROLES
+            ("student", *ROLES) if is_recorded and not project.config.agent.command else ROLES
         )
 
     def with_model(self, results: Sequence[Audited], reads: bool = True) -> Iterator[list[Audited]]:
         """Yields those that have work for a model, in batches that the budget should cover in full."""
-        run, agendas = self.run, [(each, self.agenda_of(each, reads)) for each in results]
+        project, workshop = self.project, self.workshop
+        agendas = [(each, self.agenda_of(each, reads)) for each in results]
         waiting = sorted(((each, agenda) for each, agenda in agendas if agenda.sittings), key=self._urgency)
         if waiting:
             probe_sandbox()
             if self._is_recorded:
-                run.runner.toolbox.probe()
-            run.models.probe(*self.roles)
-        while waiting and not run.models.any_down:
+                workshop.runner.toolbox.probe()
+            workshop.models.probe(*self.roles)
+        while waiting and not workshop.models.any_down:
             batch, promised = list[tuple[Audited, Agenda]](), Usage()
             for each in waiting:
-                with_it = promised.plus(expected_cost(run.config, sittings := each[1].sittings))
-                fits = run.budget.covers(with_it.plus(largest_call(run.models, sittings)))
-                if fits and len(batch) < run.config.models.concurrency:
+                with_it = promised.plus(expected_cost(project.config, sittings := each[1].sittings))
+                fits = workshop.budget.covers(with_it.plus(largest_call(workshop.models, sittings)))
+                if fits and len(batch) < project.config.models.concurrency:
                     batch, promised = [*batch, each], with_it
             if not batch:
                 break
             waiting = [each for each in waiting if not any(each is it for it in batch)]
             yield in_parallel(lambda job: self._investigated(*job), batch, len(batch))
-            run.record_spend()
-        why = "A model went down" if run.models.any_down else "The budget did not reach it"
+        why = "A model went down" if workshop.models.any_down else "The budget did not reach it"
         yield [replace(each, note=f"{why}, so a model has still to audit it.") for each, _ in waiting]
 
     def agenda_of(self, result: Audited, reads: bool = True) -> Agenda:
         is_retried = not self._is_recorded or result.target.afresh
         if result.audit.given_up == self._attempt_at(result.target) and not is_retried:
             return Agenda((), ())
-        updates = self.run.updates[result.target.skill_id][:CHANGES_SHOWN]
+        updates = self.project.updates[result.target.skill_id][:CHANGES_SHOWN]
         changed = [change.path for each in updates for change in each.files]
         return Agenda.of(result.target, result.audit, result.leads, changed, reads)
 
     def _attempt_at(self, target: Target) -> str:
-        return digest(target.skill.digest, [self.run.config.models.of(role) for role in ROLES])
+        return digest(target.skill.digest, [self.project.config.models.of(role) for role in ROLES])
 
     def _urgency(self, job: tuple[Audited, Agenda]) -> tuple[object, ...]:
         """The rest of a large skill waits until the others have had their first reading."""
         target, audit, earlier = job[0].target, job[0].audit, job[0].ledger.audits
         is_resumed = bool(audit.read and earlier and earlier[-1].skill_digest == audit.skill_digest)
         is_resumed &= not any(each.broken_by for each in audit.findings)
-        promise = promise_of(self.run, target.skill_id, target.folder, audit)
+        promise = promise_of(self.project, target.skill_id, target.folder, audit)
         return promise.is_internal, is_resumed, promise
 
     def _investigated(self, result: Audited, agenda: Agenda) -> Audited:
-        run, target, audit, start = self.run, result.target, result.audit, self.run.budget.of_this_thread
-        weight, lessons = weight_of(run, result.ledger), dict[str, Entry]()
-        run.say(f"{target.skill.name}: auditing with a model")
+        project, target, audit = self.project, result.target, result.audit
+        workshop = self.workshop.for_skill(target.folder, target.skill_id if self._is_recorded else "")
+        start = workshop.budget.total
+        weight, lessons = result.ledger.weight_under(project.config.experience.attention), dict[str, Entry]()
+        workshop.say("auditing with a model")
         try:
-            lessons = self._lessons_for(target.skill) if any(agenda.sittings) else {}
-            updates = [each for each in run.updates[target.skill_id] if each.files]
-            changes = latest_changes(run.repository, updates)
-            for latest in audit_with_model(run.models, target, audit, agenda, changes, lessons, weight):
+            lessons = self._lessons_for(workshop, target.skill) if any(agenda.sittings) else {}
+            updates = [each for each in project.updates[target.skill_id] if each.files]
+            changes = latest_changes(project.repository, updates)
+            for latest in audit_with_model(workshop.models, target, audit, agenda, changes, lessons, weight):
                 audit = latest
         except UnusableReplyError as error:
             audit = audit.model_copy(update={"given_up": self._attempt_at(target)})
@@ -104,10 +106,10 @@ class Auditor:
             for each in audit.findings
             if each.fix and not each.withheld and each.fix.id not in before
         ]
-        fused = new if lessons and run.config.experience.attention is None else []
+        fused = new if lessons and project.config.experience.attention is None else []
         f_s = source_feedback([sign_of(each.sources) for each in fused])
-        spent = run.budget.of_this_thread.plus(start, times=-1)
-        run.say(f"{target.skill.name}: {len(audit.findings)} found, {len(new)} newly fixed, for {spent}")
+        spent = workshop.budget.since(start)
+        workshop.say(f"{len(audit.findings)} found, {len(new)} newly fixed, for {spent}")
         step = {
             "entries_selected": len(lessons),
             "fused": tuple(each.id for each in fused),
@@ -116,34 +118,41 @@ class Auditor:
         return replace(result, audit=self.paid_for(audit, spent).model_copy(update=step))
 
     def paid_for(self, audit: Audit, spent: Usage) -> Audit:
-        models = {role: self.run.config.models.of(role).name for role in ROLES}
+        models = {role: self.project.config.models.of(role).name for role in ROLES}
         return audit.model_copy(update={"models": models, "usage": audit.usage.plus(spent)})
 
-    def _lessons_for(self, skill: Skill) -> dict[str, Entry]:
+    def _lessons_for(self, workshop: Workshop, skill: Skill) -> dict[str, Entry]:
         """The audit can do without them."""
         try:
-            return select_lessons(self.run.models, self._entries, skill) if self._entries else {}
+            return select_lessons(workshop.models, self._entries, skill) if self._entries else {}
         except OutsideError as error:
-            self.run.say(f"{skill.name}: no bank entry was selected. {error.cause}")
+            workshop.say(f"no bank entry was selected. {error.cause}")
             return {}
 
     @cached_property
     def _entries(self) -> list[Entry]:
-        config = self.run.config
-        library = Library(self.run.bank, config.experience.starter)
+        config = self.project.config
+        library = Library(self.project.bank, config.experience.starter)
         return list(library.entries.values()) if config.stages.experience else []
 
 
 def audit_unrecorded(
-    run: Run, auditees: Sequence[Auditee], keyless: bool, seen: Mapping[str, Skill]
+    project: Project,
+    workshop: Workshop,
+    auditees: Sequence[Auditee],
+    keyless: bool,
+    seen: Mapping[str, Skill],
 ) -> list[Audited]:
     """For a working tree or a pull request. `seen` has, by folder, a version that is not to be read."""
-    results = {each.target.folder.path: each for each in audit_for_free(run, auditees, is_recorded=False)}
+    results = {
+        each.target.folder.path: each
+        for each in audit_for_free(project, workshop, auditees, is_recorded=False)
+    }
     if keyless:
         return list(results.values())
     distinct = {each.path for each in without_copies([each.folder for each in auditees])}
     due = [_as_if_read(each, seen.get(path)) for path, each in results.items() if path in distinct]
-    for batch in Auditor(run, is_recorded=False).with_model(due):
+    for batch in Auditor(project, workshop, is_recorded=False).with_model(due):
         for each in batch:
             results[each.target.folder.path] = each
             if not seen:

@@ -3,25 +3,25 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+from skillkeeper.audit.auditees import Audited
 from skillkeeper.audit.stages import replacing
 from skillkeeper.errors import BudgetError, OutsideError, SkillError
 from skillkeeper.gate.measure import LEVEL, baseline_label, measure, require_scored
 from skillkeeper.gate.paired.compare import MIN_CASES
 from skillkeeper.gate.paired.draws import Terms
-from skillkeeper.audit.auditees import Audited
-from skillkeeper.rounds.run import Run
 from skillkeeper.skills.cases import Case
 from skillkeeper.skills.evals.loading import load_cases
 from skillkeeper.skills.skill import Skill
 from skillkeeper.state.findings import with_fixes
+from skillkeeper.workshop import Workshop
 
 UNTRIED = "Its fix has yet to be tried on the skill's own cases."
 WORSE = "With the fixes that a model wrote, the skill did worse on its own cases."
 
 
-def tried_on_cases(run: Run, result: Audited, may_spend: bool) -> Audited:
+def tried_on_cases(workshop: Workshop, result: Audited, may_spend: bool) -> Audited:
     """New fixes are tried together, and withheld together."""
-    fixes, skill, start = result.ledger.fixes, result.target.skill, run.budget.total
+    fixes, skill, start = result.ledger.fixes, result.target.skill, workshop.budget.total
     new = [
         each.withholding("")
         for each in result.audit.findings
@@ -40,30 +40,41 @@ def tried_on_cases(run: Run, result: Audited, may_spend: bool) -> Audited:
             reason = UNTRIED
         elif cases:
             base, _ = with_fixes(skill, (each for each in result.fixed.findings if each not in new))
-            run.use_environment_of(result.target.folder)
-            reason = WORSE * _is_worse(run, base, with_fixes(base, new)[0], cases)
+            reason = WORSE * _is_worse(workshop, base, with_fixes(base, new)[0], cases)
     except (BudgetError, OutsideError, SkillError) as error:
         result, reason = replace(result, note=f"{UNTRIED} {error}", error=error), UNTRIED
     audit = replacing(result.audit, (each.withholding(reason) for each in new))
-    return replace(result, audit=audit.model_copy(update={"usage": audit.usage.plus(run.spent_since(start))}))
+    return replace(
+        result, audit=audit.model_copy(update={"usage": audit.usage.plus(workshop.budget.since(start))})
+    )
 
 
-def _is_worse(run: Run, base: Skill, fixed: Skill, cases: Sequence[Case]) -> bool:
+def _is_worse(workshop: Workshop, base: Skill, fixed: Skill, cases: Sequence[Case]) -> bool:
     """The paired test is paid for only if a single pass shows a case that scores less."""
-    run.say(f"{base.name}: trying the fixes on its {len(cases)} cases")
-    run.runner.probe(cases)
-    if not (fallen := _scoring_less(run, base, fixed, cases, baseline_label(cases))):
+    workshop.say(f"trying the fixes on its {len(cases)} cases")
+    workshop.runner.probe(cases)
+    if not (fallen := _scoring_less(workshop, base, fixed, cases, baseline_label(cases))):
         return False
     if len(cases) < MIN_CASES:  # too few for that test, so a fall counts if it happens again
-        return bool(_scoring_less(run, base, fixed, fallen, "again"))
-    measured = require_scored(measure(run.runner, base, fixed, cases, Terms(level=LEVEL, seek_harm=True)))
+        return bool(_scoring_less(workshop, base, fixed, fallen, "again"))
+    measured = require_scored(
+        measure(
+            workshop.runner,
+            base,
+            fixed,
+            cases,
+            Terms(LEVEL, room=lambda: workshop.budget.rollouts_left, seek_harm=True),
+        )
+    )
     is_critical = any(each.critical and each.id in measured.broken for each in cases)
     return measured.finding in ("loss", "breaks") or is_critical
 
 
-def _scoring_less(run: Run, base: Skill, fixed: Skill, cases: Sequence[Case], label: str) -> list[Case]:
-    after = zip(cases, run.runner.first_pass(fixed, cases, label), strict=True)
+def _scoring_less(
+    workshop: Workshop, base: Skill, fixed: Skill, cases: Sequence[Case], label: str
+) -> list[Case]:
+    after = zip(cases, workshop.runner.first_pass(fixed, cases, label), strict=True)
     # One that could not be scored has not fallen.
     failed = [(case, rollout.grade.score or 0) for case, rollout in after if rollout.grade.failed]
-    before = run.runner.first_pass(base, [case for case, _ in failed], label)
+    before = workshop.runner.first_pass(base, [case for case, _ in failed], label)
     return [case for (case, score), old in zip(failed, before, strict=True) if score < (old.grade.score or 0)]

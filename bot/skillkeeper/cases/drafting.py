@@ -12,15 +12,15 @@ from skillkeeper.cases.sifting import Sieve
 from skillkeeper.cases.stock import Stock, lacks_queries
 from skillkeeper.cases.triggers import draft_queries
 from skillkeeper.errors import BudgetError, OutsideError, SkillError
+from skillkeeper.project.project import Project
 from skillkeeper.records import digest
-from skillkeeper.evolve.forecast import Forecast
-from skillkeeper.rounds.run import Run
 from skillkeeper.skills.cases import Assertion, Case, Side, on_side
 from skillkeeper.skills.discovery import SkillFolder
 from skillkeeper.skills.evals.loading import load_cases
 from skillkeeper.skills.evals.sources import EVAL_FILE
 from skillkeeper.state.audits import Lead, record_leads
 from skillkeeper.state.drafts import Draft, DraftedQuery
+from skillkeeper.workshop import Workshop
 
 SIDES: tuple[Side, ...] = ("train", "held-out")
 _ANY_CASE = Case("", "", (Assertion("judged"), Assertion("command")))
@@ -33,10 +33,11 @@ def lacking_from(cases: Sequence[Case], wanted: int) -> dict[Side, int]:
 
 
 @dataclass(frozen=True)
-class Order:
+class Drafting:
     """What is to be drafted for one skill."""
 
-    run: Run
+    project: Project
+    workshop: Workshop
     skill_id: str
     stock: Stock
     harder: bool = False
@@ -49,62 +50,60 @@ class Order:
 
     @cached_property
     def lacking(self) -> Mapping[Side, int]:
-        wanted = self.run.config.draft.cases
+        wanted = self.project.config.draft.cases
         return dict.fromkeys(SIDES, wanted // 2) if self.harder else lacking_from(self.cases, wanted)
 
     @property
     def is_due(self) -> bool:
         """What `evolve` drafts unasked, it drafts once."""
-        if not self.run.config.draft.enabled or not self.lacking:
+        if not self.project.config.draft.enabled or not self.lacking:
             return False
         return not (self.stock.has_harder if self.harder else self.stock.was_tried(self._settings))
 
-    @property
-    def forecast(self) -> Forecast:
-        return Forecast(self.run.config, self.stock.skill, self.cases, self.lacking)
-
     def fill(self, neighbours: Sequence[SkillFolder] | None = None) -> Stock:
         """Given the repository's skills, it drafts trigger queries too."""
-        run, stock, start = self.run, self.stock, self.run.budget.total
+        project, workshop = self.project, self.workshop
+        stock, start = self.stock, workshop.budget.total
         wants_queries = neighbours is not None and lacks_queries(stock.stocked)
         if not self.lacking and not wants_queries:
             return stock
-        run.say(f"{stock.skill.name}: drafting {'harder ' * self.harder}cases")
-        run.runner.probe([_ANY_CASE], "writer", "reviewer")
-        run.models.embedder.probe()
-        drafter = Drafter(run.models, Sieve(run.models, run.runner), stock.stocked, run.say)
+        workshop.say(f"drafting {'harder ' * self.harder}cases")
+        workshop.runner.probe([_ANY_CASE], "writer", "reviewer")
+        workshop.models.embedder.probe()
+        drafter = Drafter(
+            workshop.models, Sieve(workshop.models, workshop.runner), stock.stocked, workshop.say
+        )
         cases = drafter.draft(Brief(stock.skill, self._unused_fixes(), self.harder), self.lacking)
         if self.is_kept:
             leads = (
                 Lead(skill_id=self.skill_id, finder="drafter", quotation=need.basis, doubt=need.doubt)
                 for need in drafter.doubted
             )
-            record_leads(run.state, self.skill_id, leads)
+            record_leads(project.state, self.skill_id, leads)
         if drafter.cut_short_by and not cases:
             raise drafter.cut_short_by
         queries: tuple[DraftedQuery, ...] = ()
         try:
             if wants_queries and not drafter.cut_short_by:
                 siblings = dict(filter(None, map(self._described, neighbours or ())))
-                queries = draft_queries(run.models, stock.skill, siblings)
+                queries = draft_queries(workshop.models, stock.skill, siblings)
         except (BudgetError, OutsideError) as error:
             drafter.fault = error.cause
         draft = Draft(
             skill_id=self.skill_id,
             skill_digest=stock.skill.digest,
-            writer=run.config.models.of("writer").name,
+            writer=project.config.models.of("writer").name,
             settings="" if drafter.cut_short_by else self._settings,
             harder=self.harder,
             cases=cases,
             queries=queries,
             dropped=drafter.sieve.dropped,
             fault=drafter.fault,
-            usage=run.spent_since(start),
+            usage=workshop.budget.since(start),
         )
         if self.is_kept:
-            run.state.add(f"Record a draft for {self.skill_id}", draft)
-        run.record_spend()
-        run.say(draft.summary)
+            project.state.add(f"Record a draft for {self.skill_id}", draft)
+        workshop.say(draft.summary)
         if drafter.cut_short_by:
             raise drafter.cut_short_by
         return replace(stock, drafts=[*stock.drafts, draft])
@@ -113,17 +112,19 @@ class Order:
         """Cases from one fix share a side, which an earlier draft has chosen."""
         folder = self.stock.stocked
         written = folder.read(EVAL_FILE) if EVAL_FILE in folder.files else b""
-        fixes = () if self.harder else past_fixes(self.run.repository, self.run.history, self.skill_id)
+        fixes = (
+            () if self.harder else past_fixes(self.project.repository, self.project.history, self.skill_id)
+        )
         return [fix for fix in fixes if fix.origin.encode() not in written]
 
     @property
     def _settings(self) -> str:
-        models = self.run.config.models
+        models = self.project.config.models
         specs = [spec for spec in (models.student, models.of("writer")) if spec]
         chosen = [
             spec.model_dump(exclude_defaults=True, exclude={"timeout_s", "api_key_env"}) for spec in specs
         ]
-        return digest(chosen, self.run.config.draft.cases)
+        return digest(chosen, self.project.config.draft.cases)
 
     def _described(self, other: SkillFolder) -> tuple[str, str] | None:
         with suppress(SkillError):

@@ -20,12 +20,12 @@ if TYPE_CHECKING:
 @json_flag
 def audit(skills: tuple[str, ...], keyless: bool, as_json: bool) -> None:
     """Find the faults of skills and try to prove each. Changes no file."""
+    from skillkeeper.audit.auditees import auditees_among
+    from skillkeeper.audit.auditing import ROLES, audit_unrecorded
     from skillkeeper.cli.running import running, spend_of
     from skillkeeper.config import Config
     from skillkeeper.git.repository import Repository
     from skillkeeper.git.snapshots import WorkingSnapshot
-    from skillkeeper.audit.auditees import auditees_among
-    from skillkeeper.audit.auditing import ROLES, audit_unrecorded
     from skillkeeper.skills.discovery import choose, discover
 
     called = invocation(as_json)
@@ -34,14 +34,14 @@ def audit(skills: tuple[str, ...], keyless: bool, as_json: bool) -> None:
     chosen = choose(discover(WorkingSnapshot(repository)), called.skills(skills, repository.root), config)
     if not keyless:
         config.models.require_unless_keyless(*ROLES)
-    with running(repository, config) as run:
-        auditees, unreadable = auditees_among(run, chosen)
+    with running(repository, config) as (project, workshop):
+        auditees, unreadable = auditees_among(project, chosen)
         # Asked about one skill, it runs every proof again, as the skill's pull request says that it does.
         auditees = [replace(each, afresh=bool(skills) and len(chosen) == 1) for each in auditees]
-        results = audit_unrecorded(run, auditees, keyless, {})
+        results = audit_unrecorded(project, workshop, auditees, keyless, {})
     if called.json:
         told = [*map(_as_json, results), *(_failure_as_json(*each) for each in unreadable.items())]
-        show_json({"skills": told, "spend": spend_of(run)})
+        show_json({"skills": told, "spend": spend_of(workshop)})
     else:
         _show(results, keyless)
     for path, error in unreadable.items():

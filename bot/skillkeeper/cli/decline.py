@@ -10,11 +10,11 @@ from skillkeeper.cli.invocation import invocation, json_flag, show, show_json
 @json_flag
 def decline(skills: tuple[str, ...], why: str, drafts: bool, as_json: bool) -> None:
     """Turn down a proposal, as closing its pull request would."""
+    from skillkeeper.commands.decline import Declined, decline_drafts, decline_proposals
     from skillkeeper.config import Config
     from skillkeeper.git.repository import Repository
     from skillkeeper.git.snapshots import CommitSnapshot
     from skillkeeper.history.updates import read_history
-    from skillkeeper.commands.decline import Declined, decline_drafts, decline_proposals
     from skillkeeper.project.places import places_in
     from skillkeeper.skills.discovery import choose
     from skillkeeper.state.store import State

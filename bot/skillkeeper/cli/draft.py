@@ -17,13 +17,13 @@ def draft(skills: tuple[str, ...], harder: bool, pr: bool, as_json: bool) -> Non
     from dataclasses import asdict
 
     from skillkeeper.cli.running import running, spend_of
-    from skillkeeper.config import Config
-    from skillkeeper.git.repository import Repository
     from skillkeeper.commands.draft import (
         draft_for_pull_requests,
         draft_into_working_tree,
         suggest_from_imports,
     )
+    from skillkeeper.config import Config
+    from skillkeeper.git.repository import Repository
     from skillkeeper.publish.connection import Connection
 
     called = invocation(as_json)
@@ -31,16 +31,16 @@ def draft(skills: tuple[str, ...], harder: bool, pr: bool, as_json: bool) -> Non
     config = Config.load(repository.root)
     names, results = called.skills(skills, repository.root), []
     approvals = Approvals(repository, config, called.json)
-    with running(repository, config) as run:
-        connection = Connection(repository, config, run.state, pushes=True) if pr else None
+    with running(repository, config) as (project, workshop):
+        connection = Connection(repository, config, project.state, pushes=True) if pr else None
         if connection:
             connection.home.require_head_on_base()
         else:
-            suggest_from_imports(run, names)
+            suggest_from_imports(project, workshop, names)
         for each in (
-            draft_for_pull_requests(run, names, harder, connection)
+            draft_for_pull_requests(project, workshop, names, harder, connection)
             if connection
-            else draft_into_working_tree(run, names, harder)
+            else draft_into_working_tree(project, workshop, names, harder)
         ):
             results.append(each)
             if not called.json:
@@ -50,7 +50,7 @@ def draft(skills: tuple[str, ...], harder: bool, pr: bool, as_json: bool) -> Non
         approvals.review()
     report = connection.publish(opens_dashboard=False) if connection else None
     if called.json:
-        told = {"skills": [asdict(each) for each in results], "spend": spend_of(run), **approvals.told}
+        told = {"skills": [asdict(each) for each in results], "spend": spend_of(workshop), **approvals.told}
         show_json(told | (report_as_json(report) if report else {}))
     sys.exit(
         max(

@@ -24,11 +24,11 @@ def evaluate(
     from pydantic_core import to_jsonable_python
 
     from skillkeeper.cli.running import running, spend_of
+    from skillkeeper.commands.eval import Evaluator
     from skillkeeper.config import Config
     from skillkeeper.git.repository import Repository
     from skillkeeper.git.snapshots import CommitSnapshot, WorkingSnapshot
     from skillkeeper.git.walk import require_whole_history
-    from skillkeeper.commands.eval import Evaluator
     from skillkeeper.skills.discovery import choose, discover
 
     called = invocation(as_json)
@@ -44,12 +44,12 @@ def evaluate(
                 f"`{against}` is not a commit here.", "Name a branch, tag or commit, or fetch it."
             )
         earlier = discover(CommitSnapshot(repository, commit, with_clones=True))
-    with running(repository, config) as run:
-        evaluator = Evaluator(run, found, earlier, held_out, fresh=fresh)
+    with running(repository, config) as (_, workshop):
+        evaluator = Evaluator(workshop, found, earlier, held_out, fresh=fresh)
         evaluator.require_models(folders)
         results = [evaluator.evaluate(folder) for folder in folders]
     if called.json:
-        show_json({"skills": to_jsonable_python(results), "spend": spend_of(run)})
+        show_json({"skills": to_jsonable_python(results), "spend": spend_of(workshop)})
     else:
         for result in results:
             _show(result, result.name)

@@ -19,8 +19,8 @@ from skillkeeper.cli.invocation import (
 from skillkeeper.cli.publish import report_as_json, show_report
 
 if TYPE_CHECKING:
-    from skillkeeper.publish.publisher import Report
     from skillkeeper.evolve.outcome import Outcome
+    from skillkeeper.publish.publisher import Report
 
 
 @click.command()
@@ -53,36 +53,43 @@ def evolve(
     """Improve skills, with a branch for each one's proven changes."""
     from skillkeeper.cli.running import running, spend_of
     from skillkeeper.config import Config
+    from skillkeeper.evolve import run
+    from skillkeeper.evolve.options import Options, Shard
     from skillkeeper.git.repository import Repository
-    from skillkeeper.rounds.evolution import Wanted, evolve_skills
     from skillkeeper.publish.connection import Connection
-    from skillkeeper.evolve.schedule import Shard
-    from skillkeeper.rounds.run import Setting
-    from skillkeeper.rounds.series import Schedule
 
     if keyless and shorten:
         raise click.UsageError("--shorten needs a model, so it cannot go with --keyless.")
     called = invocation(as_json)
     repository = Repository(called.folder)
     config = Config.load(repository.root)
-    wanted = Wanted(called.skills(skills, repository.root), Shard.parse(shard), requested, keyless)
-    outcomes = []
-    with running(repository, config, Setting(results and called.folder / results, wanted.shard.of)) as run:
+    names = called.skills(skills, repository.root)
+    options = Options(names, Shard.parse(shard), rounds, shorten, keyless, requested, dry_run)
+    outcomes: list[Outcome] = []
+
+    def tell(outcome: "Outcome") -> None:
+        outcomes.append(outcome)
+        if not called.json:
+            _show(outcome)
+
+    with running(
+        repository,
+        config,
+        results and called.folder / results,
+        shards=options.shard.of,
+        most_rollouts=config.budget.rollouts,
+    ) as (project, workshop):
         connects, pushes = pr or results or requested, pr and not dry_run
-        connection = Connection(repository, config, run.state, pushes) if connects else None
+        connection = Connection(repository, config, project.state, pushes) if connects else None
         if connection:
             connection.home.require_head_on_base()
-            run.pushes_to = connection.home.remote if pushes else None
-        for outcome in evolve_skills(run, wanted, Schedule(rounds, shorten, dry_run), connection):
-            outcomes.append(outcome)
-            if not called.json:
-                _show(outcome)
+        run.evolve(project, workshop, options, connection, tell)
         report = connection.publish(opens_dashboard=False) if connection and pushes else None
     if dry_run and not called.json:
         _show_forecast(outcomes)
     if called.json:
         told = [_as_json(outcome, report) for outcome in sorted(outcomes, key=lambda outcome: outcome.path)]
-        show_json({"skills": told, "spend": spend_of(run), **(report_as_json(report) if report else {})})
+        show_json({"skills": told, "spend": spend_of(workshop), **(report_as_json(report) if report else {})})
     sys.exit(
         max([show_report(report, called.json) if report else 0, *(each.exit_status for each in outcomes)])
     )

@@ -85,15 +85,15 @@ class _Import(Approvals):
         from skillkeeper.cli.running import running, spend_of
         from skillkeeper.commands.import_ import Importer
 
-        with running(self.repository, self.config) as run:
-            importer = Importer(run)
+        with running(self.repository, self.config) as (project, workshop):
+            importer = Importer(project, workshop)
             try:
                 importer.suggest_from_failures(limit)
                 importer.suggest_new_skills()
             except (BudgetError, OutsideError) as error:
                 self._failed(error)
-        self.spent = run.budget.at_most
-        self.told |= {"notes": sorted(importer.notes), "spend": {"cases": spend_of(run)}}
+        self.spent = workshop.shares.whole.at_most
+        self.told |= {"notes": sorted(importer.notes), "spend": {"cases": spend_of(workshop)}}
         for note in self.told["notes"]:
             self.say(note)
 
@@ -106,9 +106,9 @@ class _Import(Approvals):
             return
         # The user's answers come between two runs, which share one run's caps.
         config = with_budget_left(self.config, self.spent) if self.spent else self.config
-        with running(self.repository, config) as run:
-            outcomes = list(found_skills(run))
-        self.told["spend"]["new_skills"] = spend_of(run)
+        with running(self.repository, config) as (project, workshop):
+            outcomes = list(found_skills(project, workshop))
+        self.told["spend"]["new_skills"] = spend_of(workshop)
         for each in outcomes:
             facts = {key: getattr(each, key) for key in ("name", "path", "ending", "reason", "remedy")}
             self.told["new_skills"].append(facts | {"branch": each.plan and each.plan.branch})

@@ -10,8 +10,8 @@ def init(action: str | None, as_json: bool) -> None:
     """Add the configuration and workflows. Overwrites nothing."""
     from dataclasses import asdict
 
-    from skillkeeper.git.repository import Repository
     from skillkeeper.commands.init import scaffold
+    from skillkeeper.git.repository import Repository
 
     called = invocation(as_json)
     done = scaffold(Repository(called.folder), action)

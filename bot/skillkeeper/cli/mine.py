@@ -34,11 +34,11 @@ def mine(sources: tuple[str, ...], limit: int | None, skills: int, dry_run: bool
     config.models.of("writer")  # better to miss it now than after a long fetch
     opened = [open_source(each, called.folder, repository) for each in sources or [str(repository.root)]]
     own = included(discover(WorkingSnapshot(repository, filters=False)), config)
-    with running(repository, config) as run:
+    with running(repository, config) as (project, workshop):
         for warning in (warning for source in opened for warning in source.warnings):
-            run.say(warning)
-        narrowed = [nearest_skills(source, own, run.models.embedder, skills) for source in opened]
-        miner = Miner(run.models, run.bank, run.say)
+            workshop.say(warning)
+        narrowed = [nearest_skills(source, own, workshop.models.embedder, skills) for source in opened]
+        miner = Miner(workshop.models, project.bank, workshop.say)
         plan = miner.plan(narrowed, limit, keep=Usage())
         if plan.left and not plan.changes:
             raise BudgetError("The budget does not cover one update.", "Raise it in skillkeeper.toml.")
@@ -52,7 +52,7 @@ def mine(sources: tuple[str, ...], limit: int | None, skills: int, dry_run: bool
             return
         mined = miner.mine(plan)
     if called.json:
-        show_json({**vars(mined), "left": plan.left, "spend": spend_of(run)})
+        show_json({**vars(mined), "left": plan.left, "spend": spend_of(workshop)})
     else:
         held = ", ".join(f"{count} {level}s" for level, count in mined.entries.items()) or "nothing yet"
         show(f"Distilled {mined.updates} updates into {mined.events} events. The bank holds {held}.")

@@ -23,9 +23,9 @@ def publish(results: Path | None, check: bool, as_json: bool) -> None:
     """
     from skillkeeper.config import Config
     from skillkeeper.git.repository import Repository
+    from skillkeeper.publish.connection import Connection
     from skillkeeper.publish.publisher import Report
     from skillkeeper.publish.results import take_in
-    from skillkeeper.publish.connection import Connection
     from skillkeeper.state.journal import Journal
     from skillkeeper.state.store import State
 

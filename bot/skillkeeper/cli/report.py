@@ -25,10 +25,10 @@ def report(skills: tuple[str, ...], output: Path | None, as_json: bool) -> None:
     from skillkeeper.git.repository import Repository
     from skillkeeper.git.snapshots import CommitSnapshot
     from skillkeeper.history.updates import read_history
+    from skillkeeper.project.places import places_in
     from skillkeeper.publish.report.contents import Contents, Heading
     from skillkeeper.publish.report.destination import save_page
     from skillkeeper.publish.report.page import page_of
-    from skillkeeper.project.places import places_in
     from skillkeeper.skills.discovery import choose
     from skillkeeper.state.store import State
 

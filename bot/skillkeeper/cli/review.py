@@ -24,13 +24,12 @@ def review(
     """Check, audit and measure the skills changed since BASE."""
     from skillkeeper.cli.annotations import annotation, annotation_at
     from skillkeeper.cli.running import running
+    from skillkeeper.commands.eval import Evaluator
+    from skillkeeper.commands.review import assessment_of, changed_since, checkout_of, faults_brought_in
     from skillkeeper.config import Config
     from skillkeeper.git.repository import Repository
     from skillkeeper.git.snapshots import CommitSnapshot
     from skillkeeper.publish.site import Site
-    from skillkeeper.commands.review import assessment_of, changed_since, checkout_of, faults_brought_in
-    from skillkeeper.commands.eval import Evaluator
-    from skillkeeper.rounds.run import Setting
     from skillkeeper.skills.checks import check_skills
     from skillkeeper.skills.discovery import discover, included
     from skillkeeper.state.assessment import Assessment
@@ -51,13 +50,18 @@ def review(
         for report in () if called.json else reports:
             for problem in report.problems:
                 show(annotation(problem, report.path))
-        with running(
-            repository, config, Setting(results and called.folder / results, agent_root=root)
-        ) as run:
+        with running(repository, config, results and called.folder / results, agent_root=root) as (
+            project,
+            workshop,
+        ):
             if site:
-                run.state.bound_for(site.remote, pushes=False)
-            audited = faults_brought_in(run, changed, earlier) if config.stages.audit and not keyless else {}
-            evaluator = Evaluator(run, found, earlier, cases_from_earlier=True)
+                project.state.bound_for(site.remote, pushes=False)
+            audited = (
+                faults_brought_in(project, workshop, changed, earlier)
+                if config.stages.audit and not keyless
+                else {}
+            )
+            evaluator = Evaluator(workshop, found, earlier, cases_from_earlier=True)
             measured = [None if keyless else evaluator.evaluate(folder) for folder in changed]
             skills = tuple(
                 map(assessment_of, reports, measured, (audited.get(each.path) for each in changed))
@@ -66,7 +70,7 @@ def review(
                 assessment = Assessment(
                     pull=pull, head=repository.commit_of(head or "HEAD") or "0", skills=skills
                 )
-                run.state.add(f"Record an assessment of pull request {pull}", assessment)
+                project.state.add(f"Record an assessment of pull request {pull}", assessment)
     if not skills:
         tell(f"No commit since {base} changes a skill. `eval --against` measures uncommitted changes.")
     for skill in skills:

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
 
 from rich.console import Console
 from rich.text import Text
@@ -12,9 +13,13 @@ from skillkeeper.cli.signals import Signals
 from skillkeeper.config import Config
 from skillkeeper.errors import SkillkeeperError
 from skillkeeper.git.repository import Repository
-from skillkeeper.models.budget import Usage
+from skillkeeper.models.budget import Budget, Usage
+from skillkeeper.models.shares import Shares
 from skillkeeper.processes.child import allow_children, interrupt_children
-from skillkeeper.rounds.run import Run, Setting
+from skillkeeper.project.project import Project
+from skillkeeper.state.journal import Journal
+from skillkeeper.state.store import State
+from skillkeeper.workshop import Workshop
 
 
 class ConsoleProgress:
@@ -48,12 +53,28 @@ class ConsoleProgress:
 
 
 @contextmanager
-def running(repository: Repository, config: Config, setting: Setting | None = None) -> Iterator[Run]:
-    progress = ConsoleProgress()
-    run = Run(repository, config, progress, setting or Setting())
+def running(
+    repository: Repository,
+    config: Config,
+    results: Path | None = None,
+    *,
+    shards: int = 1,
+    most_rollouts: int | None = None,
+    agent_root: Path | None = None,
+) -> Iterator[tuple[Project, Workshop]]:
+    """`results` gets a copy of each new record, for a job that cannot push them."""
+    progress, state = ConsoleProgress(), State(repository, config.forge.remote, results)
+    budget = Budget(config.budget, journal := Journal(repository, state, results), shards)
+    workshop = Workshop.open(
+        config,
+        Shares(budget, most_rollouts),
+        agent_root or repository.root,
+        say=lambda text: progress.stage(text, budget.total),
+        on_rollout=lambda: progress.rollout(budget.total),
+    )
 
     def stop() -> None:
-        run.budget.stop.set()
+        budget.stop.set()
         interrupt_children()
 
     with ExitStack() as stack:
@@ -61,37 +82,37 @@ def running(repository: Repository, config: Config, setting: Setting | None = No
         signals = stack.enter_context(Signals(stop))
         try:
             with progress.live():
-                yield run
+                yield Project(repository, config, state), workshop
         except BaseException:
             signals.hold()
             stop()
-            _record_despite_failure(run)
+            _record_despite_failure(journal, state, budget)
             raise
         else:
             signals.hold()
-            run.journal.close()
+            journal.close()
         finally:
             with suppress(OSError):  # the terminal may be gone
-                _tell_spend(run)
+                _tell_spend(budget)
 
 
-def _record_despite_failure(run: Run) -> None:
+def _record_despite_failure(journal: Journal, state: State, budget: Budget) -> None:
     """The failure that ended the run is the one to report."""
     try:
-        run.journal.close()
-        if run.pushes_to and run.budget.at_most.calls:
-            run.state.push(run.pushes_to)
+        journal.close()
+        if state.pushes_to and budget.at_most.calls:
+            state.push(state.pushes_to)
     except (SkillkeeperError, OSError) as error:
         with suppress(OSError):
             tell(f"This run's records stay in the git directory for the next run to pass on: {error}")
 
 
-def _tell_spend(run: Run) -> None:
-    for role, usage in run.budget.by_role.items():
+def _tell_spend(budget: Budget) -> None:
+    for role, usage in budget.by_role.items():
         tell(f"{role}: {usage.calls} calls, {usage}")
-    if (unanswered := run.budget.at_most.plus(run.budget.total, times=-1)).calls:
+    if (unanswered := budget.at_most.plus(budget.total, times=-1)).calls:
         tell(f"unanswered, and counted at their worst case: {unanswered.calls} calls, {unanswered}")
 
 
-def spend_of(run: Run) -> dict[str, object]:
-    return {role: usage.model_dump() for role, usage in run.budget.by_role.items()}
+def spend_of(workshop: Workshop) -> dict[str, object]:
+    return {role: usage.model_dump() for role, usage in workshop.shares.whole.by_role.items()}

@@ -18,9 +18,9 @@ def status(markdown: bool, as_json: bool) -> None:
     """Show each skill's score, last outcome, attention and spend."""
     from skillkeeper.config import Config
     from skillkeeper.git.repository import Repository
+    from skillkeeper.project.places import places_by_id
     from skillkeeper.publish.dashboard import dashboard_text, monthly_spend
     from skillkeeper.publish.standings import standings
-    from skillkeeper.project.places import places_by_id
     from skillkeeper.state.journal import Journal
     from skillkeeper.state.store import State
 

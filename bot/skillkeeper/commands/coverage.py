@@ -6,11 +6,11 @@ from dataclasses import dataclass
 
 from skillkeeper.audit.cost import expected_cost
 from skillkeeper.audit.reading import parts_of, sittings_for
+from skillkeeper.cases.drafting import lacking_from
 from skillkeeper.config import Config
 from skillkeeper.errors import SkillError
-from skillkeeper.models.budget import Budget, Usage
-from skillkeeper.cases.drafting import lacking_from
 from skillkeeper.evolve.forecast import Forecast
+from skillkeeper.models.budget import Budget, Usage
 from skillkeeper.skills.discovery import SkillFolder, included
 from skillkeeper.skills.evals.loading import load_cases
 

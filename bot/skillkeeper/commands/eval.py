@@ -17,7 +17,6 @@ from skillkeeper.rollouts.job import Job
 from skillkeeper.rollouts.routing import trigger_cases
 from skillkeeper.rollouts.runner import Runner
 from skillkeeper.rollouts.trajectory import Outcome, Rollout
-from skillkeeper.rounds.run import Run
 from skillkeeper.skills.cases import Case, Side, on_side, uses
 from skillkeeper.skills.discovery import SkillFolder
 from skillkeeper.skills.evals.loading import load_cases, omissions
@@ -26,6 +25,7 @@ from skillkeeper.skills.layout import SKILL_FILE
 from skillkeeper.skills.skill import Skill
 from skillkeeper.state.measurement import Measurement, Verdict
 from skillkeeper.templates import quoted
+from skillkeeper.workshop import Workshop
 
 
 @dataclass(frozen=True)
@@ -72,7 +72,7 @@ class Evaluation:
 
 @dataclass(frozen=True)
 class Evaluator:
-    run: Run
+    workshop: Workshop
     found: Sequence[SkillFolder]
     earlier: Sequence[SkillFolder] | None
     """The skills of the revision to compare with."""
@@ -85,16 +85,16 @@ class Evaluator:
         for folder in folders:
             with suppress(SkillError):
                 if uses(load_cases(folder), "judged"):
-                    self.run.config.models.of("judge")
+                    self.workshop.config.models.of("judge")
 
     def evaluate(self, folder: SkillFolder) -> Evaluation:
         """Worse for any student is worse. As at the gate, an edit that breaks cases for one is no gain."""
         with suppress(SkillError):  # its result will name the fault
             if left_out := omissions(folder):
-                self.run.say(left_out)
+                self.workshop.say(left_out)
         result = self._with_its_student(folder)
-        further = self.run.others if result.rollouts else ()
-        others = tuple(replace(self, run=other)._with_its_student(folder) for other in further)
+        further = self.workshop.other_students if result.rollouts else ()
+        others = tuple(replace(self, workshop=other)._with_its_student(folder) for other in further)
         for each in others:
             if each.verdict == "worse" and result.verdict != "worse":
                 result = replace(result, verdict="worse", note=f"With {each.student}: {each.note}")
@@ -105,16 +105,18 @@ class Evaluator:
         return replace(result, other_students=others)
 
     def _with_its_student(self, folder: SkillFolder) -> Evaluation:
-        student = None if self.run.config.agent.command else self.run.config.models.student
+        student = None if self.workshop.config.agent.command else self.workshop.config.models.student
         verdict: Verdict | None = None if self.earlier is None else "inconclusive"
         result = Evaluation(
             folder.name, folder.path, verdict=verdict, student=student.name if student else None
         )
-        if self.run.models.any_down:
+        if self.workshop.models.any_down:
             return replace(result, note="Not started, as a model is down.", exit_status=3)
         made: list[tuple[Job, Rollout]] = []
-        runner = self.run.runner.for_skill(
-            lambda: self.run.environments.of(folder), fresh=self.fresh, seen=lambda *pair: made.append(pair)
+        runner = self.workshop.runner.for_skill(
+            lambda: self.workshop.environments.of(folder),
+            fresh=self.fresh,
+            seen=lambda *pair: made.append(pair),
         )
         try:
             result = self._evaluated(runner, folder, result)
@@ -125,7 +127,7 @@ class Evaluator:
         return replace(result, lost=_losses(folder, made))
 
     def _evaluated(self, runner: Runner, folder: SkillFolder, result: Evaluation) -> Evaluation:
-        config = self.run.config
+        config = self.workshop.config
         # An agent command alone cannot be asked which skill it would load.
         can_route = config.models.student or not config.agent.command
         skill = folder.load()
@@ -133,7 +135,9 @@ class Evaluator:
         if (judged_by := before if self.cases_from_earlier else folder) is None:
             return replace(result, note="It is new, so the base has no cases for it.")
         queries = (
-            trigger_cases(judged_by, self.found, self.run.models.embedder, folder.name) if can_route else ()
+            trigger_cases(judged_by, self.found, self.workshop.models.embedder, folder.name)
+            if can_route
+            else ()
         )
         kinds = load_cases(judged_by), queries
         tasks, queries = (on_side(kind, "held-out") if self.held_out_only else kind for kind in kinds)
@@ -178,7 +182,7 @@ class Evaluator:
 
     def _scored(self, runner: Runner, result: Evaluation, skill: Skill, cases: Sequence[Case]) -> Evaluation:
         runner.probe(cases)
-        self.run.say(f"{skill.name}: running {len(cases)} cases")
+        self.workshop.say(f"{skill.name}: running {len(cases)} cases")
         rollouts = runner.run([Job(skill, case) for case in cases])
         results = [(case, _result_of(runner, case, each)) for case, each in zip(cases, rollouts, strict=True)]
         tasks, queries = ([each for case, each in results if case.is_query == kind] for kind in (False, True))
@@ -213,7 +217,7 @@ class Evaluator:
         measurements = []
         for cases in enough:
             runner.probe(cases)
-            self.run.say(f"{skill.name}: comparing on {len(cases)} cases")
+            self.workshop.say(f"{skill.name}: comparing on {len(cases)} cases")
             terms = Terms(level=LEVEL / len(enough), seek_harm=True)
             measurements.append(each := measure(runner, base, skill, cases, terms))
             score = None if each.finding == "unscored" else each.after

@@ -1,7 +1,6 @@
 """A new skill for recurring work: written from training cases, and proposed only if it beats having none."""
 
-import posixpath
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
@@ -10,6 +9,8 @@ from skillkeeper.cases.imported.suggestions import ImportedCase, Inbox
 from skillkeeper.cases.writing import additions, with_additions
 from skillkeeper.config import Config
 from skillkeeper.errors import BudgetError, OutsideError, SkillError, UsageError
+from skillkeeper.evolve.new_skill import empty_folder, newborn
+from skillkeeper.evolve.outcome import Outcome
 from skillkeeper.gate.candidate import Candidate
 from skillkeeper.gate.measure import LEVEL, measure
 from skillkeeper.gate.paired.compare import MIN_CASES
@@ -21,20 +22,18 @@ from skillkeeper.git.repository import Repository
 from skillkeeper.git.snapshots import WorkingSnapshot
 from skillkeeper.models.client import UnusableReplyError
 from skillkeeper.models.structured import Sentences
+from skillkeeper.project.project import Project
 from skillkeeper.publish.plan import Plan, branch_of, leave_branch
 from skillkeeper.records import Record
-from skillkeeper.evolve.outcome import Outcome
-from skillkeeper.rounds.run import Run
 from skillkeeper.skills.cases import Case, on_side
 from skillkeeper.skills.checks import check_skill
-from skillkeeper.skills.discovery import SkillFolder, discover, included
-from skillkeeper.skills.edits import Edit
+from skillkeeper.skills.discovery import SkillFolder, discover
 from skillkeeper.skills.evals.loading import load_cases
-from skillkeeper.skills.layout import ROOT, SKILL_FILE
-from skillkeeper.skills.skill import Skill, no_skill
+from skillkeeper.skills.layout import SKILL_FILE
+from skillkeeper.skills.skill import no_skill
 from skillkeeper.state.measurement import Measurement
-from skillkeeper.state.proposal import Proposal, SourcedEdit
-from skillkeeper.templates import prompt, quoted, render
+from skillkeeper.templates import prompt, render
+from skillkeeper.workshop import Workshop
 
 _MORE = "Approve more of its cases, or import again once you have done more of this work."
 _REMEDIES = {
@@ -50,28 +49,6 @@ class NewSkill(Record):
     body: str
 
 
-def empty_folder(run: Run, name: str) -> SkillFolder:
-    """Where a new skill would go: beside most of the others."""
-    paths = [each.path for each in included(discover(run.head), run.config) if each.path != ROOT]
-    parents = Counter(map(posixpath.dirname, paths))
-    parent = max(parents, key=lambda each: (parents[each], not each.startswith(".")), default="skills")
-    front_matter = {
-        f"{(path := posixpath.join(parent, name))}/{SKILL_FILE}": no_skill(name).files[SKILL_FILE]
-    }
-    return with_additions(SkillFolder(run.head, path, ()), front_matter)
-
-
-def newborn(name: str, path: str, description: str, body: str) -> Candidate:
-    """The body is an edit to the bare front matter, so that it meets the checks that every edit does."""
-    front_matter = f"---\nname: {quoted(name)}\ndescription: {quoted(' '.join(description.split()))}\n---\n"
-    edit = Edit(file=SKILL_FILE, operation="append", anchor="", text=body.strip())
-    edits = (SourcedEdit(edit=edit, why="", sources=("SELF-1",)),)
-    return Candidate(
-        Skill(name, path, {SKILL_FILE: front_matter.encode()}),
-        Proposal(action="improve_skill", title="", problem="", change="", edits=edits),
-    )
-
-
 def awaiting_a_verdict(repository: Repository, config: Config) -> dict[str, list[ImportedCase]]:
     """Each new skill's approved cases. They are measured once, or luck would get a second chance."""
     inbox, cases = Inbox(repository), defaultdict[str, dict[str, ImportedCase]](dict)
@@ -83,17 +60,17 @@ def awaiting_a_verdict(repository: Repository, config: Config) -> dict[str, list
     return {name: each for name, each in listed.items() if not inbox.recall(_inputs(config, name, each))}
 
 
-def found_skills(run: Run) -> Iterator[Outcome]:
-    due = awaiting_a_verdict(run.repository, run.config)
+def found_skills(project: Project, workshop: Workshop) -> Iterator[Outcome]:
+    due = awaiting_a_verdict(project.repository, project.config)
     for name, cases in due.items():
-        founding = _Founding(run, empty_folder(run, name), cases, LEVEL / len(due))
-        run.use_environment_of(founding.folder)
+        folder = empty_folder(project, name)
+        founding = _Founding(project, workshop.for_skill(folder), folder, cases, LEVEL / len(due))
         try:
             outcome = founding.outcome()
         except (SkillError, UsageError, OutsideError, BudgetError) as error:
             yield Outcome(name, founding.folder.path).cut_short_by(error)
         else:
-            Inbox(run.repository).remember(outcome.ending, _inputs(run.config, name, cases))
+            Inbox(project.repository).remember(outcome.ending, _inputs(project.config, name, cases))
             yield outcome
 
 
@@ -103,14 +80,16 @@ def _inputs(config: Config, name: str, cases: Sequence[ImportedCase]) -> object:
 
 @dataclass(frozen=True)
 class _Founding:
-    run: Run
+    project: Project
+    workshop: Workshop
     folder: SkillFolder
     approved: Sequence[ImportedCase]
     level: float
 
     def outcome(self) -> Outcome:
-        run, name, files = self.run, self.folder.name, additions(self.folder, self.approved)
-        if not run.head.lacks(self.folder.path):
+        project, workshop, name = self.project, self.workshop, self.folder.name
+        files = additions(self.folder, self.approved)
+        if not project.head.lacks(self.folder.path):
             raise SkillError(f"{self.folder.path} exists, and is not a skill.", "Move it, and import again.")
         cases = load_cases(with_additions(self.folder, files))
         training, held_out = on_side(cases, "train"), on_side(cases, "held-out")
@@ -118,7 +97,7 @@ class _Founding:
             have = f"It has {len(training)} training and {len(held_out)} held-out cases"
             return self._ending("too_few_cases", f"{have}, and needs 1 and {MIN_CASES}.")
 
-        run.runner.probe(held_out, "writer")
+        workshop.runner.probe(held_out, "writer")
         try:
             candidate = self._written(training)
         except UnusableReplyError as error:
@@ -127,8 +106,10 @@ class _Founding:
         if faults := self._faults(candidate, cases):
             return self._ending("failed_checks", " ".join(faults))
 
-        run.say(f"{name}: measuring it against no skill, on {len(held_out)} held-out cases")
-        measured = measure(run.runner, no_skill(name), candidate.skill, held_out, Terms(level=self.level))
+        workshop.say(f"measuring it against no skill, on {len(held_out)} held-out cases")
+        measured = measure(
+            workshop.runner, no_skill(name), candidate.skill, held_out, Terms(level=self.level)
+        )
         if measured.finding == "unscored":
             raise OutsideError(measured.reason, "Check the student and the judge, and import again.")
         if measured.finding != "gain":
@@ -142,9 +123,9 @@ class _Founding:
 
         wanted = {case.id for case in training}
         shown = [case for case in self.approved if case.id in wanted]
-        self.run.say(f"{self.folder.name}: writing it from {len(shown)} training cases")
+        self.workshop.say(f"writing it from {len(shown)} training cases")
         asked = prompt("cases/imported/prompts/skill", name=self.folder.name, cases=shown)
-        return self._candidate(self.run.models.ask("writer", asked, NewSkill, check=is_sound))
+        return self._candidate(self.workshop.models.ask("writer", asked, NewSkill, check=is_sound))
 
     def _candidate(self, written: NewSkill) -> Candidate:
         return newborn(self.folder.name, self.folder.path, written.description, written.body)
@@ -156,7 +137,7 @@ class _Founding:
         return faults or [each.message for each in problems if each.severity == "error"]
 
     def _left(self, files: dict[str, bytes], candidate: Candidate, measured: Measurement) -> Plan:
-        repository, name = self.run.repository, self.folder.name
+        repository, name = self.project.repository, self.folder.name
         origins = len({case.origin for case in self.approved})
         message = render("cases/imported/message", name=name, measured=measured, origins=origins)
         blobs = cleaned(repository, head := repository.head(), files)

@@ -13,16 +13,17 @@ from skillkeeper.cases.transcripts.episode import Episode
 from skillkeeper.cases.writing import additions, with_additions, write_additions
 from skillkeeper.config import Config
 from skillkeeper.errors import ReplyError, SkillError
+from skillkeeper.evolve.new_skill import empty_folder
 from skillkeeper.git.repository import Repository
 from skillkeeper.git.snapshots import WorkingSnapshot
 from skillkeeper.models.budget import CLI_CALLS, UNPRICED_TOKENS, Usage
 from skillkeeper.parallel import in_parallel
-from skillkeeper.commands.founding import empty_folder
-from skillkeeper.rounds.run import Run
+from skillkeeper.project.project import Project
 from skillkeeper.skills.cases import Side
 from skillkeeper.skills.discovery import SkillFolder, discover, included
 from skillkeeper.skills.evals.loading import load_cases
 from skillkeeper.skills.evals.sources import EVAL_FILE
+from skillkeeper.workshop import Workshop
 
 MAX_THEMES = 3
 CASES_FOR_A_THEME = 12
@@ -39,14 +40,15 @@ def own_skills(repository: Repository, config: Config) -> dict[str, SkillFolder]
 
 @dataclass
 class Importer:
-    run: Run
+    project: Project
+    workshop: Workshop
     notes: list[str] = field(default_factory=list)
     """Why something gave no case."""
 
     def __post_init__(self) -> None:
         self._inbox, self._skills = (
-            Inbox(self.run.repository),
-            own_skills(self.run.repository, self.run.config),
+            Inbox(self.project.repository),
+            own_skills(self.project.repository, self.project.config),
         )
 
     def suggest_from_failures(self, limit: int, only: Container[str] | None = None) -> None:
@@ -55,16 +57,16 @@ class Importer:
         shelves = ([(name, episode) for episode in self._unconsidered(name)] for name in names)
         waiting = list(filter(None, chain.from_iterable(zip_longest(*shelves))))
         if waiting:
-            self.run.say(f"reading {min(limit, len(waiting))} of {len(waiting)} new failures")
+            self.workshop.say(f"reading {min(limit, len(waiting))} of {len(waiting)} new failures")
             in_parallel(lambda each: self._from_failure(*each), waiting[:limit], self._workers)
 
     def suggest_new_skills(self) -> None:
         described = {}
-        for folder in discover(WorkingSnapshot(self.run.repository)):
+        for folder in discover(WorkingSnapshot(self.project.repository)):
             with suppress(SkillError):
                 described[folder.name] = folder.document.description
         studied = 0
-        for theme in themes_in(self.run.models.embedder, self._unconsidered(NO_SKILL), described):
+        for theme in themes_in(self.workshop.models.embedder, self._unconsidered(NO_SKILL), described):
             if theme.is_covered:
                 self.notes.append(
                     f"{next(iter(theme.neighbours))}: {len(theme.episodes)} tasks match its description, "
@@ -80,22 +82,22 @@ class Importer:
 
     @property
     def _workers(self) -> int:
-        return self.run.config.models.concurrency
+        return self.project.config.models.concurrency
 
     def _unconsidered(self, skill: str) -> list[Episode]:
-        episodes = Shelf(self.run.repository, skill).episodes()
+        episodes = Shelf(self.project.repository, skill).episodes()
         return [episode for episode in episodes if not self._inbox.has_considered(episode)]
 
     def _from_failure(self, name: str, episode: Episode) -> None:
         self._suggest(
-            name, episode, None, lambda: retell_failure(self.run.models, self._skills[name], episode)
+            name, episode, None, lambda: retell_failure(self.workshop.models, self._skills[name], episode)
         )
 
     def _from_theme(self, theme: Theme, taken: Sequence[str]) -> None:
-        models, examples = self.run.models, theme.examples
-        self.run.say(f"reading work that recurs in {len(examples)} transcripts")
+        models, examples = self.workshop.models, theme.examples
+        self.workshop.say(f"reading work that recurs in {len(examples)} transcripts")
         if (naming := name_theme(models, theme, taken)).deserves_a_skill:
-            folder, count = empty_folder(self.run, naming.name), -(-CASES_FOR_A_THEME // len(examples))
+            folder, count = empty_folder(self.project, naming.name), -(-CASES_FOR_A_THEME // len(examples))
 
             def suggest(sided: tuple[Episode, Side]) -> None:
                 episode, side = sided

@@ -7,13 +7,13 @@ from dataclasses import dataclass
 from importlib.metadata import distribution
 from pathlib import Path
 
+from skillkeeper.commands.coverage import Coverage, coverage_of
+from skillkeeper.commands.demo import template_folder
 from skillkeeper.config import CONFIG_FILE, Config
 from skillkeeper.environments.survey import Survey, survey
 from skillkeeper.errors import UsageError
 from skillkeeper.git.repository import Repository
 from skillkeeper.git.snapshots import WorkingSnapshot
-from skillkeeper.commands.coverage import Coverage, coverage_of
-from skillkeeper.commands.demo import template_folder
 from skillkeeper.skills.discovery import discover, included
 from skillkeeper.skills.evals.outside import outside_eval_globs
 

@@ -7,19 +7,20 @@ from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
-from skillkeeper.audit.passages import located
-from skillkeeper.audit.probes import run_probe
-from skillkeeper.git.repository import Repository
 from skillkeeper.audit.auditees import Audited, audit_for_free, auditees_among
 from skillkeeper.audit.auditing import audit_unrecorded
+from skillkeeper.audit.passages import located
+from skillkeeper.audit.probes import run_probe
 from skillkeeper.commands.eval import Evaluation
-from skillkeeper.rounds.run import Run
+from skillkeeper.git.repository import Repository
+from skillkeeper.project.project import Project
 from skillkeeper.skills.checks import SkillReport
 from skillkeeper.skills.discovery import SkillFolder
 from skillkeeper.skills.evals.outside import sources_outside
 from skillkeeper.skills.layout import prefix_of
 from skillkeeper.state.assessment import SkillAssessment
 from skillkeeper.state.findings import Finding
+from skillkeeper.workshop import Workshop
 
 
 @contextmanager
@@ -48,18 +49,27 @@ def changed_since(repository: Repository, base: str, folders: Sequence[SkillFold
 
 
 def faults_brought_in(
-    run: Run, changed: Sequence[SkillFolder], earlier: Sequence[SkillFolder]
+    project: Project, workshop: Workshop, changed: Sequence[SkillFolder], earlier: Sequence[SkillFolder]
 ) -> dict[str, Audited]:
     """By folder. Only changed text is read, and a fault that the base has too is not this change's."""
     paths = {each.path for each in changed}
-    auditees, _ = auditees_among(run, changed)  # `check` reports one that cannot be read
+    auditees, _ = auditees_among(project, changed)  # `check` reports one that cannot be read
     bases = audit_for_free(
-        run, auditees_among(run, [each for each in earlier if each.path in paths])[0], is_recorded=False
+        project,
+        workshop,
+        auditees_among(project, [each for each in earlier if each.path in paths])[0],
+        is_recorded=False,
     )
     before = {each.target.skill.path: each for each in bases}
-    has_models = bool(run.config.models.teacher or (run.config.models.writer and run.config.models.reviewer))
+    has_models = bool(
+        project.config.models.teacher or (project.config.models.writer and project.config.models.reviewer)
+    )
     results = audit_unrecorded(
-        run, auditees, not has_models, {path: each.target.skill for path, each in before.items()}
+        project,
+        workshop,
+        auditees,
+        not has_models,
+        {path: each.target.skill for path, each in before.items()},
     )
 
     brought = {}

@@ -20,7 +20,7 @@ class TeacherConfig(Section):
     trough_first: bool = False
     """Take a lasting trough in the step scores as the deviation, as SkillPivot does."""
     failures: PositiveInt = 4
-    """The most failed cases to continue in a round. Of those that look alike, two are taken."""
+    """The most failed cases to continue in a step. Of those that look alike, two are taken."""
     attempts: PositiveInt = 3
     """Continuations to try for each."""
     max_steps: PositiveInt = 10
@@ -39,7 +39,7 @@ class StagesConfig(Section):
     experience: bool = True
     """Select from the bank, and fuse."""
     rehearsal: bool = True
-    """Try the edit on a few training cases first, and amend it once if it falls short."""
+    """Try each edit on training cases, and search on. When off, the first edit goes to the confirmation."""
     review: bool = True
     """Have a model review the candidate."""
 

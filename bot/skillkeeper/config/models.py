@@ -129,3 +129,5 @@ class BudgetConfig(Section):
     """A hard cap on one run's tokens. When unset, models with no price get 3,000,000."""
     calls: PositiveInt | None = None
     """A hard cap on one run's model calls. When unset, agent CLIs get 400; a whole rollout is one."""
+    rollouts: PositiveInt | None = None
+    """A hard cap on each skill's rollouts in a run of `evolve`, with the teacher's and the gate's."""

@@ -1,1 +1,1 @@
-"""Improving skills. `improve.py` reads as the method does; start there."""
+"""Improving skills. Start at `run.py`, which calls `improve.py`, which calls `round.py`."""

@@ -7,11 +7,10 @@ from functools import reduce
 from skillkeeper.cases.drafter import to_write
 from skillkeeper.cases.needs import CASES_FOR_A_NEED, Brief
 from skillkeeper.config import Config, Role
-from skillkeeper.gate.paired.compare import expected_rollouts
+from skillkeeper.gate.measure import RETESTS
 from skillkeeper.models.budget import Usage
 from skillkeeper.models.cli_endpoint import expected_run
-from skillkeeper.models.prices import at_list_price
-from skillkeeper.rounds.rehearsal import expected_rehearsal
+from skillkeeper.models.prices import at_list_price, reply_limit
 from skillkeeper.skills.cases import Case, Side, on_side, uses
 from skillkeeper.skills.skill import Skill
 from skillkeeper.tokens import estimate_tokens
@@ -20,8 +19,10 @@ STEPS = 3
 CONVERSATION_TOKENS = 1200
 REPLY_TOKENS = 300
 CASE_TOKENS = 400
-WRITER_CALLS = 12
-"""To locate and contrast each failure, then to propose, select, fuse and review."""
+WRITER_CALLS = 8
+"""In a step: to locate and contrast two or three failures, then to propose, select and fuse."""
+SEARCH_STEPS = 2
+BATCH = 8
 
 
 @dataclass(frozen=True)
@@ -45,21 +46,34 @@ class Forecast:
 
     @property
     def round(self) -> Usage:
-        """One that finds failures and goes through the gate."""
+        """A short search that finds failures, and its confirmation."""
         training, held_out = (
             len(on_side(self.cases, side)) + self.lacking.get(side, 0) for side in ("train", "held-out")
         )
-        gate = held_out + expected_rollouts(held_out)
-        rehearsal = expected_rehearsal(training) * self.config.stages.rehearsal
+        rollouts = min(training, BATCH) * SEARCH_STEPS + training
+        rollouts += (2 * held_out + RETESTS // 2) * (1 + len(self.config.models.other_students))
         size = estimate_tokens(self.skill.document.text)
         return _total(
-            (
-                self.rollout,
-                training + rehearsal + gate * (1 + len(self.config.models.other_students)),
-            ),
-            (self._rollout("teacher", size), self.config.teacher.failures),
-            (self._call("writer", size), WRITER_CALLS),
+            (self.rollout, min(rollouts, self.config.budget.rollouts or rollouts)),
+            (self._rollout("teacher", size), SEARCH_STEPS * min(self.config.teacher.failures, 2)),
+            (self._call("writer", size), SEARCH_STEPS * WRITER_CALLS),
         )
+
+    @property
+    def largest_reply(self) -> Usage:
+        """Of the calls in a rollout."""
+        roles: list[Role] = ["student"] * (not self.config.agent.command)
+        roles += ["judge"] * uses(self.cases, "judged")
+        size, models = estimate_tokens(self.skill.document.text), self.config.models
+        calls = (self._call(role, 4 * size, reply_limit(models.of(role))) for role in roles)
+        return max(calls, key=lambda each: (each.usd, each.tokens), default=Usage())
+
+    def in_words(self, fits: bool) -> str:
+        drafted = sum(self.lacking.values())
+        drafting = f"draft {drafted} cases, then " if drafted else ""
+        doubt = " That is over the budget: it would search less, or stop after its first training cases."
+        told = f"It would {drafting}play a round on {len(self.cases) + drafted} cases: about {self.total}."
+        return told + doubt * (not fits)
 
     @property
     def rollout(self) -> Usage:

@@ -1,18 +1,23 @@
-"""A skill as it is about to be evolved: its files, its cases, and a name for all that decides the result."""
+"""What a round is run on: the skill, its cases, and a name for all that decides the result."""
 
-from collections.abc import Mapping, Sequence
+from collections import Counter
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import get_args
 
+from skillkeeper.cases.remarks import for_proposers
 from skillkeeper.cases.stock import Stock
 from skillkeeper.config import CONFIG_FILE, Config, Role
 from skillkeeper.errors import SkillError
+from skillkeeper.evolve.eligibility import Eligible
+from skillkeeper.evolve.outcome import Ended
 from skillkeeper.gate.paired.compare import MIN_CASES
+from skillkeeper.gate.static import Limits
 from skillkeeper.git.snapshots import Snapshot
+from skillkeeper.models.embeddings import Embedder
+from skillkeeper.project.project import Project
 from skillkeeper.records import digest
 from skillkeeper.rollouts.routing import trigger_cases
-from skillkeeper.project.places import Place
-from skillkeeper.rounds.run import Run
 from skillkeeper.skills.cases import Case, on_side, uses
 from skillkeeper.skills.discovery import MAX_SKILL_BYTES, SkillFolder
 from skillkeeper.skills.document import MAX_DOCUMENT_BYTES, text_of
@@ -21,17 +26,18 @@ from skillkeeper.skills.evals.sources import EVAL_FILE
 from skillkeeper.skills.layout import is_eval_file, is_named, prefix_of
 from skillkeeper.skills.skill import Skill
 from skillkeeper.state.ledger import Ledger
-from skillkeeper.state.rounds import Setup
+from skillkeeper.state.rounds import Round, Setup
+from skillkeeper.state.store import State
+
+DECISIONS_A_CASE_LASTS = 10
 
 
 @dataclass(frozen=True)
-class Subject:
+class Inputs:
     stock: Stock
     cases: tuple[Case, ...]
     """Tasks, then trigger queries."""
     references: Mapping[str, str]
-    copies: Sequence[str]
-    """The folders of identical copies, which get the same edits."""
     setup: Setup
 
     @property
@@ -47,30 +53,58 @@ class Subject:
         return [case for case in self.cases if case.is_query]
 
     @property
-    def training(self) -> list[Case]:
-        """Only of the kinds that have the held-out cases to measure a fix on."""
-        measurable = [
-            kind for kind in (self.tasks, self.queries) if len(on_side(kind, "held-out")) >= MIN_CASES
-        ]
-        return (
-            [] if self.setup.shortening else [case for kind in measurable for case in on_side(kind, "train")]
+    def measurable(self) -> list[list[Case]]:
+        """Of the tasks and the queries, those that are enough both to search on and to confirm on."""
+        enough = (each for each in (self.tasks, self.queries) if len(on_side(each, "held-out")) >= MIN_CASES)
+        return [each for each in enough if on_side(each, "train") and not self.setup.shortening]
+
+    def ledger(self, state: State) -> Ledger:
+        """With no held-out text in what maintainers wrote."""
+        ledger = Ledger.of(self.setup.skill_id, state).sound_for(self.skill)
+        return for_proposers(ledger, self.stock, self.cases)
+
+    def played(self, state: State) -> list[Round]:
+        return Ledger.of(self.setup.skill_id, state).sound_for(self.skill).on(self.setup.inputs)
+
+    def limits(self, ledger: Ledger, config: Config) -> Limits:
+        objections = [each.text for each in ledger.remarks if each.kind == "comment"]
+        earlier = ledger.on(self.setup.inputs)
+        return Limits(
+            self.cases, earlier, ledger.accepted, config.may_edit_scripts, ledger.refused, objections
         )
 
+    def require_enough_cases(self) -> None:
+        training, held_out = (len(on_side(self.tasks, side)) for side in ("train", "held-out"))
+        if (held_out >= MIN_CASES) if self.setup.shortening else self.measurable:
+            return
+        lacking = {"training": 0 if self.setup.shortening else 1 - training, "held-out": MIN_CASES - held_out}
+        needed = " and ".join(f"{count} more {side}" for side, count in lacking.items() if count > 0)
+        reason = f"It has {training} training and {held_out} held-out cases, and needs {needed}."
+        raise Ended("too_few_cases", " ".join((reason, *(each.summary for each in self.stock.drafts[-1:]))))
 
-def subject_of(
-    run: Run,
-    place: Place,
-    stock: Stock,
-    copies: Sequence[str],
-    siblings: Sequence[SkillFolder],
-    shortening: bool,
-) -> Subject:
-    config, skill, folder = run.config, stock.skill, stock.stocked
-    cases = (*load_cases(folder), *trigger_cases(folder, siblings, run.models.embedder, skill.name))
-    references = _references(config, place.listed, run.head)
+    def require_fresh_cases(self, ledger: Ledger) -> None:
+        """Each verdict tells the next proposer a little about these cases, and gives chance another try."""
+        uses = Counter(case for each in ledger.rounds for case in each.held_out)
+        for cases in (self.tasks, self.queries):
+            held_out = on_side(cases, "held-out")
+            worn = sum(uses[case.mark] >= DECISIONS_A_CASE_LASTS for case in held_out)
+            if (lacking := 2 * worn - len(held_out)) > 0:
+                used = (
+                    f"{worn} of {len(held_out)} held-out cases have met {DECISIONS_A_CASE_LASTS} candidates"
+                )
+                raise Ended("worn_cases", f"{used}; it needs {lacking} fresh ones.")
+
+
+def inputs_of(
+    project: Project, eligible: Eligible, stock: Stock, embedder: Embedder, shortening: bool
+) -> Inputs:
+    config, place, skill, folder = project.config, eligible.place, stock.skill, stock.stocked
+    siblings = [each.listed for each in project.places]
+    cases = (*load_cases(folder), *trigger_cases(folder, siblings, embedder, skill.name))
+    references = _references(config, place.listed, project.head)
     roles = [role for role in get_args(Role) if _is_used(role, config, cases)]
     specs = {role: config.models.of(role) for role in roles}
-    ledger = Ledger.of(skill_id := run.history.id_of(place.listed.path), run.state)
+    ledger = Ledger.of(skill_id := project.history.id_of(place.listed.path), project.state)
     inputs = digest(
         skill.digest,
         [(case.id, case.digest, case.side, case.critical) for case in cases],
@@ -83,7 +117,7 @@ def subject_of(
             for part in (*specs.values(), config.agent, config.teacher, config.stages)
         ],
         references,
-        _agent_code(config, run.head),
+        _agent_code(config, project.head),
         shortening,
         # A refusal or a command asks for a new answer.
         ledger.refusals,
@@ -100,7 +134,7 @@ def subject_of(
         skill=skill.name,
         path=skill.path,
         commit=place.repository.head(),
-        copies=tuple(copies),
+        copies=tuple(eligible.copies),
         shortening=shortening,
         query_file=query_file(folder),
         inputs=inputs,
@@ -117,7 +151,7 @@ def subject_of(
             if case.file not in ("", prefix_of(folder.path) + EVAL_FILE)
         },
     )
-    return Subject(stock, cases, references, copies, setup)
+    return Inputs(stock, cases, references, setup)
 
 
 def _choices(config: Config) -> list[object]:

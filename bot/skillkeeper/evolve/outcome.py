@@ -8,6 +8,7 @@ from skillkeeper.models.budget import Usage
 from skillkeeper.publish.plan import Plan
 from skillkeeper.state.fixes import Fixed
 from skillkeeper.state.rounds import Round
+from skillkeeper.state.visits import Visit
 
 _ANOTHER_ROUND = "Ask for another attempt with `--rounds {next}`"
 REMEDIES = {
@@ -30,7 +31,7 @@ REMEDIES = {
     "all_pass": "It rests until it changes, or you add cases from tasks that it gets wrong.",
     "no_recovery": "Check that the failing cases can be passed, or give the teacher `references`.",
     "skipped": f"{_ANOTHER_ROUND}, or check the failing cases with `skillkeeper eval`.",
-    "unusable_reply": f"{_ANOTHER_ROUND}, or use a stronger writer.",
+    "unusable_reply": "It is tried again in the next run. If that fails too, name a stronger writer.",
     "failed_checks": f"{_ANOTHER_ROUND}.",
     "failed_review": f"{_ANOTHER_ROUND}.",
     "no_gain": f"{_ANOTHER_ROUND}, or add held-out cases like the ones that fail.",
@@ -60,6 +61,14 @@ class Outcome:
     def ending_in(self, ending: str, reason: str, next_round: int = 1) -> Self:
         return replace(self, ending=ending, reason=reason, remedy=REMEDIES[ending].format(next=next_round))
 
+    @property
+    def is_proposed(self) -> bool:
+        return self.ending == "proposed"
+
+    def as_visit(self, skill_id: str) -> Visit:
+        told = {name: getattr(self, name) for name in ("ending", "reason", "remedy", "worked")}
+        return Visit.model_validate({"skill_id": skill_id, **told})
+
     def cut_short_by(self, error: SkillkeeperError) -> Self:
         ending = (
             "budget"
@@ -71,3 +80,15 @@ class Outcome:
         return replace(
             self, ending=ending, reason=error.cause, remedy=error.remedy, exit_status=error.exit_status
         )
+
+
+@dataclass
+class Ended(Exception):
+    """A skill's turn stops here, for a reason that is no error and that uses up no round."""
+
+    ending: str
+    reason: str
+    forecast: Usage | None = None
+
+    def applied_to(self, outcome: Outcome) -> Outcome:
+        return replace(outcome, forecast=self.forecast).ending_in(self.ending, self.reason)

@@ -1,106 +1,82 @@
-"""Evolving the chosen skills, from what is committed: an audit of them all, then each one's turn."""
+"""One run of `evolve`: every skill is checked and audited, and then they are improved side by side."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+import math
+import threading
+from collections.abc import Callable
 
-from skillkeeper.config import CONFIG_FILE
-from skillkeeper.errors import UsageError
-from skillkeeper.evolvers.registry import evolver_named
-from skillkeeper.publish.listening import record_feedback, seen_in_history
-from skillkeeper.audit.auditing import Auditor
-from skillkeeper.evolve.eligibility import Eligible, eligibility
 from skillkeeper.audit.fixing import Fixer
-from skillkeeper.rounds.improving import Improver
+from skillkeeper.evolve.dry_run import DryRun
+from skillkeeper.evolve.eligibility import Eligible, choose_skills
+from skillkeeper.evolve.improve import Improver
+from skillkeeper.evolve.options import Options
 from skillkeeper.evolve.outcome import Outcome
-from skillkeeper.project.places import Place, places_in
+from skillkeeper.evolve.propose import propose
+from skillkeeper.evolve.schedule import PullLimit, Queue, by_need
+from skillkeeper.evolvers.registry import evolver_named
+from skillkeeper.experience.supply import Supply
+from skillkeeper.parallel import in_parallel
+from skillkeeper.project.project import Project
 from skillkeeper.publish.connection import Connection
-from skillkeeper.evolve.schedule import Queue, Shard, by_need
-from skillkeeper.rounds.run import Run
-from skillkeeper.rounds.series import Schedule
-from skillkeeper.rounds.turn import Turn
-from skillkeeper.skills.discovery import SkillFolder, choose, included
-from skillkeeper.skills.layout import is_named
-from skillkeeper.state.ledger import Ledger
 from skillkeeper.state.visits import Visit, last_visits
+from skillkeeper.workshop import Workshop
+
+SKILLS_FOR_A_CALL = 2
+"""A skill that is writing has one call out, so it takes more skills than calls to keep every call busy."""
 
 
-@dataclass(frozen=True)
-class Wanted:
-    names: Sequence[str] = ()
-    shard: Shard = Shard()  # noqa: RUF009 - it is frozen
-    only_requested: bool = False
-    keyless: bool = False
-
-
-def evolve_skills(
-    run: Run, wanted: Wanted, schedule: Schedule, connection: Connection | None
-) -> Iterator[Outcome]:
-    places = places_in(run.head, run.repository)
-    listed = [place.listed for place in places]
-    _require_known_references(run, listed)
-    evolver_named(run.config.evolver)
-    chosen = {folder.path for folder in choose(listed, wanted.names, run.config)}
-    queue = (
-        Queue(
-            run.config.forge.max_open,
-            connection.look() if schedule.dry_run else connection.listen(),
-            wanted.shard.of,
-        )
-        if connection
-        else Queue(None, ())
+def evolve(
+    project: Project,
+    workshop: Workshop,
+    options: Options,
+    connection: Connection | None,
+    tell: Callable[[Outcome], None],
+) -> None:
+    """`tell` hears of each skill as it ends."""
+    evolver_named(project.config.evolver)
+    pulls = PullLimit(None)
+    if connection:
+        sightings = connection.look() if options.dry_run else connection.listen()
+        pulls = PullLimit(project.config.forge.max_open, sightings, options.shard.of)
+    queue = Queue(workshop, pulls, options.dry_run)
+    skills, excused = choose_skills(project, options, connection, workshop.say)
+    fixer = Fixer(
+        project, workshop, pulls.why_not_to_audit, options.keyless, reads=not options.only_requested
     )
-    # Copies that the config leaves out are someone else's, and are not kept in step.
-    ours = chosen | {folder.path for folder in included(listed, run.config)}
-    if stages := run.config.stages.off:
-        run.say(f"stages switched off in {CONFIG_FILE}: {', '.join(stages)}")
-    taken = [each for each in places if each.listed.path in chosen and wanted.shard.holds(each)]
-    ledgers = {each.listed.path: _current_ledger(run, each, schedule) for each in taken}
-    taken = [each for each in taken if not wanted.only_requested or ledgers[each.listed.path].requests()]
-    editable = [each for each in places if each.listed.path in ours]
-    sorted_out = [(each, eligibility(run, each, editable, chosen, connection)) for each in taken]
-    eligible = [each for _, each in sorted_out if isinstance(each, Eligible)]
-    fixer = Fixer(Auditor(run, is_recorded=True), queue, wanted.keyless, reads=not wanted.only_requested)
-    improver = Improver(Turn(run, schedule, places, queue), fixer, wanted.only_requested)
-    visits: list[Visit] = []
+    dry_run = DryRun(project, by_need(project, skills)) if options.dry_run else None
+    experience, visits, one_at_a_time = Supply(project), list[Visit](), threading.Lock()
+
+    def improve(numbered: tuple[int, Eligible]) -> None:
+        number, skill = numbered
+        own = workshop.for_skill(skill.folder, skill.id)
+        with queue.turn(number, own.budget) as turn:
+            improver = Improver(project, own, skill, options, turn, experience)
+            for shortening in options.branches_due(project.ledger(skill.place)):
+                outcome = improver.improve(shortening, fixer)
+                if outcome.ending == "budget" and own.budget.rollouts_left == math.inf:
+                    queue.note_that_the_budget_ran_out()
+                with one_at_a_time:
+                    if dry_run:
+                        end(skill.id, dry_run.added_to(outcome, skill))
+                    else:
+                        end(skill.id, propose(project, skill, outcome, fixer, pulls, shortening))
+
+    def end(skill_id: str | None, outcome: Outcome) -> None:
+        visits.extend([outcome.as_visit(skill_id)] if skill_id and not options.dry_run else [])
+        tell(outcome)
+
     try:
-        improver.audit(eligible)
-        for each in by_need(run, eligible):
-            for outcome in improver.outcomes_of(each):
-                visits += _visit(run, each.place, outcome)
-                yield outcome
-        for place, excused in sorted_out:
-            if isinstance(excused, Outcome):
-                visits += _visit(run, place, excused)
-                yield excused
+        if options.audits(project.config):
+            if skills and not options.keyless:
+                project.config.models.require_unless_keyless(*fixer.auditor.roles)
+            if not dry_run:
+                fixer.audit([each.as_auditee() for each in skills])
+            elif not options.keyless:
+                dry_run.audit(workshop.shares)
+        at_once = 1 if options.dry_run else SKILLS_FOR_A_CALL * project.config.models.concurrency
+        in_parallel(improve, enumerate(by_need(project, skills)), at_once)
+        for place, outcome in excused:
+            end(project.history.ids.get(place.listed.path), outcome)
     finally:
-        run.record_spend()
-        earlier = last_visits(run.state)
-        visits = [] if schedule.dry_run else visits
-        run.state.add(
-            "Record how turns ended",
-            *(each for each in visits if not each.repeats(earlier.get(each.skill_id))),
-        )
-
-
-def _current_ledger(run: Run, place: Place, schedule: Schedule) -> Ledger:
-    """History shows reverts and maintainers' own changes even where there is no forge to ask."""
-    ledger = Ledger.of(skill_id := run.skill_id(place), run.state)
-    if not schedule.dry_run:
-        record_feedback(
-            run.state, list(seen_in_history(run.repository, run.history, skill_id, ledger, place.committed))
-        )
-    return ledger
-
-
-def _visit(run: Run, place: Place, outcome: Outcome) -> list[Visit]:
-    told = {name: getattr(outcome, name) for name in ("ending", "reason", "remedy", "worked")}
-    is_tracked = place.listed.path in run.history.ids
-    return [Visit.model_validate({"skill_id": run.skill_id(place), **told})] if is_tracked else []
-
-
-def _require_known_references(run: Run, folders: Sequence[SkillFolder]) -> None:
-    for name in run.config.teacher.references:
-        if not any(is_named(folder.name, folder.path, name) for folder in folders):
-            raise UsageError(
-                f"[teacher.references] names `{name}`, which is not a skill.", f"Correct {CONFIG_FILE}."
-            )
+        earlier = last_visits(project.state)
+        news = (each for each in visits if not each.repeats(earlier.get(each.skill_id)))
+        project.state.add("Record how turns ended", *news)

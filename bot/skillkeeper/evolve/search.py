@@ -2,13 +2,15 @@
 
 from collections import Counter
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from typing import Protocol
 
-from skillkeeper.evolve.pool import CERTAIN, DAMAGES, REAL, Pool, Version
+from skillkeeper.errors import BudgetError
+from skillkeeper.evolve.pool import CERTAIN, DAMAGES, REAL, SOUND, Pool, Version
 from skillkeeper.records import digest
 from skillkeeper.rollouts.job import Job
-from skillkeeper.rollouts.trajectory import Rollout
+from skillkeeper.rollouts.trajectory import Grade, Rollout
 from skillkeeper.skills.cases import Case, TrainingSet
 from skillkeeper.skills.edits import apply_edits
 from skillkeeper.skills.skill import Skill
@@ -24,6 +26,8 @@ TRIES = 6
 """Edits for one case, and edits in a row that are dropped, before the search gives up."""
 MOST_STEPS = 24
 LOSSES = 2
+FIRST_WRITING = 2.0
+"""What an edit is taken to cost, in rollouts, until one has been written."""
 LIKELY, CLEARED = 0.3, 0.02
 """Doubts. A case that has failed on a version is run again until it is cleared or certain."""
 
@@ -45,11 +49,19 @@ class Searched:
     steps: tuple[SearchStep, ...]
     runs: Runs
     """Of the skill as it was, one for each case that was run."""
-    failures: int
-    """How many of those cases failed."""
+    fixed: Sequence[Case]
+    """The failures that the kept steps were written for, and that now pass."""
     varies: bool
     is_cut_short: bool
     """There was more to do than the budget allowed."""
+
+    @property
+    def failures(self) -> int:
+        return sum(rollout.grade.failed for _, rollout in self.runs)
+
+    @property
+    def lost(self) -> list[Grade]:
+        return [rollout.grade for _, rollout in self.runs if rollout.grade.loss]
 
     @property
     def kept(self) -> list[SearchStep]:
@@ -57,25 +69,39 @@ class Searched:
 
 
 def search(
-    start: Skill, training: TrainingSet, student: Student, write: Writer, room: Callable[[], float]
+    start: Skill,
+    training: TrainingSet,
+    student: Student,
+    write: Writer,
+    spare: Callable[[], float],
+    tries_edits: bool = True,
 ) -> Searched:
-    """`room` says how many more rollouts can be paid for, with the confirmation's set aside."""
-    climb = _Search(start, training, student)
-    writing = 2.0
-    while climb.dropped_in_a_row < TRIES and len(climb.steps) < MOST_STEPS:
-        best, before = climb.pool.best, room()
-        failures, doubtful = climb.real_failures(best), climb.doubtful(best)
-        needed = writing + min(len(failures), FEWEST_TRIED)
-        is_last_chance = before < needed + FEWEST_TRIED
-        if failures and before >= needed and (is_last_chance or _is_enough(best, failures, doubtful)):
-            step = write(best.skill, climb.evidence(best, failures), climb.settled_steps())
-            writing = max(before - room(), 0)
-            climb.take(step, best, failures, room())
-        elif batch := doubtful[: int(max(min(BATCH, before - needed * (before > needed + 1)), 0))]:
-            climb.roll_out(best, batch)
-        else:
-            return climb.result(is_cut_short=bool(failures or doubtful))
-    return climb.result(is_cut_short=False)
+    """`spare` says how many more rollouts can be paid for, with the confirmation's set aside."""
+    state, writing = _Search(start, training, student), FIRST_WRITING
+    with suppress(BudgetError):
+        while state.dropped_in_a_row < TRIES and len(state.steps) < MOST_STEPS:
+            best, room = state.pool.best, spare()
+            failures, doubtful = state.real_failures(best), state.doubtful(best)
+            needed = writing + min(len(failures), FEWEST_TRIED)
+            is_last_chance = room < needed + FEWEST_TRIED
+            if failures and room >= needed and (is_last_chance or _is_enough(best, failures, doubtful)):
+                step = write(best.skill, state.evidence(best, failures), state.settled_steps())
+                writing = max(room - spare(), 0)
+                if not tries_edits and not step.ending:
+                    steps = (*state.settled_steps(), step.settled(kept=True, tried=0, fixed=0))
+                    return replace(state.result(is_cut_short=False), steps=steps)
+                state.take(step, best, failures, spare())
+            elif batch := doubtful[: _batch_size(room, needed)]:
+                state.roll_out(best, batch)
+            else:
+                return state.result(is_cut_short=bool(failures) or not state.has_run_every_case)
+        return state.result(is_cut_short=False)
+    return state.result(is_cut_short=True)
+
+
+def _batch_size(room: float, needed_to_write: float) -> int:
+    """It leaves room for an edit, unless there is none for one in any case."""
+    return int(max(min(BATCH, room - needed_to_write if room > needed_to_write + 1 else room), 0))
 
 
 def _is_enough(version: Version, failures: Sequence[Case], doubtful: Sequence[Case]) -> bool:
@@ -136,12 +162,17 @@ class _Search:
         is_new = all(skill.digest != each.skill.digest for each in self.pool.versions)
         version = self.pool.add(skill, parent, targets) if is_new else None
         self.steps.append((step, version))
-        # A writer that has nothing new to offer will not have it next time, unless it is told why.
+        # A writer that has nothing new to offer will not have it next time. One that erred may do better.
+        has_erred = step.ending in ("failed_checks", "unusable_reply")
         self._tries.update(
-            {case.id: 1 if version or step.ending == "failed_checks" else TRIES for case in targets}
+            {case.id: 1 if version else TRIES // 2 if has_erred else TRIES for case in targets}
         )
         if version:
             self.roll_out(version, targets[: max(int(min(room, BATCH)), 0)])
+
+    @property
+    def has_run_every_case(self) -> bool:
+        return len(self.pool.best.latest) == len(self._cases)
 
     @property
     def dropped_in_a_row(self) -> int:
@@ -159,8 +190,10 @@ class _Search:
     def result(self, is_cut_short: bool) -> Searched:
         start = self.pool.versions[0]
         runs = [(case, start.latest[case.id]) for case in self._cases if case.id in start.latest]
-        failures = sum(rollout.grade.failed for _, rollout in runs)
-        return Searched(tuple(self.settled_steps()), runs, failures, self.pool.varies, is_cut_short)
+        best = self.pool.best
+        aimed = {case.id for version in best.lineage for case in version.targets}
+        fixed = [case for case in self._cases if case.id in aimed and best.doubts[case.id] < SOUND]
+        return Searched(tuple(self.settled_steps()), runs, fixed, self.pool.varies, is_cut_short)
 
     def _open(self, version: Version) -> list[Case]:
         cases = (c for c in self._cases if self._tries[c.id] < TRIES and self._losses[version, c.id] < LOSSES)

@@ -38,7 +38,7 @@ class Describer:
             check=lambda draft: apply_edits(
                 evidence.skill, [description_edit(evidence.skill, draft.description)]
             ),
-            repeat=str(evidence.round_number),
+            repeat=str(evidence.attempt),
         )
         cases = tuple(case.id for case, _ in misrouted)
         edit = description_edit(evidence.skill, draft.description)

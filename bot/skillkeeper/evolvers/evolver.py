@@ -1,27 +1,16 @@
 """What an evolver is given, and what it returns."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
-from skillkeeper.config import Config
-from skillkeeper.models.client import Models
-from skillkeeper.rollouts.runner import Runner
 from skillkeeper.rollouts.trajectory import Rollout
 from skillkeeper.skills.cases import Case
 from skillkeeper.skills.skill import Skill
 from skillkeeper.state.ledger import Ledger
 from skillkeeper.state.proposal import Lesson, Proposal
-
-
-@dataclass(frozen=True)
-class Workshop:
-    """What an evolver is made with. Calls and rollouts through these count against the budget."""
-
-    config: Config
-    models: Models
-    runner: Runner
-    say: Callable[[str], None]
+from skillkeeper.state.steps import SearchStep
+from skillkeeper.workshop import Workshop as Workshop
 
 
 @dataclass(frozen=True)
@@ -33,6 +22,13 @@ class Evidence:
     ledger: Ledger
     references: Mapping[str, str]
     round_number: int
+    earlier: Sequence[SearchStep] = ()
+    """The steps of this search so far. The skill has the edits of those that are `kept`."""
+
+    @property
+    def attempt(self) -> int:
+        """Counts from 1 over rounds and steps, so that a second try is not a copy of the first."""
+        return (self.round_number - 1) * 100 + len(self.earlier) + 1
 
     @property
     def failures(self) -> list[tuple[Case, Rollout]]:

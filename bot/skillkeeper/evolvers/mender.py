@@ -32,12 +32,12 @@ class Mender:
     def propose(self, evidence: Evidence) -> Findings:
         if not (failures := list(filter(is_the_scripts_fault, evidence.failures))):
             return Findings()
-        runs = numbered(one_of_each_kind(failures, FAILURES_SHOWN, evidence.round_number))
+        runs = numbered(one_of_each_kind(failures, FAILURES_SHOWN, evidence.attempt))
         mending = self.models.ask(
             "writer",
             asking("evolvers/prompts/mend", evidence.skill, runs, evidence=evidence),
             Mending,
             check=lambda mending: apply_edits(evidence.skill, mending.patches),
-            repeat=str(evidence.round_number),
+            repeat=str(evidence.attempt),
         )
         return Findings(proposal=mending.proposing(mending.patches, runs), gaps=(mending.kind_of_gap,))

@@ -36,7 +36,7 @@ class Shortener:
             prompt("evolvers/prompts/shorten", evidence=evidence),
             Cuts,
             check=lambda draft: apply_edits(evidence.skill, draft.edits),
-            repeat=str(evidence.round_number),
+            repeat=str(evidence.attempt),
         )
         edits = tuple(
             SourcedEdit(edit=cut.plain(), why=cut.why, sources=(f"SELF-{number}",))

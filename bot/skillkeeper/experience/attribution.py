@@ -3,12 +3,13 @@
 from collections.abc import Sequence
 
 from skillkeeper.skills.edits import Edit, FileChange
+from skillkeeper.state.attention import Sign
 from skillkeeper.state.proposal import SourcedEdit
 
-_SIGNS = {frozenset({"EXP"}): 1, frozenset({"SELF"}): -1}
+_SIGNS: dict[frozenset[str], Sign] = {frozenset({"EXP"}): 1, frozenset({"SELF"}): -1}
 
 
-def attribute(sourced: SourcedEdit, changes: Sequence[FileChange]) -> int:
+def attribute(sourced: SourcedEdit, changes: Sequence[FileChange]) -> Sign:
     """+1 if realised and external, -1 if realised and the skill's own, 0 if mixed or not realised."""
     realised = any(
         _is_realised(sourced.edit, change) for change in changes if change.file == sourced.edit.file
@@ -16,7 +17,7 @@ def attribute(sourced: SourcedEdit, changes: Sequence[FileChange]) -> int:
     return sign_of(sourced.sources) if realised else 0
 
 
-def sign_of(sources: Sequence[str]) -> int:
+def sign_of(sources: Sequence[str]) -> Sign:
     return _SIGNS.get(frozenset(source.partition("-")[0] for source in sources), 0)
 
 

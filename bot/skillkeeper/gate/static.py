@@ -4,21 +4,22 @@ import posixpath
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from skillkeeper.errors import SkillError
 from skillkeeper.gate.candidate import Candidate, EditedSkill, FixCandidate
 from skillkeeper.gate.leaks import copies_from_cases
 from skillkeeper.gate.safety import safety_faults
-from skillkeeper.skills.cases import Case
+from skillkeeper.skills.cases import Case, on_side
 from skillkeeper.skills.document import Document, written_fields
 from skillkeeper.skills.edits import EditError
 from skillkeeper.skills.skill import Skill
 from skillkeeper.state.findings import Fix
 from skillkeeper.state.rounds import REJECTIONS, Round
 
-MAX_TOKENS_ADDED = 500
-MAX_TOKENS_ADDED_IN_ALL = 1000
+MAX_TOKENS_ADDED = 1500
+"""In a round, or a quarter of the skill if that is more. What stands of all rounds may be twice as much."""
+MAX_TOKENS_OF_A_FIX = 500
 MIN_TOKENS_CUT = 50
 MAX_CHANGED_CHARACTERS = 8000
 _NEW_DESCRIPTION = "It changes the description, which only trigger queries can measure."
@@ -34,6 +35,10 @@ class Limits:
     may_edit_scripts: bool
     refused: Sequence[Round] = ()
     objections: Sequence[str] = ()
+
+    @property
+    def for_training(self) -> "Limits":
+        return replace(self, cases=on_side(self.cases, "train"))
 
 
 def static_faults(candidate: Candidate, limits: Limits) -> list[str]:
@@ -55,8 +60,8 @@ def fix_faults(skill: Skill, fix: Fix, *, mechanical: bool, may_edit_scripts: bo
             return ["It changes nothing."]
         return [
             *safety_faults(candidate, may_edit_scripts),
-            *_growth(candidate, MAX_TOKENS_ADDED_IN_ALL if mechanical else MAX_TOKENS_ADDED),
-            *(() if mechanical else _breadth(candidate)),
+            *_growth(candidate, MAX_TOKENS_OF_A_FIX * (2 if mechanical else 1)),
+            *(() if mechanical else _breadth(candidate, MAX_CHANGED_CHARACTERS)),
             *_front_matter_of_fix(candidate, mechanical),
         ]
     except EditError as error:
@@ -101,18 +106,19 @@ def _growth(edited: EditedSkill, room: int) -> Iterator[str]:
         yield f"It adds {edited.tokens_added} tokens, and there is room for {room}."
 
 
-def _breadth(edited: EditedSkill) -> Iterator[str]:
-    if sum(len(change.added) + len(change.removed) for change in edited.changes) > MAX_CHANGED_CHARACTERS:
-        yield f"It changes over {MAX_CHANGED_CHARACTERS:,} characters."
+def _breadth(edited: EditedSkill, most: int) -> Iterator[str]:
+    if sum(len(change.added) + len(change.removed) for change in edited.changes) > most:
+        yield f"It changes over {most:,} characters."
 
 
 def _size(candidate: Candidate, limits: Limits) -> Iterator[str]:
     standing = (each for each in limits.accepted if each.stands_in(candidate.base))
     so_far = sum({each.diff: max(each.tokens_added, 0) for each in standing}.values())
-    yield from _growth(candidate, min(MAX_TOKENS_ADDED, MAX_TOKENS_ADDED_IN_ALL - so_far))
+    room = max(MAX_TOKENS_ADDED, (candidate.base.tokens - so_far) // 4)
+    yield from _growth(candidate, max(min(room, 2 * room - so_far), 0))
     if candidate.proposal.action == "shorten" and -candidate.tokens_added < MIN_TOKENS_CUT:
         yield f"It saves under {MIN_TOKENS_CUT} tokens."
-    yield from _breadth(candidate)
+    yield from _breadth(candidate, MAX_CHANGED_CHARACTERS * room // 1000)
 
 
 def _scope(candidate: Candidate, limits: Limits) -> Iterator[str]:

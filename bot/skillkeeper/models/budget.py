@@ -1,5 +1,6 @@
 """Spend per role, under caps that parallel calls cannot overrun."""
 
+import math
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -33,6 +34,11 @@ class Usage(Record):
 
     def plus(self, other: "Usage", times: float = 1) -> "Usage":
         return Usage(**{name: value + type(value)(times * getattr(other, name)) for name, value in self})
+
+    def scaled(self, factor: float) -> "Usage":
+        """Counts are rounded up."""
+        counts = {name: math.ceil(value * factor) for name, value in self if name != "usd"}
+        return Usage(usd=self.usd * factor, **counts)
 
     def __str__(self) -> str:
         cost = f"${self.usd:.2f}" if self.usd >= 0.1 or not self.usd else f"${self.usd:.4f}"
@@ -72,11 +78,17 @@ class Account:
 
 
 @dataclass(frozen=True)
-class _Cap:
+class Cap:
     measure: str
     limit: float
     described: str
     key: str
+
+    def refusal(self, purpose: str) -> BudgetError:
+        return BudgetError(
+            f"{purpose} could pass {self.described}.",
+            f"Raise `{self.key}` under [budget] in {CONFIG_FILE}; what was paid for is cached.",
+        )
 
 
 class Budget:
@@ -88,32 +100,31 @@ class Budget:
         self._changed = threading.Condition()
         self._reserved: list[Usage] = []
         self._written_off = Usage()
-        self._thread = threading.local()
         self.by_role: dict[str, Usage] = {}
         self.total = Usage()
         self.stop = Stop()
 
     @cached_property
-    def _own_caps(self) -> tuple[_Cap, ...]:
+    def _own_caps(self) -> tuple[Cap, ...]:
         """Read at the first call, by when other runs' records have been fetched."""
         config = self._config
         tokens, counted = (config.tokens, "tokens") if config.tokens else (UNPRICED_TOKENS, "unpriced_tokens")
         calls, which = (config.calls, "calls") if config.calls else (CLI_CALLS, "cli_calls")
         caps = (
-            _Cap("usd", config.usd, f"the cap of ${config.usd:g} a run", "usd"),
+            Cap("usd", config.usd, f"the cap of ${config.usd:g} a run", "usd"),
             self._monthly_cap(),
-            _Cap(counted, tokens, f"the cap of {tokens:,} tokens", "tokens"),
-            _Cap(which, calls, f"the cap of {calls:,} calls", "calls"),
+            Cap(counted, tokens, f"the cap of {tokens:,} tokens", "tokens"),
+            Cap(which, calls, f"the cap of {calls:,} calls", "calls"),
         )
         part = "this shard's part of " * (self._shards > 1)
         return tuple(
             replace(cap, limit=cap.limit / self._shards, described=part + cap.described) for cap in caps
         )
 
-    def _monthly_cap(self) -> _Cap:
+    def _monthly_cap(self) -> Cap:
         cap, spent = self._config.monthly_usd, self._account.usd_of_other_runs()
         described = f"the monthly cap of ${cap:g} (${spent:.2f} used by other runs)"
-        return _Cap("usd", max(0, cap - spent), described, "monthly_usd")
+        return Cap("usd", max(0, cap - spent), described, "monthly_usd")
 
     @property
     def at_most(self) -> Usage:
@@ -121,17 +132,26 @@ class Budget:
         with self._changed:
             return self.total.plus(self._written_off)
 
+    def since(self, earlier: Usage) -> Usage:
+        return self.total.plus(earlier, times=-1)
+
+    def count_rollouts(self, count: int) -> None:
+        """Before they are made. Only a skill's share has a cap on them."""
+
     @property
-    def of_this_thread(self) -> Usage:
-        """Tells apart the spend of jobs that run side by side, each making its own calls."""
-        return getattr(self._thread, "usage", Usage())
+    def rollouts_left(self) -> float:
+        return math.inf
+
+    def could_cover(self, usage: Usage) -> bool:
+        """If no run had spent anything."""
+        return Budget(self._config, shards=self._shards).covers(usage)
 
     def covers(self, usage: Usage) -> bool:
         return self._passed_by(usage) is None
 
     def require(self, usage: Usage, purpose: str) -> None:
         if cap := self._passed_by(usage):
-            raise _refusal(purpose, cap)
+            raise cap.refusal(purpose)
 
     @contextmanager
     def reserve(self, worst: Usage) -> Iterator[None]:
@@ -151,7 +171,6 @@ class Budget:
             self._release(worst)
 
     def spend(self, role: str, usage: Usage) -> None:
-        self._thread.usage = self.of_this_thread.plus(usage)
         with self._changed:
             self.by_role = {**self.by_role, role: self.by_role.get(role, Usage()).plus(usage)}
             self.total = self.total.plus(usage)
@@ -177,7 +196,7 @@ class Budget:
                 self._note()
                 # Two runs that reach for the month's last dollar at once have each noted it by now.
                 if cap := self._passed_by(*self._reserved):
-                    raise _refusal(purpose, cap)
+                    raise cap.refusal(purpose)
                 self.stop.check()
             except BaseException:
                 self._release(worst)
@@ -197,14 +216,11 @@ class Budget:
             cause = f"No call was made, as its cost could not be written down: {error}."
             raise ReplyError(cause, "Fix that and run again.", "machine") from error
 
-    def _passed_by(self, *more: Usage) -> _Cap | None:
+    def room_beyond(self, *more: Usage) -> list[tuple[Cap, float]]:
+        """What each cap would have left."""
         with self._changed:
             usages, caps = (self.total, self._written_off, *more), (*self._own_caps, self._monthly_cap())
-        return next((c for c in caps if sum(getattr(u, c.measure) for u in usages) > c.limit), None)
+        return [(cap, cap.limit - sum(getattr(each, cap.measure) for each in usages)) for cap in caps]
 
-
-def _refusal(purpose: str, cap: _Cap) -> BudgetError:
-    return BudgetError(
-        f"{purpose} could pass {cap.described}.",
-        f"Raise `{cap.key}` under [budget] in {CONFIG_FILE}; what was paid for is cached.",
-    )
+    def _passed_by(self, *more: Usage) -> Cap | None:
+        return next((cap for cap, room in self.room_beyond(*more) if room < 0), None)

@@ -59,6 +59,11 @@ class Models:
         other.config = config
         return other
 
+    def spending(self, budget: Budget) -> "Models":
+        other = copy(self)
+        other.budget = budget
+        return other
+
     def probe(self, *roles: Role) -> None:
         """Finds a missing key, wrong name or dead provider before the other roles have spent anything."""
         by_model = {self.config.of(role): role for role in roles}

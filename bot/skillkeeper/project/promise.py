@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from skillkeeper.rounds.run import Run
+from skillkeeper.project.project import Project
 from skillkeeper.skills.discovery import SkillFolder
 from skillkeeper.state.audits import Audit
 
@@ -15,10 +15,10 @@ class Promise(NamedTuple):
     age: int
 
 
-def promise_of(run: Run, skill_id: str, folder: SkillFolder, audit: Audit | None) -> Promise:
+def promise_of(project: Project, skill_id: str, folder: SkillFolder, audit: Audit | None) -> Promise:
     has_findings = audit is not None and any(each.harm != "minor" for each in audit.findings)
     # A skill with no history has just been written.
-    age = min((run.commit_ages[each.commit] for each in run.updates[skill_id]), default=-1)
+    age = min((project.commit_ages[each.commit] for each in project.updates[skill_id]), default=-1)
     return Promise(_is_internal(folder), not has_findings, age)
 
 

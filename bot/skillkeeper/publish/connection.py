@@ -7,12 +7,12 @@ from functools import cached_property
 from skillkeeper.config import Config
 from skillkeeper.errors import OutsideError, SkillkeeperError, UsageError
 from skillkeeper.git.repository import Repository
+from skillkeeper.project.places import Place, places_by_id
 from skillkeeper.publish.changes import has_had_a_proposal
 from skillkeeper.publish.publisher import Publisher, Report, listen
 from skillkeeper.publish.sightings import Sighting, look
 from skillkeeper.publish.site import Site
 from skillkeeper.publish.vetting import Base
-from skillkeeper.project.places import Place, places_by_id
 from skillkeeper.skills.discovery import SkillFolder, included
 from skillkeeper.state.ledger import Ledger
 from skillkeeper.state.store import State

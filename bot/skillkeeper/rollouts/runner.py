@@ -11,7 +11,7 @@ from pathlib import Path
 
 from skillkeeper.config import Config, Role
 from skillkeeper.environments.environment import BARE, Environment
-from skillkeeper.errors import Loss, OutsideError
+from skillkeeper.errors import BudgetError, Loss, OutsideError
 from skillkeeper.models.client import Models
 from skillkeeper.parallel import in_parallel
 from skillkeeper.processes.sandbox import probe_sandbox
@@ -63,7 +63,7 @@ class Runner:
         self._store = RolloutStore(replies_are_cached=not config.student_is_cli)
         self._started = datetime.now(UTC)
         self._is_fresh = False
-        self._parents: tuple[Runner, ...] = ()
+        self._root = root
         self._outside_agents = threading.Semaphore(config.models.concurrency)
         self._alone = threading.Lock()
         """Those that met a full disk try again one at a time, since one of them may be what fills it."""
@@ -80,6 +80,7 @@ class Runner:
         self,
         environment: Callable[[], Environment],
         *,
+        models: Models | None = None,
         fresh: bool = False,
         seen: Callable[[Job, Rollout], object] = lambda job, rollout: None,
     ) -> "Runner":
@@ -89,7 +90,8 @@ class Runner:
         """
         own = copy(self)
         own._environment, own._is_fresh, own._seen = environment, fresh, seen
-        own._parents, own.rollouts = (*self._parents, self), 0
+        own._models, own.rollouts = models or self._models, 0
+        own._student = own._student_in(self._root)
         return own
 
     def is_deterministic(self, cases: Sequence[Case]) -> bool:
@@ -114,9 +116,9 @@ class Runner:
         return next(foreign, len(trajectory.steps)) if self._config.student_is_cli else len(trajectory.steps)
 
     def run(self, jobs: Sequence[Job]) -> list[Rollout]:
+        self._models.budget.count_rollouts(len(jobs))
         with self._counting:
-            for runner in (*self._parents, self):
-                runner.rollouts += len(jobs)
+            self.rollouts += len(jobs)
         return in_parallel(self._as_student, jobs, self.concurrency)
 
     def first_pass(self, skill: Skill, cases: Sequence[Case], label: str = "") -> list[Rollout]:
@@ -134,6 +136,16 @@ class Runner:
         amend: Callable[[Rollout], Rollout] = lambda rollout: rollout,
     ) -> Rollout:
         """Cached when `agent_key` says all there is to say about the agent. `amend` comes before that."""
+        self._models.budget.count_rollouts(1)
+        return self._counted(agent, job, agent_key, amend)
+
+    def _counted(
+        self,
+        agent: Player,
+        job: Job,
+        agent_key: object,
+        amend: Callable[[Rollout], Rollout] = lambda each: each,
+    ) -> Rollout:
         key = self._cache_key(job, agent_key)
         stored = self._store.get(key) if agent_key else None
         if stored and not (self._is_fresh and self.is_from_the_cache(stored)):
@@ -153,13 +165,6 @@ class Runner:
     def has_made(self, job: Job) -> bool:
         """In this run. One from the cache may date from before a model or a tool changed under its name."""
         return job.sample in self._made
-
-    def adopt(self, job: Job, paid_for: Job, rollout: Rollout) -> None:
-        """Lets a rollout that a measurement paid for serve for another job."""
-        if agent_key := self._key_of(self._player_for(job.case)):
-            self._store.put(self._cache_key(job, agent_key), rollout)
-            if self.has_made(paid_for):
-                self._made.add(job.sample)
 
     def _cache_key(self, job: Job, agent_key: object) -> str:
         models = [self._config.models.of(role) for role in self._roles([job.case]) if role == "judge"]
@@ -184,7 +189,7 @@ class Runner:
 
     def _as_student(self, job: Job) -> Rollout:
         student = self._player_for(job.case)
-        rollout = self.run_as(student, job, self._key_of(student))
+        rollout = self._counted(student, job, self._key_of(student))
         self._seen(job, rollout)
         self._on_rollout()
         return rollout
@@ -215,6 +220,10 @@ class Runner:
             if loss == "machine" or (is_last and loss in _LED_TO_BY_REPLIES):
                 take = self._store.new_take(key)
             if is_last:
+                return rollout
+            try:
+                self._models.budget.count_rollouts(1)
+            except BudgetError:
                 return rollout
 
     def _place_for(self, agent: Player) -> AbstractContextManager[object]:

@@ -1,10 +1,14 @@
 """VCE-Skill's attention: how far the fuser leans on experience rather than on the skill's own failures."""
 
 from collections.abc import Sequence
+from typing import Literal
 
 from pydantic import Field
 
 from skillkeeper.records import Record
+
+Sign = Literal[-1, 0, 1]
+"""Where an edit came from: experience (+1), the skill's own runs (-1), or both (0)."""
 
 START = 0.5
 STEP = 0.1
@@ -16,12 +20,12 @@ def source_feedback(attributions: Sequence[int]) -> float:
 
 
 class Attention(Record):
-    """One round's move of the weight on experience. The weight on the skill's own evidence is the rest."""
+    """One step's move of the weight on experience. The weight on the skill's own evidence is the rest."""
 
     before: float = START
     f_s: float = Field(default=0.0, ge=-1, le=1)
     f_v: int = Field(default=0, ge=-1, le=1)
-    """+1 if the gate accepted, -1 if it rejected on the merits, 0 if fusion was skipped."""
+    """+1 if the edit was kept, -1 if not, 0 if fusion was skipped or the step was cut short."""
 
     @property
     def feedback(self) -> float:

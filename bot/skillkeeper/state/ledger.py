@@ -77,7 +77,7 @@ class Ledger:
         """Accepted by the gate, then closed or reverted by a maintainer."""
         fates = self.fates
         return [
-            each.noting(reason=f"A maintainer {fates[each.id].kind} it.")
+            each.model_copy(update={"reason": f"A maintainer {fates[each.id].kind} it."})
             for each in self.accepted
             if each.id in fates and fates[each.id].kind in ("closed", "reverted")
         ]
@@ -93,6 +93,10 @@ class Ledger:
     @property
     def weight(self) -> float:
         return reduce(moved, self._attention_feedback(), START)
+
+    def weight_under(self, fixed: float | None) -> float:
+        """`fixed` is the config's weight, if it sets one."""
+        return self.weight if fixed is None else fixed
 
     @property
     def last_feedback(self) -> float | None:
@@ -168,9 +172,13 @@ class Ledger:
     def _attention_feedback(self) -> list[float]:
         """An edit moves the weights once, however often it is measured. A refusal makes f_V -1."""
         refused = {*(each.id for each in self.refused), *self.fixes.refused}
-        fused = {each.id: each for each in self.rounds if each.attention.f_v and not each.replaces}.values()
+        first = {each.id: each for each in self.rounds if each.moves and not each.replaces}.values()
         steps = [
-            *((each.at, each.attention, each.id in refused) for each in fused),
+            *(
+                (each.at, move, is_kept and each.id in refused)
+                for each in first
+                for move, is_kept in each.moves
+            ),
             *(
                 (each.at, each.attention, not refused.isdisjoint(each.fused))
                 for each in self.audits

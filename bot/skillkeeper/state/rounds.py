@@ -8,10 +8,11 @@ from skillkeeper.models.budget import Usage
 from skillkeeper.records import Record
 from skillkeeper.skills.edits import Edit
 from skillkeeper.skills.skill import Skill
-from skillkeeper.state.attention import Attention
+from skillkeeper.state.attention import Attention, Sign
 from skillkeeper.state.bank import Entry
 from skillkeeper.state.measurement import Measurement
 from skillkeeper.state.proposal import Lesson, Proposal, SourceId
+from skillkeeper.state.steps import SearchStep
 from skillkeeper.state.store import Hex, SkillId, Stored
 
 Ending = Literal[
@@ -47,10 +48,6 @@ class Rehearsal(Record):
     improved: int
     worsened: int
     gain: float
-
-    @property
-    def is_good(self) -> bool:
-        return self.gain > 0 and 2 * self.improved >= self.failed
 
 
 class Transfer(Record):
@@ -88,7 +85,34 @@ class Setup(Record):
     """The `question` of each training case. None in a round from before sides were carried forward."""
 
 
-class Round(Stored):
+class Written(Record):
+    """What a round's search, or a revision, came to."""
+
+    training_cases: int = 0
+    training_failures: int = 0
+    steps: tuple[SearchStep, ...] = ()
+    lessons: tuple[Lesson, ...] = ()
+    experience: dict[SourceId, Entry] = Field(default_factory=dict)
+    proposal: Proposal | None = None
+    """The kept steps as one change, with their sources numbered across them."""
+    attention: Attention = Attention()
+    """The last move of the weights. Each step has its own."""
+
+    def after(self, ending: Ending, is_first: bool) -> Self:
+        """The confirmation has the last word on the kept steps, the first time that they meet it."""
+        f_v = 1 if ending == "accepted" else -1 if ending in REJECTIONS else 0
+        steps = tuple(step.judged(f_v) if step.kept and f_v and is_first else step for step in self.steps)
+        moves = [step.attention for step in steps if step.attention.f_v] or [
+            e.attention for e in steps if e.diff
+        ]
+        # Edits that failed the static checks may hold a secret, and the ledger is pushed.
+        proposal = None if ending == "failed_checks" else self.proposal
+        return self.model_copy(
+            update={"steps": steps, "attention": moves[-1] if moves else self.attention, "proposal": proposal}
+        )
+
+
+class Round(Stored, Written):
     id: Hex
     setup: Setup
     number: int
@@ -99,21 +123,16 @@ class Round(Stored):
     replaces: tuple[str, ...] = ()
     """The rounds whose edit this one measures again or revises."""
     is_revision: bool = False
-    training_cases: int = 0
-    training_failures: int = 0
-    lessons: tuple[Lesson, ...] = ()
-    experience: dict[SourceId, Entry] = Field(default_factory=dict)
-    proposal: Proposal | None = None
-    attributions: tuple[Literal[-1, 0, 1], ...] = ()
+    attributions: tuple[Sign, ...] = ()
     diff: str = ""
     tokens_added: int = 0
     rehearsal: Rehearsal | None = None
+    """Only in a round that has no `steps`."""
     review: Review | None = None
     measurement: Measurement | None = None
     transfers: tuple[Transfer, ...] = ()
     held_out: tuple[str, ...] = ()
     """Marks of the cases that the measurement used, to tell when they are worn."""
-    attention: Attention = Attention()
     usage: Usage = Usage()
 
     @model_validator(mode="after")
@@ -143,5 +162,12 @@ class Round(Stored):
         )
         return any(text in skill.texts.get(file, "") for file, text in added)
 
-    def noting(self, **findings: object) -> Self:
-        return self.model_copy(update=findings)
+    @property
+    def written(self) -> Written:
+        return Written(**{name: getattr(self, name) for name in Written.model_fields})
+
+    @property
+    def moves(self) -> list[tuple[Attention, bool]]:
+        """Each move of the attention weights, and whether its edit is in the proposal."""
+        moves = [(step.attention, step.kept) for step in self.steps] or [(self.attention, True)]
+        return [(attention, is_kept) for attention, is_kept in moves if attention.f_v]

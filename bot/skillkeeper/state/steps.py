@@ -6,7 +6,7 @@ from pydantic import Field
 
 from skillkeeper.records import Record
 from skillkeeper.skills.edits import Edit
-from skillkeeper.state.attention import Attention
+from skillkeeper.state.attention import Attention, Sign
 from skillkeeper.state.bank import Entry
 from skillkeeper.state.proposal import Lesson, Proposal, SourceId
 
@@ -23,7 +23,7 @@ class SearchStep(Record):
     experience: dict[SourceId, Entry] = Field(default_factory=dict)
     """The bank entries that its fuser saw. With none, it was not fused."""
     proposal: Proposal | None = None
-    attributions: tuple[Literal[-1, 0, 1], ...] = ()
+    attributions: tuple[Sign, ...] = ()
     diff: str = ""
     attention: Attention = Attention()
     moves_attention: bool = False
@@ -36,8 +36,11 @@ class SearchStep(Record):
     def edits(self) -> list[Edit]:
         return [sourced.edit for sourced in self.proposal.edits] if self.proposal else []
 
+    def judged(self, f_v: int) -> Self:
+        attention = self.attention.model_copy(update={"f_v": f_v * self.moves_attention})
+        return self.model_copy(update={"attention": attention})
+
     def settled(self, kept: bool, tried: int, fixed: int) -> Self:
         """An edit that there was no room to try says nothing of its sources."""
-        was_judged = self.moves_attention and bool(tried or self.ending)
-        attention = self.attention.model_copy(update={"f_v": (1 if kept else -1) * was_judged})
-        return self.model_copy(update={"kept": kept, "tried": tried, "fixed": fixed, "attention": attention})
+        step = self.judged((1 if kept else -1) * bool(tried or self.ending))
+        return step.model_copy(update={"kept": kept, "tried": tried, "fixed": fixed})

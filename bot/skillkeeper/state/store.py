@@ -62,10 +62,12 @@ class State:
         self._checked: dict[object, SkillkeeperError | None] = {}
         self._is_probed = False
         self._on_the_network = threading.RLock()
+        self.pushes_to: Remote | None = None
+        """Where the records go even if the run ends badly."""
 
     def bound_for(self, remote: Remote, pushes: bool) -> None:
         """Says where the records will go, in this run or a later job, so that `probe` checks that too."""
-        pusher = Pusher(self._branch, remote)
+        pusher, self.pushes_to = Pusher(self._branch, remote), remote if pushes else None
         self._remote_check = pusher.check if pushes else pusher.look
 
     def probe(self, remote: Remote | None = None) -> None:

@@ -50,8 +50,8 @@ class EvoSkill:
             return Findings()
         parent, failures = self._parent(evidence)
         runs, again = (
-            numbered(one_of_each_kind(failures, FAILURES_SHOWN, evidence.round_number)),
-            str(evidence.round_number),
+            numbered(one_of_each_kind(failures, FAILURES_SHOWN, evidence.attempt)),
+            str(evidence.attempt),
         )
         self.shop.say(f"weighing options for {len(runs)} failed runs")
         asked = asking("evolvers/evoskill/prompts/direct", parent, runs, evidence=evidence)

@@ -64,7 +64,7 @@ class SkillPivot:
     def propose(self, evidence: Evidence) -> Findings:
         if not (teachable := [each for each in evidence.failures if not is_the_scripts_fault(each)]):
             return Findings()
-        chosen = one_of_each_kind(teachable, self.config.teacher.failures, evidence.round_number)
+        chosen = one_of_each_kind(teachable, self.config.teacher.failures, evidence.attempt)
         corrected = {case.id: _as_the_user_corrected(case, failed) for case, failed in evidence.failures}
         if by_user := sum(bool(corrected[case.id]) for case, _ in chosen):
             self.say(f"a user's correction stands in for the teacher in {by_user} failed runs")

@@ -71,7 +71,7 @@ def propose(
         first_steps=[excerpt(evidence.skill, next(iter(run.trajectory.steps), None)) for _, run in others],
         is_capable=is_capable,
     )
-    draft = models.ask("writer", asked, Draft, check=applies, repeat=str(evidence.round_number))
+    draft = models.ask("writer", asked, Draft, check=applies, repeat=str(evidence.attempt))
     edits = [
         SourcedEdit(
             edit=edit.plain(),

@@ -60,7 +60,7 @@ class SkillClaw:
             asked,
             Verdict,
             check=lambda verdict: _findings(verdict, evidence.skill, runs),
-            repeat=str(evidence.round_number),
+            repeat=str(evidence.attempt),
         )
         return _findings(verdict, evidence.skill, runs)
 

@@ -47,7 +47,7 @@ class SkillOpt:
             asking("evolvers/skillopt/prompts/merge", evidence.skill, runs, offered=offered, most=most),
             Merged,
             check=lambda merged: apply_edits(evidence.skill, merged.patches[:most]),
-            repeat=str(evidence.round_number),
+            repeat=str(evidence.attempt),
         )
         return Findings(proposal=merged.proposing(merged.patches[:most], runs), gaps=(merged.kind_of_gap,))
 
@@ -55,6 +55,4 @@ class SkillOpt:
         asked = asking(
             "evolvers/skillopt/prompts/suggest", evidence.skill, group, evidence=evidence, most=most
         )
-        return self.shop.models.ask("writer", asked, Suggested, repeat=str(evidence.round_number)).patches[
-            :most
-        ]
+        return self.shop.models.ask("writer", asked, Suggested, repeat=str(evidence.attempt)).patches[:most]

@@ -10,16 +10,10 @@ from skillkeeper.gate.paired.draws import Outcome, Run, Terms
 from skillkeeper.gate.paired.estimate import estimate
 from skillkeeper.gate.paired.evidence import Evidence, seek_gain, seek_loss
 from skillkeeper.gate.paired.sample import MIN_CASES, missing_cases
-from skillkeeper.gate.paired.search import patience
 from skillkeeper.gate.paired.trial import Trial, UnscoredError
 from skillkeeper.state.measurement import Measurement
 
-__all__ = ["MIN_CASES", "compare", "expected_rollouts", "missing_cases"]
-
-
-def expected_rollouts(cases: int) -> int:
-    """What to budget for one decision, beyond the baseline pass. It is not a cap."""
-    return 0 if cases < MIN_CASES else cases + patience(cases)
+__all__ = ["MIN_CASES", "compare", "missing_cases"]
 
 
 def compare(baseline: Mapping[str, Outcome], run: Run, terms: Terms) -> Measurement:

@@ -24,8 +24,8 @@ def pursue(wager: Wager, cases_needed: int) -> bool:
     limit = trial.rollouts + patience(len(trial.baseline))
     while wager.wins_needed or len(wager.cases_won) < cases_needed:
         credit = min(CREDIT * max(wager.net_wins, 0), MAX_CREDIT)
-        room = min(limit + credit - trial.rollouts, trial.terms.concurrency, trial.room)
-        if room <= 0 or trial.room < len(ARMS) or not _advance(wager, room):
+        room = min(limit + credit - trial.rollouts, trial.terms.concurrency, trial.spare)
+        if room <= 0 or trial.spare < len(ARMS) or not _advance(wager, room):
             return False
     return True
 

@@ -48,6 +48,11 @@ class Trial:
         """Draws past it are not made."""
         return int(min(max(self.terms.room(), 0), sys.maxsize))
 
+    @property
+    def spare(self) -> int:
+        """The room beyond one rollout of the candidate on each case."""
+        return self.room - sum(not self.asked[case, "candidate"] for case in self.cases)
+
     def scores(self, case: str, arm: Arm) -> Sequence[float]:
         """In the order drawn; the base's begin with the baseline pass."""
         return self._scores[case, arm]
@@ -82,6 +87,8 @@ class Trial:
         """A few cases that cannot be scored are left out. One that an outage took is waited for."""
         lacking = [(case, arm) for case, arm in self.asked if not self.scores(case, arm)]
         lost = {case for case, _ in lacking}
+        if not self.room:
+            lost |= {case for case in self.cases if not self.asked[case, "candidate"]}
         if (
             any(self.asked[each] >= ATTEMPTS and not self._losses[each] for each in lacking)
             or self.unscored > MAX_UNSCORED * self.rollouts

@@ -3,7 +3,7 @@ import itertools
 import pytest
 
 from skillkeeper.git.repository import Repository
-from skillkeeper.rounds import obstacles
+from skillkeeper.evolve import inputs
 from skillkeeper.state.feedback import Feedback
 from skillkeeper.state.store import State
 from support.world import BODY, RULE, asked, config_for, parcel_files
@@ -20,7 +20,7 @@ def test_too_few_cases_says_how_many_more_and_costs_nothing(repo, cli, server):
 
 
 def test_a_worn_held_out_set_decides_no_more_until_it_has_fresh_cases(repo, cli, server, world, monkeypatch):
-    monkeypatch.setattr(obstacles, "DECISIONS_A_CASE_LASTS", 2)
+    monkeypatch.setattr(inputs, "DECISIONS_A_CASE_LASTS", 2)
     repo.commit(
         {**parcel_files(training=2, held_out=4), "skillkeeper.toml": config_for(server, rehearsal=False)}
     )

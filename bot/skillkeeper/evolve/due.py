@@ -1,0 +1,70 @@
+"""Which round a skill is due. Rounds count over runs, so a rerun on the same inputs does nothing."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+
+from skillkeeper.evolve.inputs import Inputs
+from skillkeeper.gate.measure import LEVEL
+from skillkeeper.skills.edits import EditError, apply_edits
+from skillkeeper.skills.skill import Skill
+from skillkeeper.state.ledger import Ledger, chain_of
+from skillkeeper.state.rounds import Round
+
+SHARES = 3
+"""Few rounds reach the measurement, so each may take this fraction of the level that is left."""
+
+
+@dataclass(frozen=True)
+class Due:
+    number: int
+    skill: Skill
+    """With the edits of the rounds that were accepted on these inputs."""
+    ledger: Ledger
+    level: float
+    replaces: Sequence[Round] = ()
+    """An open proposal, which is measured again or revised in place of a search."""
+    requests: Sequence[str] = ()
+    """How maintainers want it revised."""
+
+
+def next_round(inputs: Inputs, ledger: Ledger, rounds: int, level_left: float) -> Due | None:
+    played, pending = ledger.on(inputs.setup.inputs), _pending(inputs, ledger)
+    skill = apply_edits(inputs.skill, (edit for each in chain_of(played) for edit in each.edits))
+    asked = (each for each in ledger.feedback if each.key in inputs.setup.requests and pending)
+    requests = [each.text for each in asked if each.kind == "revise"]
+    # An open proposal that fails when measured again does not use up a round.
+    counted = [each for each in played if each.ending == "accepted" or not each.replaces]
+    to_come = 0 if any(each.ending == "all_pass" for each in counted) else max(rounds - len(counted), 0)
+
+    def due(tests: int, replaces: Sequence[Round] = (), requests: Sequence[str] = ()) -> Due:
+        # With none left, the edit has just passed, and passing twice is no easier than once.
+        return Due(
+            len(played) + 1, skill, ledger, level_left / min(tests, SHARES) or LEVEL, replaces, requests
+        )
+
+    if played and not level_left:
+        return None
+    is_stale = bool(pending) and pending[0].skill_digest != inputs.skill.digest
+    if requests and not played:
+        return due(1 + is_stale, pending, requests)
+    # If a revision failed, the original stands, and must have been measured on this version.
+    if (is_stale or not requests) and (earlier := _to_measure_again(skill, played, pending)):
+        return due(len(pending) - pending.index(earlier) + (not requests), [earlier])
+    return due(to_come) if to_come and level_left and not requests else None
+
+
+def _pending(inputs: Inputs, ledger: Ledger) -> list[Round]:
+    """The proposal that earlier inputs left open, unless the skill has taken it in."""
+    pending = ledger.pending(inputs.setup.shortening, other_than=inputs.setup.inputs)
+    return [] if any(each.stands_in(inputs.skill) for each in pending) else pending
+
+
+def _to_measure_again(skill: Skill, played: Sequence[Round], pending: Sequence[Round]) -> Round | None:
+    played = [each for each in played if each.ending == "accepted" or not each.is_revision]
+    have_held = all(each.ending == "accepted" and each.replaces and not each.is_revision for each in played)
+    if have_held and len(played) < len(pending):
+        with suppress(EditError):
+            apply_edits(skill, pending[len(played)].edits)
+            return pending[len(played)]
+    return None

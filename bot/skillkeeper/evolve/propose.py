@@ -1,0 +1,63 @@
+"""A skill's fixes and its confirmed edit become one branch, and one outcome."""
+
+from dataclasses import replace
+
+from skillkeeper.audit.fixing import Fixer
+from skillkeeper.audit.leads import as_finding
+from skillkeeper.errors import OutsideError, SkillError, UsageError
+from skillkeeper.evolve.eligibility import Eligible
+from skillkeeper.evolve.outcome import Outcome
+from skillkeeper.evolve.schedule import PullLimit
+from skillkeeper.project.project import Project
+from skillkeeper.publish.plan import leave_branch, local_plan
+from skillkeeper.state.audits import leads_of
+from skillkeeper.state.fixes import Fixed
+
+
+def propose(
+    project: Project, skill: Eligible, outcome: Outcome, fixer: Fixer, pulls: PullLimit, shortening: bool
+) -> Outcome:
+    """Fixes, and rounds that were accepted, stand however the skill's turn ended."""
+    repository, remote = skill.place.repository, project.config.forge.remote
+    outcome = outcome if shortening else _with_findings(project, skill, outcome, fixer)
+    if skill.built:
+        return outcome
+    try:
+        plan = local_plan(repository, skill.id, skill.folder, skill.copies, project.state, remote, shortening)
+        if plan:
+            pulls.proposed.add(plan.branch)
+            outcome = replace(outcome, plan=plan)
+            leave_branch(repository, plan)
+    except (SkillError, OutsideError, UsageError) as error:
+        return outcome.cut_short_by(error)
+    return outcome.ending_in("proposed", outcome.reason) if plan and outcome.ending == "audited" else outcome
+
+
+def _with_findings(project: Project, skill: Eligible, outcome: Outcome, fixer: Fixer) -> Outcome:
+    if not (result := fixer.results.get(skill.id)):
+        fixed = project.ledger(skill.place).fixes.on(skill.skill)
+        leads = () if fixed.audit else leads_of(project.state, skill.id)
+        doubts = filter(None, (as_finding(each, skill.skill) for each in leads))
+        return replace(outcome, fixed=replace(fixed, unfixed=(*fixed.unfixed, *doubts)))
+    fixed, is_news = result.fixed, skill.id in fixer.recorded
+    outcome = replace(
+        outcome,
+        fixed=fixed,
+        notes=(result.note,) if result.note else (),
+        unchanged=not is_news and (outcome.unchanged or outcome.ending == "audited"),
+    )
+    if result.error and not outcome.exit_status:
+        return replace(outcome, notes=()).cut_short_by(result.error)
+    if outcome.ending == "audited":
+        return replace(outcome, reason=_counted(fixed), remedy=outcome.remedy * bool(fixed.unfixed))
+    if not fixed.findings or outcome.exit_status:
+        return outcome
+    of_cases = "" if outcome.is_proposed else f"Its cases gave no edit ({outcome.ending.replace('_', ' ')}). "
+    return outcome.ending_in("proposed", f"{_counted(fixed)} {of_cases}{outcome.reason}")
+
+
+def _counted(fixed: Fixed) -> str:
+    found, proposed = len(fixed.findings) + len(fixed.unfixed), len(fixed.findings)
+    if not found:
+        return "The audit found no fault."
+    return f"The audit found {found} fault{'s' * (found > 1)}, and fixed {proposed if proposed else 'none'}."
