@@ -4,8 +4,8 @@ from importlib.metadata import PathDistribution
 import pytest
 import yaml
 
-from skillkeeper.config import Config
 from skillkeeper.commands import init as scaffold
+from skillkeeper.config import Config
 from support.repos import skill_md
 
 COMMIT = "ab" * 20

@@ -2,8 +2,8 @@ import itertools
 
 import pytest
 
-from skillkeeper.git.repository import Repository
 from skillkeeper.evolve import inputs
+from skillkeeper.git.repository import Repository
 from skillkeeper.state.feedback import Feedback
 from skillkeeper.state.store import State
 from support.world import BODY, RULE, asked, config_for, parcel_files

@@ -8,11 +8,12 @@ import pytest
 
 from skillkeeper.config import Config
 from skillkeeper.evolvers.pivot.teacher import Teacher
-from skillkeeper.git.repository import Repository
+from skillkeeper.models.budget import Budget
+from skillkeeper.models.shares import Shares
 from skillkeeper.rollouts.job import Job
-from skillkeeper.rounds.run import Run, Setting
 from skillkeeper.skills.cases import Assertion, Case
 from skillkeeper.skills.skill import Skill
+from skillkeeper.workshop import Workshop
 from support import mcp_stockroom
 from support.processes import survivors
 from support.repos import skill_md
@@ -52,8 +53,8 @@ def start(repo, server, journal):
         table = f'command = {command}\ntools = ["add", "count", "die"]\nsafe_to_repeat = {json.dumps(safe)}\n'
         config = config_for(server, f"[agent.mcp.stock]\n{table}", f', actions = "{actions}"')
         repo.commit({"skillkeeper.toml": f"{config}# {len(server.requests)}\n"})
-        quiet = SimpleNamespace(stage=lambda *_: None, rollout=lambda *_: None)
-        return Run(Repository(repo.path), Config.load(repo.path), quiet, Setting())
+        loaded = Config.load(repo.path)
+        return Workshop.open(loaded, Shares(Budget(loaded.budget), None), repo.path, print, lambda: None)
 
     return new_run
 

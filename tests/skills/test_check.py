@@ -4,9 +4,9 @@ import sys
 
 import pytest
 
+from skillkeeper.commands.demo import template_folder
 from skillkeeper.git.repository import Repository
 from skillkeeper.git.snapshots import CommitSnapshot, WorkingSnapshot
-from skillkeeper.commands.demo import template_folder
 from skillkeeper.skills.discovery import discover
 from support.repos import skill_md
 
