@@ -11,6 +11,11 @@ from pydantic_core import to_jsonable_python
 class Record(BaseModel):
     model_config = ConfigDict(frozen=True, defer_build=True, allow_inf_nan=False)
 
+    @classmethod
+    def model_json_schema(cls, *arguments: Any, **options: Any) -> dict[str, Any]:
+        cls.model_rebuild()  # left to pydantic, this fails if another thread builds the record meanwhile
+        return super().model_json_schema(*arguments, **options)
+
 
 def digest(*parts: object) -> str:
     """A name for the content of `parts` that is the same on every machine."""
