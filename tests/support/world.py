@@ -99,7 +99,8 @@ class World:
         self.words_vary = False
         self._said = itertools.count()
         self.drafts_grams = True
-        self.amendment = None
+        self.tidied = None
+        """The tidier's edits. By default it joins the texts that it is shown into one edit."""
         self.need = {}
         """What to change in the first need that the drafter plans."""
         self.moves = []
@@ -200,9 +201,10 @@ class World:
             **self._words(),
         }
 
-    def amend(self, request, text):
-        edits = self.amendment or [edit(self.proposed, replaces=[1])]
-        return {"diagnosis": "It was missed.", "edits": edits, **self._words()}
+    def tidy(self, request, text):
+        shown = [json.loads(line)["text"] for line in re.findall(r'(?m)^\{"file":.*\}$', text)]
+        joined = edit("\n".join(dict.fromkeys(shown)), replaces=list(range(1, len(shown) + 1)))
+        return {"edits": self.tidied or [joined], "problem": self.problem, **self._words()}
 
     def route(self, request, text):
         """Loads each skill whose description holds the request's first word."""
@@ -272,7 +274,7 @@ STAGES = {
     "An agent failed a task": "locate",
     "You watch an agent": "reflect",
     "Two agents followed": "contrast",
-    "An edit to an agent skill was tried": "amend",
+    "You tidy a change": "tidy",
     "You mend the scripts": "mend",
     "You maintain a skill": "propose",
     "An agent skill is about to be edited": "select",
