@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from skillkeeper.cases.remarks import for_proposers
 from skillkeeper.cases.sifting import _could_be_alike
-from skillkeeper.cases.stock import Stock
+from skillkeeper.cases.skill_drafts import SkillDrafts
 from skillkeeper.gate.leaks import copies_from_cases
 from skillkeeper.history.diffs import _fitted
 from skillkeeper.history.hunks import Hunk
@@ -151,6 +151,6 @@ def test_a_ledger_for_proposers_holds_no_held_out_text(kind):
     [folder] = discover(InMemory({"s/SKILL.md": skill_md("s"), "s/evals/evals.json": evals}))
     event = Feedback(skill_id="s", key="1", kind=kind, text=f"It fails on: {HELD_OUT.prompt} Be brief.")
 
-    [remark] = for_proposers(Ledger((), (event,)), Stock(folder, SKILL, ())).remarks
+    [remark] = for_proposers(Ledger((), (event,)), SkillDrafts(folder, SKILL, ())).remarks
 
     assert remark.text == f"It fails on: {LEFT_OUT} Be brief."

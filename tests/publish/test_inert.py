@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
-from skillkeeper.cases.stock import Stock
+from skillkeeper.cases.skill_drafts import SkillDrafts
 from skillkeeper.publish.body import Links, body_of
 from skillkeeper.publish.changes import ChangeSet
 from skillkeeper.publish.inert import code, inert, plain, preformatted
@@ -122,7 +122,9 @@ def test_no_free_text_in_a_record_is_live_in_its_body_or_commit(action):
     poison_all(fields)
     forged = Round.model_validate(fields)
     skill = Skill(forged.setup.skill, forged.setup.path, {})
-    changes = ChangeSet("a", skill, Fixed(skill), Stock(None, None, ()), [forged], True, False, Ledger(()))
+    changes = ChangeSet(
+        "a", skill, Fixed(skill), SkillDrafts(None, None, ()), [forged], True, False, Ledger(())
+    )
     body = body_of(changes, (), Links(changes, "branch", "0" * 40, None))
 
     assert "img" not in Rendered(body).tags

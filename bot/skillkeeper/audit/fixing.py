@@ -10,7 +10,7 @@ from skillkeeper.audit.harmlessness import tried_on_cases
 from skillkeeper.audit.reviser import revise
 from skillkeeper.audit.stages import replacing, with_leads
 from skillkeeper.cases.remarks import screened
-from skillkeeper.cases.stock import Stock
+from skillkeeper.cases.skill_drafts import SkillDrafts
 from skillkeeper.errors import BudgetError, OutsideError, SkillError
 from skillkeeper.models.client import UnusableReplyError
 from skillkeeper.project.project import Project
@@ -121,7 +121,9 @@ class Fixer:
         if not (proposed := result.fixed.findings):
             return result, "No fix is left to revise."
         project, workshop, target = self.project, self.workshop, result.target
-        [heard] = screened([command], Stock.of(target.skill_id, target.folder, target.skill, project.state))
+        [heard] = screened(
+            [command], SkillDrafts.of(target.skill_id, target.folder, target.skill, project.state)
+        )
         try:
             revised = revise(workshop.models, target, proposed, heard.text)
         except UnusableReplyError as error:

@@ -9,7 +9,7 @@ from skillkeeper.cases.drafter import Drafter
 from skillkeeper.cases.fixes import PastFix, past_fixes
 from skillkeeper.cases.needs import Brief
 from skillkeeper.cases.sifting import Sieve
-from skillkeeper.cases.stock import Stock, lacks_queries
+from skillkeeper.cases.skill_drafts import SkillDrafts, lacks_queries
 from skillkeeper.cases.triggers import draft_queries
 from skillkeeper.errors import BudgetError, OutsideError, SkillError
 from skillkeeper.project.project import Project
@@ -39,14 +39,14 @@ class Drafting:
     project: Project
     workshop: Workshop
     skill_id: str
-    stock: Stock
+    drafts: SkillDrafts
     harder: bool = False
     is_kept: bool = True
     """Whether the draft goes on the state branch."""
 
     @cached_property
     def cases(self) -> tuple[Case, ...]:
-        return load_cases(self.stock.stocked)
+        return load_cases(self.drafts.merged)
 
     @cached_property
     def lacking(self) -> Mapping[Side, int]:
@@ -58,22 +58,22 @@ class Drafting:
         """What `evolve` drafts unasked, it drafts once."""
         if not self.project.config.draft.enabled or not self.lacking:
             return False
-        return not (self.stock.has_harder if self.harder else self.stock.was_tried(self._settings))
+        return not (self.drafts.has_harder if self.harder else self.drafts.was_tried(self._settings))
 
-    def fill(self, neighbours: Sequence[SkillFolder] | None = None) -> Stock:
+    def fill(self, neighbours: Sequence[SkillFolder] | None = None) -> SkillDrafts:
         """Given the repository's skills, it drafts trigger queries too."""
         project, workshop = self.project, self.workshop
-        stock, start = self.stock, workshop.budget.total
-        wants_queries = neighbours is not None and lacks_queries(stock.stocked)
+        drafts, start = self.drafts, workshop.budget.total
+        wants_queries = neighbours is not None and lacks_queries(drafts.merged)
         if not self.lacking and not wants_queries:
-            return stock
+            return drafts
         workshop.say(f"drafting {'harder ' * self.harder}cases")
         workshop.runner.probe([_ANY_CASE], "writer", "reviewer")
         workshop.models.embedder.probe()
         drafter = Drafter(
-            workshop.models, Sieve(workshop.models, workshop.runner), stock.stocked, workshop.say
+            workshop.models, Sieve(workshop.models, workshop.runner), drafts.merged, workshop.say
         )
-        cases = drafter.draft(Brief(stock.skill, self._unused_fixes(), self.harder), self.lacking)
+        cases = drafter.draft(Brief(drafts.skill, self._unused_fixes(), self.harder), self.lacking)
         if self.is_kept:
             leads = (
                 Lead(skill_id=self.skill_id, finder="drafter", quotation=need.basis, doubt=need.doubt)
@@ -86,12 +86,12 @@ class Drafting:
         try:
             if wants_queries and not drafter.cut_short_by:
                 siblings = dict(filter(None, map(self._described, neighbours or ())))
-                queries = draft_queries(workshop.models, stock.skill, siblings)
+                queries = draft_queries(workshop.models, drafts.skill, siblings)
         except (BudgetError, OutsideError) as error:
             drafter.fault = error.cause
         draft = Draft(
             skill_id=self.skill_id,
-            skill_digest=stock.skill.digest,
+            skill_digest=drafts.skill.digest,
             writer=project.config.models.of("writer").name,
             settings="" if drafter.cut_short_by else self._settings,
             harder=self.harder,
@@ -106,11 +106,11 @@ class Drafting:
         workshop.say(draft.summary)
         if drafter.cut_short_by:
             raise drafter.cut_short_by
-        return replace(stock, drafts=[*stock.drafts, draft])
+        return replace(drafts, all=[*drafts.all, draft])
 
     def _unused_fixes(self) -> list[PastFix]:
         """Cases from one fix share a side, which an earlier draft has chosen."""
-        folder = self.stock.stocked
+        folder = self.drafts.merged
         written = folder.read(EVAL_FILE) if EVAL_FILE in folder.files else b""
         fixes = (
             () if self.harder else past_fixes(self.project.repository, self.project.history, self.skill_id)
@@ -128,5 +128,5 @@ class Drafting:
 
     def _described(self, other: SkillFolder) -> tuple[str, str] | None:
         with suppress(SkillError):
-            return (other.name, other.document.description) if other.name != self.stock.skill.name else None
+            return (other.name, other.document.description) if other.name != self.drafts.skill.name else None
         return None

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from skillkeeper.cases.stock import Stock
+from skillkeeper.cases.skill_drafts import SkillDrafts
 from skillkeeper.publish.listening import kept_text, record_feedback
 from skillkeeper.records import digest
 from skillkeeper.skills.discovery import SkillFolder
@@ -31,9 +31,9 @@ def decline_proposals(state: State, skill_id: str, folder: SkillFolder, why: str
 
 
 def decline_drafts(state: State, skill_id: str, folder: SkillFolder) -> Declined:
-    stock = Stock.of(skill_id, folder, folder.load(), state)
-    record_feedback(state, [*_refusal(skill_id, tuple(each.id for each in stock.pending), "")])
-    return Declined(folder.name, folder.path, cases=len(stock.cases) + len(stock.queries))
+    drafts = SkillDrafts.of(skill_id, folder, folder.load(), state)
+    record_feedback(state, [*_refusal(skill_id, tuple(each.id for each in drafts.pending), "")])
+    return Declined(folder.name, folder.path, cases=len(drafts.cases) + len(drafts.queries))
 
 
 def _refusal(skill_id: str, ids: tuple[str, ...], why: str) -> Iterator[Feedback]:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from urllib.parse import quote
 
-from skillkeeper.cases.stock import Stock
+from skillkeeper.cases.skill_drafts import SkillDrafts
 from skillkeeper.publish.changes import ChangeSet
 from skillkeeper.publish.excerpts import excerpt_of
 from skillkeeper.publish.inert import code, inert
@@ -34,7 +34,7 @@ class Links:
         return inert(f"{origin.label} in {origin.source}" if origin.source else origin.label)
 
     def case(self, case: str, is_query: bool) -> str:
-        setup, is_drafted = self.changes.rounds[0].setup, case in {c.id for c in self.changes.stock.cases}
+        setup, is_drafted = self.changes.rounds[0].setup, case in {c.id for c in self.changes.drafts.cases}
         usual = f"{self.changes.skill.path}/{setup.query_file if is_query else EVAL_FILE}".removeprefix("./")
         # A signed commit gets another id, so a drafted case is linked by its branch.
         return self._blob(
@@ -56,8 +56,8 @@ class Links:
         return f"[{label}]({quote(self.web, safe=':/')}/blob/{quote(f'{ref}/{path}')}{anchor})"
 
 
-def cases_section(stock: Stock, with_edits: bool) -> str:
-    return markdown("cases", stock=stock, with_edits=with_edits) if stock.additions else ""
+def cases_section(drafts: SkillDrafts, with_edits: bool) -> str:
+    return markdown("cases", drafts=drafts, with_edits=with_edits) if drafts.additions else ""
 
 
 def body_of(changes: ChangeSet, copies: Sequence[str], links: Links, room: int = MAX_BODY) -> str:
@@ -66,7 +66,7 @@ def body_of(changes: ChangeSet, copies: Sequence[str], links: Links, room: int =
         "changes": changes,
         "copies": copies,
         "links": links,
-        "drafted": cases_section(changes.stock, with_edits=True),
+        "drafted": cases_section(changes.drafts, with_edits=True),
         "excerpts": [excerpt_of(step.candidate) for step in changes.fixes],
         "written": written,
         "origins": [each for each in changes.audits if any(step.origin is each for step in written)],

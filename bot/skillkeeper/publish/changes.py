@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property, reduce
 from typing import NamedTuple, Self, get_args
 
-from skillkeeper.cases.stock import Stock
+from skillkeeper.cases.skill_drafts import SkillDrafts
 from skillkeeper.gate.candidate import FixCandidate
 from skillkeeper.models.budget import Usage
 from skillkeeper.skills.discovery import SkillFolder
@@ -35,7 +35,7 @@ class ChangeSet:
     skill: Skill
     """As it is on the base."""
     fixed: Fixed
-    stock: Stock
+    drafts: SkillDrafts
     """The drafts that the rounds were measured on."""
     rounds: Sequence[Round]
     is_measured: bool
@@ -49,12 +49,12 @@ class ChangeSet:
         fixed = Fixed(skill) if shortening else ledger.fixes.on(skill)
         ledger = ledger.sound_for(fixed.skill)
         rounds = ledger.standing(fixed.skill.digest, shortening)
-        stock = (
-            Stock.of(skill_id, folder, fixed.skill, state).only(rounds[0].setup.drafts)
+        drafts = (
+            SkillDrafts.of(skill_id, folder, fixed.skill, state).only(rounds[0].setup.drafts)
             if rounds
-            else Stock(folder, fixed.skill, ())
+            else SkillDrafts(folder, fixed.skill, ())
         )
-        return cls(skill_id, skill, fixed, stock, rounds or (), rounds is not None, shortening, ledger)
+        return cls(skill_id, skill, fixed, drafts, rounds or (), rounds is not None, shortening, ledger)
 
     @cached_property
     def fixes(self) -> list[FixStep]:
@@ -89,5 +89,5 @@ class ChangeSet:
     def usage(self) -> Usage:
         """The audits, the drafting, and the rejected rounds as well as the accepted ones."""
         played = self.ledger.on(self.rounds[0].setup.inputs) if self.rounds else []
-        paid: list[Usage] = [each.usage for part in (self.audits, self.stock.drafts, played) for each in part]
+        paid: list[Usage] = [each.usage for part in (self.audits, self.drafts.all, played) for each in part]
         return reduce(Usage.plus, paid, Usage())

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 
-from skillkeeper.cases.stock import Stock
+from skillkeeper.cases.skill_drafts import SkillDrafts
 from skillkeeper.config import ForgeConfig
 from skillkeeper.errors import SkillError
 from skillkeeper.publish.changes import ChangeSet
@@ -58,14 +58,14 @@ class Lifecycle:
             return _withdrawal(sighting, "The skill is gone, or the config leaves it out.")
         if sighting.of_cases:
             return self._of_cases(
-                sighting, Stock.of(sighting.skill_id, folder, folder.load(), self.state), has_room
+                sighting, SkillDrafts.of(sighting.skill_id, folder, folder.load(), self.state), has_room
             )
         changes = ChangeSet.of(sighting.skill_id, folder, ledger, self.state, sighting.shortening)
         return self._of_changes(sighting, changes, has_room)
 
-    def _of_cases(self, sighting: Sighting, stock: Stock, has_room: bool) -> Write | None:
+    def _of_cases(self, sighting: Sighting, drafts: SkillDrafts, has_room: bool) -> Write | None:
         offers = self.state.read(f"offers/{sighting.skill_id}", Offer)
-        if not (offered := stock.only([draft for offer in offers for draft in offer.drafts])).additions:
+        if not (offered := drafts.only([draft for offer in offers for draft in offer.drafts])).additions:
             return _withdrawal(
                 sighting, "The skill has these cases now, or they were declined or no longer fit it."
             )

@@ -3,7 +3,7 @@
 import textwrap
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
-from skillkeeper.cases.stock import Stock
+from skillkeeper.cases.skill_drafts import SkillDrafts
 from skillkeeper.publish.changes import ChangeSet, FixStep
 from skillkeeper.publish.inert import indented, plain
 from skillkeeper.redaction import redacted
@@ -62,12 +62,12 @@ def round_message(accepted: Round) -> str:
     return _message(_titled(accepted.setup.skill, proposal.title), [why], trailers)
 
 
-def cases_title(stock: Stock) -> str:
-    return _titled(stock.skill.name, "Add model-written eval cases")
+def cases_title(drafts: SkillDrafts) -> str:
+    return _titled(drafts.skill.name, "Add model-written eval cases")
 
 
-def cases_message(stock: Stock) -> str:
-    return _message(cases_title(stock), [], [("Draft", each.id) for each in stock.pending])
+def cases_message(drafts: SkillDrafts) -> str:
+    return _message(cases_title(drafts), [], [("Draft", each.id) for each in drafts.pending])
 
 
 def link_to(origin: Origin, own_site: str | None = None) -> str | None:

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
-from skillkeeper.cases.stock import Stock
+from skillkeeper.cases.skill_drafts import SkillDrafts
 from skillkeeper.errors import SkillError
 from skillkeeper.git.commits import commit_files, contains, has_human_commits, move_branch
 from skillkeeper.git.filters import cleaned
@@ -47,17 +47,17 @@ def cases_branch_of(skill_id: str) -> str:
     return f"skillkeeper/cases/{skill_id}"
 
 
-def cases_plan_for(repository: Repository, base: str, stock: Stock) -> Plan:
+def cases_plan_for(repository: Repository, base: str, drafts: SkillDrafts) -> Plan:
     """Drafted cases, offered with no edit."""
-    stamp = f"{' '.join(each.id for each in stock.pending)}:{digest(stock.additions)[:8]}"
-    body = f"{cases_section(stock, with_edits=False)}\n\n{marker('rounds', stamp)}"
-    branch, commit = cases_branch_of(stock.pending[0].skill_id), _cases_commit(repository, base, stock)
-    return Plan(branch, (commit,), cases_title(stock), body, stamp, "")
+    stamp = f"{' '.join(each.id for each in drafts.pending)}:{digest(drafts.additions)[:8]}"
+    body = f"{cases_section(drafts, with_edits=False)}\n\n{marker('rounds', stamp)}"
+    branch, commit = cases_branch_of(drafts.pending[0].skill_id), _cases_commit(repository, base, drafts)
+    return Plan(branch, (commit,), cases_title(drafts), body, stamp, "")
 
 
-def _cases_commit(repository: Repository, base: str, stock: Stock) -> str:
-    blobs = cleaned(repository, base, stock.additions)
-    return commit_files(repository, [base], blobs, cases_message(stock), stock.pending[-1].at)
+def _cases_commit(repository: Repository, base: str, drafts: SkillDrafts) -> str:
+    blobs = cleaned(repository, base, drafts.additions)
+    return commit_files(repository, [base], blobs, cases_message(drafts), drafts.pending[-1].at)
 
 
 def local_plan(
@@ -95,8 +95,8 @@ def plan_for(
 
     for step in changes.fixes:
         commit(step.candidate.skill, step.candidate.fix.files, fix_message(step), step.origin.at)
-    if changes.stock.additions:
-        commits.append(_cases_commit(repository, commits[-1], changes.stock))
+    if changes.drafts.additions:
+        commits.append(_cases_commit(repository, commits[-1], changes.drafts))
     current = changes.fixed.skill
     for each in changes.rounds:
         current = apply_edits(current, each.edits)
@@ -109,7 +109,7 @@ def plan_for(
 
 def stamp_of(changes: ChangeSet, copies: Sequence[str]) -> str:
     fixed, audit = changes.fixed, changes.fixed.audit
-    parts: list[object] = [sorted((changes.skill.path, *copies)), *changes.stock.additions.values()]
+    parts: list[object] = [sorted((changes.skill.path, *copies)), *changes.drafts.additions.values()]
     if audit and audit.findings:
         # A fix keeps its id when the skill changes around it, but its commit and its lines do not last.
         parts += changes.skill.digest, fixed.findings, fixed.unfixed, audit.unread
@@ -131,7 +131,7 @@ def _local_base(repository: Repository, changes: ChangeSet, copies: Sequence[str
         return head
     names = {file.partition("/")[0] for file in skill.files}
     paths = [prefix_of(folder) + name for folder in (skill.path, *copies) for name in sorted(names)]
-    if changes.stock.drafts:  # their cases were added to HEAD's eval files
+    if changes.drafts.all:  # their cases were added to HEAD's eval files
         paths += (prefix_of(skill.path) + name for name in ("evals", "eval_queries.json"))
     has_changed = repository.git("diff-tree", "-r", commit, head, "--", *(f":(literal){p}" for p in paths))
     return head if has_changed else commit

@@ -59,7 +59,7 @@ class Base:
             )
             faults += ["Its fault has no proof."] * (finding.proof == "suspected")
             yield f"Fix {fixing.fix.id}", faults, "Turn it down with `skillkeeper decline`."
-        cases, current = load_cases(changes.stock.stocked) if changes.rounds else (), changes.fixed.skill
+        cases, current = load_cases(changes.drafts.merged) if changes.rounds else (), changes.fixed.skill
         for number, each in enumerate(changes.rounds):
             assert each.proposal is not None
             candidate = Candidate(current, each.proposal)

@@ -21,10 +21,10 @@ MIN_QUERIES = 4
 
 
 @dataclass(frozen=True)
-class Stock:
+class SkillDrafts:
     folder: SkillFolder
     skill: Skill
-    drafts: Sequence[Draft]
+    all: Sequence[Draft]
     """All that were ever made for it."""
     decided: frozenset[str] = frozenset()
     """The ids of those that a maintainer has merged or declined."""
@@ -36,13 +36,15 @@ class Stock:
             folder, skill, drafts, Ledger.of(skill_id, state).decided_drafts if drafts else frozenset()
         )
 
-    def only(self, ids: Sequence[str]) -> "Stock":
-        return Stock(self.folder, self.skill, [each for each in self.drafts if each.id in ids], self.decided)
+    def only(self, ids: Sequence[str]) -> "SkillDrafts":
+        return SkillDrafts(
+            self.folder, self.skill, [each for each in self.all if each.id in ids], self.decided
+        )
 
     @cached_property
     def pending(self) -> list[Draft]:
         """Once any of a draft is in the eval files, the rest were left out on purpose."""
-        if not (undecided := [each for each in self.drafts if each.id not in self.decided]):
+        if not (undecided := [each for each in self.all if each.id not in self.decided]):
             return []
         own, has_queries = _names(load_cases(self.folder)), not lacks_queries(self.folder)
         pending: list[Draft] = []
@@ -65,8 +67,8 @@ class Stock:
             [one for each in drafts for one in getattr(each, kind)] for kind in ("cases", "queries")
         )
         try:
-            stocked = with_additions(self.folder, additions(self.folder, cases, queries))
-            load_cases(stocked), load_queries(stocked)
+            merged = with_additions(self.folder, additions(self.folder, cases, queries))
+            load_cases(merged), load_queries(merged)
         except SkillError:
             return False
         return True
@@ -84,21 +86,20 @@ class Stock:
         return additions(self.folder, self.cases, self.queries) if self.pending else {}
 
     @cached_property
-    def stocked(self) -> SkillFolder:
+    def merged(self) -> SkillFolder:
+        """The folder as it will be with the pending drafts in it."""
         return with_additions(self.folder, self.additions)
 
     def was_tried(self, settings: str) -> bool:
         """The same models would do no better on the same skill."""
-        return any(
-            (each.skill_digest, each.settings) == (self.skill.digest, settings) for each in self.drafts
-        )
+        return any((each.skill_digest, each.settings) == (self.skill.digest, settings) for each in self.all)
 
     @property
     def has_harder(self) -> bool:
         return any(
             each.skill_digest == self.skill.digest
             or any(is_quoted_from(case.basis, self.skill) for case in each.cases)
-            for each in self.drafts
+            for each in self.all
             if each.harder and each.settings
         )
 
