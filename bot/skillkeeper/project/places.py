@@ -1,7 +1,7 @@
 """Where each skill is committed: in this repository, or in a submodule or nested one."""
 
 import posixpath
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 
@@ -59,20 +59,38 @@ def places_in(snapshot: CommitSnapshot, repository: Repository) -> list[Place]:
 
 def namesakes(skill: Skill, place: Place, places: Sequence[Place]) -> tuple[list[Place], list[str]]:
     """The identical copies, this one included, with the one to evolve first; and the folders of the rest."""
-    identical, differing = [], []
-    for other in places:
-        if other.committed and other.repository is place.repository and other.committed.name == skill.name:
-            with suppress(SkillError):
-                copy = other.committed.load()
-                if copy.digest != skill.digest:
-                    differing.append(other.listed.path)
-                elif skill.is_copied_by(copy):
-                    identical.append(other)
+    beside = [each for each in places if each.repository is place.repository]
+    by_path = {each.committed.path: each for each in beside if each.committed}
+    folders = [each.committed for each in beside if each.committed]
+    identical = [by_path[path] for path in copies_of(skill, folders)]
+    differing = [
+        by_path[each.path].listed.path for each in _named(skill.name, folders) if each.digest != skill.digest
+    ]
     return sorted(identical, key=lambda each: precedence(each.listed)), differing
 
 
+def copies_of(skill: Skill, folders: Iterable[SkillFolder]) -> list[str]:
+    """The paths of those that must get the same changes as `skill`, its own included."""
+    return [each.path for each in _named(skill.name, folders) if skill.is_copied_by(each)]
+
+
+def _named(name: str, folders: Iterable[SkillFolder]) -> Iterator[Skill]:
+    for folder in folders:
+        if folder.name == name:
+            with suppress(SkillError):
+                yield folder.load()
+
+
 def precedence(folder: SkillFolder) -> tuple[bool, bool, str]:
+    """Of skills with one name, the first has cases, or else lies outside a client's hidden folder."""
     return not any(map(is_eval_file, folder.files)), folder.path.startswith("."), folder.path
+
+
+def by_name(folders: Iterable[SkillFolder]) -> dict[str, SkillFolder]:
+    firsts: dict[str, SkillFolder] = {}
+    for folder in sorted(folders, key=precedence):
+        firsts.setdefault(folder.name, folder)
+    return firsts
 
 
 def without_copies(folders: Sequence[SkillFolder]) -> list[SkillFolder]:

@@ -58,6 +58,9 @@ def answer_step(text: str, thought: str = "") -> Step:
 class Trajectory(Record):
     steps: tuple[Step, ...]
     ending: Ending
+    input_tokens: int | None = None
+    output_tokens: int | None = None
+    """The agent's own, whether paid for now or replayed from the cache. None if it does not report them."""
 
     @property
     def answer(self) -> str:
@@ -77,7 +80,7 @@ class Trajectory(Record):
             step.model_copy(update={name: redacted_within(getattr(step, name), redact) for name in _TEXTS})
             for step in self.steps
         )
-        return Trajectory(steps=tuple(steps), ending=self.ending)
+        return self.model_copy(update={"steps": tuple(steps)})
 
 
 class LostRunError(ReplyError):
