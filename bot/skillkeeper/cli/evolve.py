@@ -53,7 +53,7 @@ def evolve(
     """Improve skills, with a branch for each one's proven changes."""
     from skillkeeper.cli.running import running, spend_of
     from skillkeeper.config import Config
-    from skillkeeper.evolve import run
+    from skillkeeper.evolve import improve
     from skillkeeper.evolve.options import Options, Shard
     from skillkeeper.git.repository import Repository
     from skillkeeper.publish.connection import Connection
@@ -83,7 +83,7 @@ def evolve(
         connection = Connection(repository, config, project.state, pushes) if connects else None
         if connection:
             connection.home.require_head_on_base()
-        run.evolve(project, workshop, options, connection, tell)
+        improve.evolve(project, workshop, options, connection, tell)
         report = connection.publish(opens_dashboard=False) if connection and pushes else None
     if dry_run and not called.json:
         _show_forecast(outcomes)

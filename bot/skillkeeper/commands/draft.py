@@ -4,16 +4,16 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from skillkeeper.cases.drafting import Drafting
-from skillkeeper.cases.stock import Stock
+from skillkeeper.cases.skill_drafts import SkillDrafts
 from skillkeeper.cases.writing import write_additions
 from skillkeeper.commands.import_ import Importer
 from skillkeeper.errors import BudgetError, OutsideError, SkillError
 from skillkeeper.evolve.forecast import Forecast
-from skillkeeper.evolve.schedule import PullLimit
 from skillkeeper.git.snapshots import WorkingSnapshot
 from skillkeeper.project.places import Place, without_copies
 from skillkeeper.project.project import Project
 from skillkeeper.publish.connection import Connection
+from skillkeeper.publish.limit import PullLimit
 from skillkeeper.publish.plan import cases_branch_of
 from skillkeeper.skills.discovery import SkillFolder, choose, discover, included
 from skillkeeper.state.drafts import Offer
@@ -49,9 +49,9 @@ def draft_into_working_tree(
 ) -> Iterator[Drafted]:
     found = discover(WorkingSnapshot(project.repository))
     for folder in without_copies(choose(found, names, project.config)):
-        stock, told = _stocked(project, workshop, folder, folder.path, found, harder)
+        drafts, told = _drafted(project, workshop, folder, folder.path, found, harder)
         try:
-            write_additions(project.repository, folder, stock.additions if stock else {})
+            write_additions(project.repository, folder, drafts.additions if drafts else {})
         except SkillError as error:
             told = Drafted(told.name, told.path, str(error), exit_status=error.exit_status)
         yield told
@@ -84,40 +84,40 @@ def _offered(
         return replace(untouched, note="It is ignored or excluded, so it can have no pull request.")
     if obstacle := pulls.obstacle_to(branch := cases_branch_of(skill_id)):
         return replace(untouched, note=obstacle.reason)
-    stock, told = _stocked(project, workshop, place.committed, place.listed.path, found, harder)
-    if stock and stock.pending:
+    drafts, told = _drafted(project, workshop, place.committed, place.listed.path, found, harder)
+    if drafts and drafts.pending:
         offer = Offer(
-            skill_id=skill_id, drafts=tuple(each.id for each in stock.pending), at=stock.pending[-1].at
+            skill_id=skill_id, drafts=tuple(each.id for each in drafts.pending), at=drafts.pending[-1].at
         )
         project.state.add(f"Offer the drafts of {skill_id}", offer)
         pulls.proposed.add(branch)
     return told
 
 
-def _stocked(
+def _drafted(
     project: Project,
     workshop: Workshop,
     folder: SkillFolder,
     path: str,
     found: Sequence[SkillFolder],
     harder: bool,
-) -> tuple[Stock | None, Drafted]:
+) -> tuple[SkillDrafts | None, Drafted]:
     """Whatever goes wrong with one skill becomes its note."""
     told, skill_id = Drafted(folder.name, path), project.history.ids.get(path)
     workshop = workshop.for_skill(folder, path)
     try:
-        before = Stock.of(skill_id or "uncommitted", folder, folder.load(), project.state)
+        before = SkillDrafts.of(skill_id or "uncommitted", folder, folder.load(), project.state)
         drafting = Drafting(
             project, workshop, skill_id or "uncommitted", before, harder, is_kept=bool(skill_id)
         )
         cost = Forecast(project.config, before.skill, drafting.cases, drafting.lacking).drafting
         workshop.budget.require(cost, f"Drafting (about {cost})")
-        stock = drafting.fill(found)
-        files = tuple(stock.additions)
+        drafts = drafting.fill(found)
+        files = tuple(drafts.additions)
     except (SkillError, OutsideError, BudgetError) as error:
         return None, replace(told, note=str(error), exit_status=error.exit_status)
-    notes = [each.summary for each in stock.drafts[len(before.drafts) :]] or [
+    notes = [each.summary for each in drafts.all[len(before.all) :]] or [
         "They were drafted earlier." if files else "It has enough cases; `--harder` adds more."
     ]
-    status = 3 if not stock.cases and stock is not before and stock.drafts[-1].fault else 0
-    return stock, Drafted(folder.name, path, notes[0], len(stock.cases), len(stock.queries), files, status)
+    status = 3 if not drafts.cases and drafts is not before and drafts.all[-1].fault else 0
+    return drafts, Drafted(folder.name, path, notes[0], len(drafts.cases), len(drafts.queries), files, status)

@@ -1,1 +1,1 @@
-"""Improving skills. Start at `run.py`, which calls `improve.py`, which calls `round.py`."""
+"""Improving skills. Start at `improve.py`, which reads as the method does."""

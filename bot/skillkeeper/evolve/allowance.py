@@ -1,7 +1,7 @@
 """How many rollouts a skill can still pay for, under whichever cap binds, and how many the search may use."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import contextmanager
 
 from skillkeeper.errors import BudgetError
 from skillkeeper.evolve.forecast import Forecast
@@ -62,9 +62,6 @@ class Allowance:
             yield
         finally:
             self._budget.release()
-
-    def reserving_again(self) -> AbstractContextManager[None]:
-        return self.reserving_for(self._held_out)
 
     def shortfall(self) -> BudgetError:
         reserve, (times, cap) = self._reserve(), self._budget.times_covered(self._each, Usage())

@@ -7,20 +7,27 @@ from skillkeeper.audit.cost import expected_cost
 from skillkeeper.audit.reading import parts_of, sittings_for
 from skillkeeper.environments.survey import forecasts
 from skillkeeper.evolve.eligibility import Eligible
+from skillkeeper.evolve.options import Options
 from skillkeeper.evolve.outcome import Outcome
+from skillkeeper.evolve.turn import Turn
 from skillkeeper.models.budget import Usage
 from skillkeeper.models.shares import Shares
 from skillkeeper.project.project import Project
+from skillkeeper.workshop import Workshop
 
 
 class DryRun:
-    def __init__(self, project: Project, skills: Sequence[Eligible]) -> None:
+    def __init__(
+        self, project: Project, workshop: Workshop, options: Options, skills: Sequence[Eligible]
+    ) -> None:
         self._project, self._skills = project, skills
         told = forecasts(project.config, [each.folder for each in skills])
         self._installs = {each.id: text for each, text in zip(skills, told, strict=True)}
         self._audits: dict[str, Usage] = {}
+        if options.audits(project.config) and not options.keyless:
+            self._audit(workshop.shares)
 
-    def audit(self, shares: Shares) -> None:
+    def _audit(self, shares: Shares) -> None:
         """Takes from the budget what a model's audits would cost, for as many skills as it reaches."""
         for each in self._skills:
             audits = self._project.ledger(each.place).audits
@@ -30,8 +37,9 @@ class DryRun:
                 share.claim(cost)
                 self._audits[each.id] = cost
 
-    def added_to(self, outcome: Outcome, skill: Eligible) -> Outcome:
-        outcome = replace(outcome, notes=tuple(filter(None, [self._installs[skill.id]])))
+    def added_to(self, turn: Turn) -> Outcome:
+        skill = turn.skill
+        outcome = replace(turn.outcome, notes=tuple(filter(None, [self._installs[skill.id]])))
         if outcome.ending == "audited":
             return outcome.ending_in("would_run", "It would be audited without a model, at no cost.")
         if not (audit := self._audits.get(skill.id)):

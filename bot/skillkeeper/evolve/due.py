@@ -4,8 +4,11 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 
+from skillkeeper.config import Config
 from skillkeeper.evolve.inputs import Inputs
 from skillkeeper.gate.measure import LEVEL
+from skillkeeper.gate.static import Limits
+from skillkeeper.models.budget import Usage
 from skillkeeper.skills.edits import EditError, apply_edits
 from skillkeeper.skills.skill import Skill
 from skillkeeper.state.ledger import Ledger, chain_of
@@ -17,18 +20,27 @@ SHARES = 3
 
 @dataclass(frozen=True)
 class Due:
+    inputs: Inputs
     number: int
     skill: Skill
     """With the edits of the rounds that were accepted on these inputs."""
     ledger: Ledger
     level: float
+    spent_before: Usage
     replaces: Sequence[Round] = ()
     """An open proposal, which is measured again or revised in place of a search."""
     requests: Sequence[str] = ()
     """How maintainers want it revised."""
 
+    def limits(self, config: Config) -> Limits:
+        ledger, earlier = self.ledger, self.ledger.on(self.inputs.setup.inputs)
+        objections = [each.text for each in ledger.remarks if each.kind == "comment"]
+        return Limits(
+            self.inputs.cases, earlier, ledger.accepted, config.may_edit_scripts, ledger.refused, objections
+        )
 
-def next_round(inputs: Inputs, ledger: Ledger, rounds: int, level_left: float) -> Due | None:
+
+def next_round(inputs: Inputs, ledger: Ledger, rounds: int, level_left: float, spent: Usage) -> Due | None:
     played, pending = ledger.on(inputs.setup.inputs), _pending(inputs, ledger)
     skill = apply_edits(inputs.skill, (edit for each in chain_of(played) for edit in each.edits))
     asked = (each for each in ledger.feedback if each.key in inputs.setup.requests and pending)
@@ -39,9 +51,8 @@ def next_round(inputs: Inputs, ledger: Ledger, rounds: int, level_left: float) -
 
     def due(tests: int, replaces: Sequence[Round] = (), requests: Sequence[str] = ()) -> Due:
         # With none left, the edit has just passed, and passing twice is no easier than once.
-        return Due(
-            len(played) + 1, skill, ledger, level_left / min(tests, SHARES) or LEVEL, replaces, requests
-        )
+        level = level_left / min(tests, SHARES) or LEVEL
+        return Due(inputs, len(played) + 1, skill, ledger, level, spent, replaces, requests)
 
     if played and not level_left:
         return None

@@ -38,7 +38,7 @@ class Eligible:
 
 def choose_skills(
     project: Project, options: Options, connection: Connection | None, say: Say
-) -> tuple[list[Eligible], list[tuple[Place, Outcome]]]:
+) -> tuple[list[Eligible], list[Outcome]]:
     """Those to improve, and the others with the reason for each."""
     config, listed = project.config, [place.listed for place in project.places]
     _require_known_references(config, listed)
@@ -57,9 +57,9 @@ def choose_skills(
                 seen = seen_in_history(project.repository, project.history, skill_id, ledger, place.committed)
                 record_feedback(project.state, list(seen))
             taken += [place] if ledger.requests() or not options.only_requested else []
-    results = [(place, _eligibility(project, place, editable, chosen, connection, say)) for place in taken]
-    excused = [(place, each) for place, each in results if isinstance(each, Outcome)]
-    return [each for _, each in results if isinstance(each, Eligible)], excused
+    results = [_eligibility(project, place, editable, chosen, connection, say) for place in taken]
+    excused = [each for each in results if isinstance(each, Outcome)]
+    return [each for each in results if isinstance(each, Eligible)], excused
 
 
 def _require_known_references(config: Config, folders: Sequence[SkillFolder]) -> None:

@@ -6,13 +6,12 @@ from dataclasses import dataclass
 from typing import get_args
 
 from skillkeeper.cases.remarks import for_proposers
-from skillkeeper.cases.stock import Stock
+from skillkeeper.cases.skill_drafts import SkillDrafts
 from skillkeeper.config import CONFIG_FILE, Config, Role
 from skillkeeper.errors import SkillError
 from skillkeeper.evolve.eligibility import Eligible
 from skillkeeper.evolve.outcome import Ended
 from skillkeeper.gate.paired.compare import MIN_CASES
-from skillkeeper.gate.static import Limits
 from skillkeeper.git.snapshots import Snapshot
 from skillkeeper.models.embeddings import Embedder
 from skillkeeper.project.project import Project
@@ -26,7 +25,7 @@ from skillkeeper.skills.evals.sources import EVAL_FILE
 from skillkeeper.skills.layout import is_eval_file, is_named, prefix_of
 from skillkeeper.skills.skill import Skill
 from skillkeeper.state.ledger import Ledger
-from skillkeeper.state.rounds import Round, Setup
+from skillkeeper.state.rounds import Setup
 from skillkeeper.state.store import State
 
 DECISIONS_A_CASE_LASTS = 10
@@ -34,7 +33,7 @@ DECISIONS_A_CASE_LASTS = 10
 
 @dataclass(frozen=True)
 class Inputs:
-    stock: Stock
+    drafts: SkillDrafts
     cases: tuple[Case, ...]
     """Tasks, then trigger queries."""
     references: Mapping[str, str]
@@ -42,7 +41,7 @@ class Inputs:
 
     @property
     def skill(self) -> Skill:
-        return self.stock.skill
+        return self.drafts.skill
 
     @property
     def tasks(self) -> list[Case]:
@@ -61,17 +60,7 @@ class Inputs:
     def ledger(self, state: State) -> Ledger:
         """With no held-out text in what maintainers wrote."""
         ledger = Ledger.of(self.setup.skill_id, state).sound_for(self.skill)
-        return for_proposers(ledger, self.stock, self.cases)
-
-    def played(self, state: State) -> list[Round]:
-        return Ledger.of(self.setup.skill_id, state).sound_for(self.skill).on(self.setup.inputs)
-
-    def limits(self, ledger: Ledger, config: Config) -> Limits:
-        objections = [each.text for each in ledger.remarks if each.kind == "comment"]
-        earlier = ledger.on(self.setup.inputs)
-        return Limits(
-            self.cases, earlier, ledger.accepted, config.may_edit_scripts, ledger.refused, objections
-        )
+        return for_proposers(ledger, self.drafts, self.cases)
 
     def require_enough_cases(self) -> None:
         training, held_out = (len(on_side(self.tasks, side)) for side in ("train", "held-out"))
@@ -80,7 +69,7 @@ class Inputs:
         lacking = {"training": 0 if self.setup.shortening else 1 - training, "held-out": MIN_CASES - held_out}
         needed = " and ".join(f"{count} more {side}" for side, count in lacking.items() if count > 0)
         reason = f"It has {training} training and {held_out} held-out cases, and needs {needed}."
-        raise Ended("too_few_cases", " ".join((reason, *(each.summary for each in self.stock.drafts[-1:]))))
+        raise Ended("too_few_cases", " ".join((reason, *(each.summary for each in self.drafts.all[-1:]))))
 
     def require_fresh_cases(self, ledger: Ledger) -> None:
         """Each verdict tells the next proposer a little about these cases, and gives chance another try."""
@@ -95,16 +84,19 @@ class Inputs:
                 raise Ended("worn_cases", f"{used}; it needs {lacking} fresh ones.")
 
 
-def inputs_of(
-    project: Project, eligible: Eligible, stock: Stock, embedder: Embedder, shortening: bool
-) -> Inputs:
-    config, place, skill, folder = project.config, eligible.place, stock.skill, stock.stocked
+def inputs_of(project: Project, eligible: Eligible, embedder: Embedder, shortening: bool) -> Inputs:
+    """A round starts from the skill with the audit's fixes in it, and with the cases drafted for it."""
+    config, place, ledger = project.config, eligible.place, project.ledger(eligible.place)
+    skill = eligible.skill if shortening else ledger.fixes.on(eligible.skill).skill
+    drafts = SkillDrafts.of(
+        skill_id := project.history.id_of(place.listed.path), eligible.folder, skill, project.state
+    )
+    folder = drafts.merged
     siblings = [each.listed for each in project.places]
     cases = (*load_cases(folder), *trigger_cases(folder, siblings, embedder, skill.name))
     references = _references(config, place.listed, project.head)
     roles = [role for role in get_args(Role) if _is_used(role, config, cases)]
     specs = {role: config.models.of(role) for role in roles}
-    ledger = Ledger.of(skill_id := project.history.id_of(place.listed.path), project.state)
     inputs = digest(
         skill.digest,
         [(case.id, case.digest, case.side, case.critical) for case in cases],
@@ -144,14 +136,14 @@ def inputs_of(
         teacher_references=tuple(references),
         teacher_saw_failure=config.teacher.sees_failed_run,
         trained=tuple(sorted({case.question for case in on_side(cases, "train")})),
-        drafts=tuple(draft.id for draft in stock.pending),
+        drafts=tuple(draft.id for draft in drafts.pending),
         case_files={
             case.id: case.file
             for case in on_side(cases, "train")
             if case.file not in ("", prefix_of(folder.path) + EVAL_FILE)
         },
     )
-    return Inputs(stock, cases, references, setup)
+    return Inputs(drafts, cases, references, setup)
 
 
 def _choices(config: Config) -> list[object]:

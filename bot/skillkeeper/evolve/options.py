@@ -40,6 +40,9 @@ class Options:
     def audits(self, config: Config) -> bool:
         return (config.stages.audit or self.keyless) and not self.shorten
 
+    def plays_rounds(self, ledger: Ledger) -> bool:
+        return not self.keyless and (not self.only_requested or bool(ledger.requests()))
+
     def branches_due(self, ledger: Ledger) -> list[bool]:
         """A skill has two: its usual branch (False), and the one that shortens it (True)."""
         asked = {each.shortening for each in ledger.requests()}

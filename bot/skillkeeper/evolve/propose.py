@@ -1,5 +1,6 @@
 """A skill's fixes and its confirmed edit become one branch, and one outcome."""
 
+import threading
 from dataclasses import replace
 
 from skillkeeper.audit.fixing import Fixer
@@ -7,27 +8,30 @@ from skillkeeper.audit.leads import as_finding
 from skillkeeper.errors import OutsideError, SkillError, UsageError
 from skillkeeper.evolve.eligibility import Eligible
 from skillkeeper.evolve.outcome import Outcome
-from skillkeeper.evolve.schedule import PullLimit
+from skillkeeper.evolve.turn import Turn
 from skillkeeper.project.project import Project
 from skillkeeper.publish.plan import leave_branch, local_plan
 from skillkeeper.state.audits import leads_of
 from skillkeeper.state.fixes import Fixed
 
+_COMMITTING = threading.Lock()
 
-def propose(
-    project: Project, skill: Eligible, outcome: Outcome, fixer: Fixer, pulls: PullLimit, shortening: bool
-) -> Outcome:
+
+def propose(project: Project, turn: Turn, fixer: Fixer) -> Outcome:
     """Fixes, and rounds that were accepted, stand however the skill's turn ended."""
+    skill, outcome, shortening = turn.skill, turn.outcome, turn.shortening
     repository, remote = skill.place.repository, project.config.forge.remote
     outcome = outcome if shortening else _with_findings(project, skill, outcome, fixer)
     if skill.built:
         return outcome
     try:
-        plan = local_plan(repository, skill.id, skill.folder, skill.copies, project.state, remote, shortening)
-        if plan:
-            pulls.proposed.add(plan.branch)
-            outcome = replace(outcome, plan=plan)
-            leave_branch(repository, plan)
+        with _COMMITTING:
+            plan = local_plan(
+                repository, skill.id, skill.folder, skill.copies, project.state, remote, shortening
+            )
+            if plan:
+                outcome = replace(outcome, plan=plan)
+                leave_branch(repository, plan)
     except (SkillError, OutsideError, UsageError) as error:
         return outcome.cut_short_by(error)
     return outcome.ending_in("proposed", outcome.reason) if plan and outcome.ending == "audited" else outcome

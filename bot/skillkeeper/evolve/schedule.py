@@ -1,138 +1,86 @@
-"""Which skills get the budget, and in what order. Those that it covers run side by side."""
+"""A run's skills, in the order of their need, and side by side."""
 
 import math
 import threading
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from dataclasses import dataclass
+from collections.abc import Callable
+from functools import partial
 
-from skillkeeper.evolve.eligibility import Eligible
-from skillkeeper.evolve.forecast import Forecast
-from skillkeeper.evolve.outcome import Ended
-from skillkeeper.models.budget import Usage
-from skillkeeper.models.shares import Share
+from skillkeeper.evolve.eligibility import Eligible, choose_skills
+from skillkeeper.evolve.options import Options
+from skillkeeper.evolve.outcome import Outcome
+from skillkeeper.evolve.queue import Queue
+from skillkeeper.evolve.turn import Turn
+from skillkeeper.evolvers.registry import evolver_named
+from skillkeeper.parallel import in_parallel
 from skillkeeper.project.project import Project
 from skillkeeper.project.promise import Promise, promise_of
+from skillkeeper.publish.connection import Connection
+from skillkeeper.publish.limit import PullLimit
 from skillkeeper.publish.plan import branch_of
-from skillkeeper.publish.sightings import Sighting
-from skillkeeper.state.visits import Visit
+from skillkeeper.state.visits import Visit, last_visits
 from skillkeeper.workshop import Workshop
 
-
-def by_need(project: Project, skills: Sequence[Eligible]) -> list[Eligible]:
-    """Commands first, then proposals that await a maintainer, then whichever skill has waited longest."""
-    visits = project.state.read("visits", Visit)
-    served = {visit.skill_id: visit.at.timestamp() for visit in visits if visit.worked}
-
-    def need(each: Eligible) -> tuple[bool, bool, float, Promise]:
-        ledger = project.ledger(each.place)
-        promise = promise_of(project, each.id, each.place.listed, ledger.fixes.on(each.skill).audit)
-        return not ledger.requests(), not ledger.pending(False), served.get(each.id, 0), promise
-
-    return sorted(skills, key=need)
+SKILLS_FOR_A_CALL = 2
+"""A skill that is writing has one call out, so it takes more skills than calls to keep every call busy."""
 
 
-class PullLimit:
-    """Nothing is spent on a proposal that could not become a pull request."""
-
-    def __init__(self, most: int | None, sightings: Sequence[Sighting] = (), shards: int = 1) -> None:
-        """`most` is None when nothing will be published."""
-        self._most, self._shards = most, shards
-        self._open = {each.branch for each in sightings if each.open}
-        self._held = {each.branch for each in sightings if each.is_held}
-        self.proposed: set[str] = set()
-
-    def obstacle_to(self, branch: str, under_way: Sequence[str] = ()) -> Ended | None:
-        if branch in self._held:
-            return Ended("held", "Someone has pushed to its branch.")
-        if self._most is None or branch in self._open | self.proposed:
-            return None
-        room = math.ceil((self._most - len(self._open)) / self._shards)
-        is_full = len(self.proposed.union(under_way) - self._open) >= room
-        return (
-            Ended("pr_limit", f"There is no room under the limit of {self._most} pull requests.")
-            if is_full
-            else None
+class Schedule:
+    def __init__(
+        self, project: Project, workshop: Workshop, options: Options, connection: Connection | None
+    ) -> None:
+        evolver_named(project.config.evolver)  # a wrong name is found before anything is spent
+        self._project, self._workshop, self._options = project, workshop, options
+        sightings = [] if not connection else connection.look() if options.dry_run else connection.listen()
+        self._pulls = PullLimit(
+            project.config.forge.max_open if connection else None, sightings, options.shard.of
         )
+        self.skills, self._excused = choose_skills(project, options, connection, workshop.say)
 
     def why_not_to_audit(self, skill_id: str) -> str:
-        return obstacle.reason if (obstacle := self.obstacle_to(branch_of(skill_id, False))) else ""
+        return obstacle.reason if (obstacle := self._pulls.obstacle_to(branch_of(skill_id, False))) else ""
 
+    def by_need(self) -> list[Eligible]:
+        """Commands first, then proposals that await a maintainer, then whichever skill has waited longest."""
+        visits = self._project.state.read("visits", Visit)
+        served = {visit.skill_id: visit.at.timestamp() for visit in visits if visit.worked}
 
-class Queue:
-    """Skills start in order. One that does not fit waits for those under way, which may leave room."""
+        def need(each: Eligible) -> tuple[bool, bool, float, Promise]:
+            ledger = self._project.ledger(each.place)
+            promise = promise_of(self._project, each.id, each.place.listed, ledger.fixes.on(each.skill).audit)
+            return not ledger.requests(), not ledger.pending(False), served.get(each.id, 0), promise
 
-    def __init__(self, workshop: Workshop, pulls: PullLimit, dry_run: bool) -> None:
-        self._workshop, self._pulls, self._dry_run = workshop, pulls, dry_run
-        self._changed = threading.Condition()
-        self._decided: set[int] = set()
-        self._under_way: dict[int, str] = {}
-        self._is_spent = False
+        return sorted(self.skills, key=need)
 
-    @contextmanager
-    def turn(self, number: int, budget: Share) -> Iterator["Turn"]:
-        try:
-            yield Turn(self, number, budget)
-        finally:
-            with self._changed:
-                self._decided.add(number)
-                self._under_way.pop(number, None)
-                if not self._dry_run:
-                    budget.claim(Usage())
-                self._changed.notify_all()
+    def side_by_side(self, improve: Callable[[Turn], Outcome], tell: Callable[[Outcome], None]) -> None:
+        project, options = self._project, self._options
+        queue, telling = Queue(self._workshop.models, self._pulls, options.dry_run), threading.Lock()
+        visits: list[Visit] = []
 
-    def admit(self, number: int, budget: Share, branch: str, forecast: Forecast) -> None:
-        with self._changed:
-            while number not in self._under_way and self._must_wait(number, budget, branch, forecast):
-                budget.stop.wait(self._changed)
+        def end(outcome: Outcome) -> None:
+            with telling:
+                self._pulls.proposed.update([outcome.plan.branch] if outcome.plan else [])
+                if skill_id := project.history.ids.get(outcome.path):
+                    visits.append(outcome.as_visit(skill_id))
+                tell(outcome)
+
+        def take_turns(numbered: tuple[int, Eligible]) -> None:
+            (place, skill), ran_out = numbered, False
+            own = self._workshop.for_skill(skill.folder, skill.id)
             try:
-                if obstacle := self._obstacle(number, budget, branch, forecast):
-                    raise obstacle
-                fits = budget.covers(forecast.total)
-                budget.claim(forecast.total)
-                if self._dry_run:
-                    raise Ended("would_run", forecast.in_words(fits), forecast.total)
-                self._under_way[number] = branch
+                for shortening in options.branches_due(project.ledger(skill.place)):
+                    admit = partial(queue.admit, place, branch_of(skill.id, shortening), own.budget)
+                    end(outcome := improve(Turn(project, own, options, skill, shortening, admit)))
+                    # A cap on this skill's rollouts says nothing of what is left for the others.
+                    ran_out |= outcome.ending == "budget" and own.budget.rollouts_left == math.inf
             finally:
-                self._decided.add(number)
-                self._changed.notify_all()
+                queue.leave(place, own.budget, ran_out)
 
-    def note_that_the_budget_ran_out(self) -> None:
-        self._is_spent = True
-
-    def _must_wait(self, number: int, budget: Share, branch: str, forecast: Forecast) -> bool:
-        if not self._decided.issuperset(range(number)):
-            return True
-        is_full = self._pulls.obstacle_to(branch, [*self._under_way.values()])
-        return bool(self._under_way and (is_full or not budget.covers(forecast.total)))
-
-    def _obstacle(self, number: int, budget: Share, branch: str, forecast: Forecast) -> Ended | None:
-        if obstacle := self._pulls.obstacle_to(branch):
-            return obstacle
-        if self._workshop.models.any_down:
-            return Ended("not_started", "A model went down before its turn.")
-        if self._is_spent and number not in self._under_way:
-            return Ended("not_started", "The budget ran out before its turn.")
-        # A skill that has its cases plans for what there is. Its first rollouts tell its cost better.
-        if budget.covers(total := forecast.total) or (not forecast.lacking and budget.covers(Usage())):
-            return None
-        if budget.could_cover(total) or not budget.covers(Usage()):
-            return Ended("not_started", f"What is left of the budget would not cover it ({total}).", total)
-        return Ended(
-            "over_budget", f"A whole run's budget would not cover drafting and a round ({total}).", total
-        )
-
-
-@dataclass
-class Turn:
-    """One skill's place in the queue."""
-
-    queue: Queue
-    number: int
-    budget: Share
-    has_started: bool = False
-
-    def start(self, branch: str, forecast: Forecast) -> None:
-        """Before anything is spent. It raises `Ended` if the skill may not go on."""
-        self.queue.admit(self.number, self.budget, branch, forecast)
-        self.has_started = True
+        try:
+            at_once = 1 if options.dry_run else SKILLS_FOR_A_CALL * project.config.models.concurrency
+            in_parallel(take_turns, enumerate(self.by_need()), at_once)
+            for outcome in self._excused:
+                end(outcome)
+        finally:
+            earlier = last_visits(project.state)
+            news = [each for each in visits if not each.repeats(earlier.get(each.skill_id))]
+            project.state.add("Record how turns ended", *([] if options.dry_run else news))

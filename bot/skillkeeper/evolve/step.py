@@ -6,7 +6,6 @@ from dataclasses import dataclass, field
 from functools import reduce
 
 from skillkeeper.errors import ReplyError
-from skillkeeper.evolve.due import Due
 from skillkeeper.evolve.search import Runs
 from skillkeeper.evolve.tidy import combined
 from skillkeeper.evolvers.describer import Describer
@@ -26,6 +25,7 @@ from skillkeeper.skills.edits import EditError, apply_edits
 from skillkeeper.skills.skill import Skill
 from skillkeeper.state.attention import Attention, moved, source_feedback
 from skillkeeper.state.bank import Entry
+from skillkeeper.state.ledger import Ledger
 from skillkeeper.state.proposal import Proposal
 from skillkeeper.state.steps import SearchStep, StepEnding
 from skillkeeper.workshop import Workshop
@@ -36,15 +36,17 @@ class Stepper:
     workshop: Workshop
     experience: Supply
     skill_id: str
+    round_number: int
+    start: Skill
+    ledger: Ledger
     references: Mapping[str, str]
-    due: Due
     limits: Limits
     """With training cases only, since what the checks say goes back to the writer."""
     new_skills: list[NewSkill] = field(default_factory=list)
     """Those that the evolver would rather write than edit this one."""
 
     def __call__(self, skill: Skill, runs: Runs, earlier: Sequence[SearchStep]) -> SearchStep:
-        evidence = Evidence(skill, runs, self.due.ledger, self.references, self.due.number, earlier)
+        evidence = Evidence(skill, runs, self.ledger, self.references, self.round_number, earlier)
         cases = tuple(case.id for case, rollout in runs if rollout.grade.failed)
         self.workshop.say(f"step {len(earlier) + 1}: writing an edit for {len(cases)} failed training cases")
         self.experience.warm_up(self.workshop)
@@ -54,7 +56,7 @@ class Stepper:
         return self._step(FirstOf(evolvers), evidence).model_copy(update={"cases": cases})
 
     def shorten(self) -> SearchStep:
-        evidence = Evidence(self.due.skill, (), self.due.ledger, self.references, self.due.number)
+        evidence = Evidence(self.start, (), self.ledger, self.references, self.round_number)
         return self._step(Shortener(self.workshop.models), evidence)
 
     def _step(self, evolver: Evolver, evidence: Evidence) -> SearchStep:
@@ -109,7 +111,7 @@ class Stepper:
         )
         bank = self.experience.entries(self.workshop, self.skill_id)
         with suppress(ReplyError):
-            feedback = moves[-1] if moves else self.due.ledger.last_feedback
+            feedback = moves[-1] if moves else self.ledger.last_feedback
             if chosen := select(models, bank, evidence.skill, own, gaps, feedback):
                 self.workshop.say(
                     f"fusing with {len(chosen)} of {len(bank)} bank entries, at weight {weight:.2f}"
@@ -118,7 +120,7 @@ class Stepper:
         return own, {}
 
     def _weight(self, earlier: Sequence[SearchStep]) -> float:
-        start = self.due.ledger.weight_under(self.workshop.config.experience.attention)
+        start = self.ledger.weight_under(self.workshop.config.experience.attention)
         return reduce(moved, (each.attention.feedback for each in earlier), start)
 
     def _checked(self, step: SearchStep, evidence: Evidence) -> SearchStep:
@@ -131,7 +133,7 @@ class Stepper:
         ending: StepEnding
         if not Candidate(evidence.skill, step.proposal).changes:
             ending, reason = "skipped", "The edits change nothing."
-        elif faults := static_faults(Candidate(self.due.skill, whole), self.limits):
+        elif faults := static_faults(Candidate(self.start, whole), self.limits):
             ending, reason = "failed_checks", " ".join(faults)
         elif is_description != bool(evidence.misrouted):
             ending, reason = "skipped", "Only trigger queries measure a description, and only cases the rest."

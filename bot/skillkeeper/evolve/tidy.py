@@ -27,7 +27,7 @@ def tidied(
     written = combined(found.steps).model_copy(update=counts)
     if not written.proposal or len(found.kept) < 2:
         return written
-    with allowance.reserving_again(), suppress(ReplyError, BudgetError):
+    with suppress(ReplyError, BudgetError):
         if allowance.spare() < 2 * len(fixed := found.fixed[:BATCH]):
             return written
         workshop.say(f"tidying the edits of {len(found.kept)} steps into one change")

@@ -1,0 +1,46 @@
+"""A round's candidate meets the gate, once, and the round is written down."""
+
+from dataclasses import replace
+
+from skillkeeper.evolve.candidate import Found
+from skillkeeper.evolve.due import Due
+from skillkeeper.evolve.new_skill import try_new_skill
+from skillkeeper.experience.attribution import attribute
+from skillkeeper.gate.candidate import Candidate
+from skillkeeper.gate.decision import Decision, confirm
+from skillkeeper.models.budget import Usage
+from skillkeeper.project.project import Project
+from skillkeeper.records import digest
+from skillkeeper.redaction import redacted
+from skillkeeper.state.rounds import Round
+from skillkeeper.workshop import Workshop
+
+
+def confirm_candidate(project: Project, workshop: Workshop, found: Found, due: Due) -> Decision:
+    if found.new_skill:
+        return try_new_skill(project, workshop, due.inputs, due.skill, found.new_skill, found.terms)
+    if not found.written.proposal:
+        assert found.why_none is not None
+        return found.why_none
+    candidate = Candidate(due.skill, found.written.proposal)
+    return confirm(workshop, candidate, due.limits(project.config), found.terms, due.inputs.setup.inputs)
+
+
+def record_of(due: Due, found: Found, decision: Decision, usage: Usage) -> Round:
+    setup, proposal = due.inputs.setup, found.written.proposal
+    candidate = Candidate(due.skill, proposal) if proposal else None
+    edits = candidate.proposal.edits if candidate else ()
+    return Round(
+        id=digest(setup.skill_id, setup.inputs, due.number)[:12],
+        setup=setup,
+        number=due.number,
+        skill_digest=due.skill.digest,
+        replaces=tuple(name for each in due.replaces for name in (each.id, *each.replaces)),
+        is_revision=bool(due.requests),
+        candidate_digest=candidate.skill.digest if candidate else "",
+        tokens_added=candidate.tokens_added if candidate else 0,
+        attributions=tuple(attribute(each, candidate.changes) for each in edits if candidate),
+        usage=usage,
+        **dict(found.written.after(decision.ending, is_first=not due.replaces)),
+        **vars(replace(decision, diff=redacted(candidate.diff)) if candidate else decision),
+    )
