@@ -10,7 +10,7 @@ from dataclasses import dataclass, field, replace
 from statistics import fmean
 
 from skillkeeper.gate.paired.compare import compare
-from skillkeeper.gate.paired.draws import Draw, Outcome, Terms
+from skillkeeper.gate.paired.draws import Draw, DrawResult, Terms
 from skillkeeper.state.measurement import Measurement
 
 LOW, COIN, HIGH = 0.03, 0.5, 0.97
@@ -97,19 +97,19 @@ class Student:
         self.candidate = EDITS[self.scenario.edit](self.rng, self.base)
         self._replays = {key: score for key, score in self._replays.items() if key[1] == "base"}
 
-    def run(self, draws: Sequence[Draw]) -> list[Outcome]:
+    def run(self, draws: Sequence[Draw]) -> list[DrawResult]:
         self.batches += math.ceil(len(draws) / self.scenario.terms.concurrency)
         return [self.roll(draw) for draw in draws]
 
-    def roll(self, draw: Draw) -> Outcome:
+    def roll(self, draw: Draw) -> DrawResult:
         scenario = self.scenario
         if scenario.outages and self.rng.random() < scenario.outages:
-            return Outcome(None, suspect=scenario.mishaps)
+            return DrawResult(None, suspect=scenario.mishaps)
         chance = (self.base if draw.arm == "base" else self.candidate)[int(draw.case)]
         score = sum(self.rng.random() < chance for _ in range(scenario.assertions)) / scenario.assertions
         if scenario.frozen:
             score = self._replays.setdefault((draw.case, draw.arm), score)
-        return Outcome(score)
+        return DrawResult(score)
 
 
 def gate(student: Student) -> Measurement:

@@ -105,7 +105,7 @@ def test_a_probe_that_does_not_tell_the_versions_apart_by_behaviour_proves_nothi
 @pytest.mark.parametrize("statuses", [(1, 0, 0, 0, 1), (1, 1, 0, 1, 1)])
 def test_a_flaky_probe_proves_nothing(audit, monkeypatch, statuses):
     left = iter(statuses)
-    monkeypatch.setattr(probes, "run_probe", lambda *_: probes.Outcome(next(left), ""))
+    monkeypatch.setattr(probes, "run_probe", lambda *_: probes.ProbeResult(next(left), ""))
     assert [(each["proof"], each["fix"]) for each in audit(claim()).skill["findings"]] == [
         ("suspected", None)
     ]
@@ -367,7 +367,7 @@ def test_a_proved_finding_outlasts_a_weaker_claim_an_edit_beside_it_and_a_time_o
     )
     assert proofs(claim(probe="", fix=[])) == [("reproduced", True)]
     counter.write({"skills/counter/references/more.md": "More.\n"})
-    monkeypatch.setattr(probes, "run_probe", lambda *_: probes.Outcome(None, ""))
+    monkeypatch.setattr(probes, "run_probe", lambda *_: probes.ProbeResult(None, ""))
     assert proofs() == [("reproduced", True)]
 
 

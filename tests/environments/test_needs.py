@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from skillkeeper.environments.install_lines import wishes_in
 from skillkeeper.environments.installer import inherited
 from skillkeeper.environments.needs import needs_of
-from skillkeeper.environments.packages import Need
+from skillkeeper.environments.packages import Dependency
 from skillkeeper.environments.requirements import need_in
 from skillkeeper.errors import UsageError
 from skillkeeper.skills.shell import commands_in
@@ -43,7 +43,7 @@ def specs(project):
 def specs_in(line):
     wishes = (wish for command in commands_in(line) for wish in wishes_in(command.words))
     found = (need_in(wish.text, wish.registry, "", None, is_from_text=True) for wish in wishes)
-    return [each.spec for each in found if isinstance(each, Need)]
+    return [each.spec for each in found if isinstance(each, Dependency)]
 
 
 @pytest.mark.parametrize("line", LINES)

@@ -8,10 +8,10 @@ from statistics import fmean
 import pytest
 
 from gate_suites import Scenario, simulate
+from skillkeeper.gate.paired.betting import BettingTest
 from skillkeeper.gate.paired.compare import compare
-from skillkeeper.gate.paired.draws import Outcome, Terms
-from skillkeeper.gate.paired.trial import Trial
-from skillkeeper.gate.paired.wager import Wager
+from skillkeeper.gate.paired.draws import DrawResult, Terms
+from skillkeeper.gate.paired.trial import PairedTrial
 
 TRIALS = 200
 
@@ -79,14 +79,16 @@ def test_accepted_edits_report_their_true_gain(scenario):
     assert abs(fmean(m.after - m.before - truth for truth, m in accepted)) < 0.03
 
 
-def test_over_every_run_of_coin_tosses_the_wager_is_won_no_more_often_than_its_level():
+def test_over_every_run_of_coin_tosses_the_betting_test_rejects_no_more_often_than_its_level():
     def won(tosses):
         scores = iter(tosses)
-        trial = Trial({"a": Outcome(0)}, lambda draws: [Outcome(next(scores)) for _ in draws], Terms(0.3))
-        wager = Wager(trial, 1)
+        trial = PairedTrial(
+            {"a": DrawResult(0)}, lambda draws: [DrawResult(next(scores)) for _ in draws], Terms(0.3)
+        )
+        test = BettingTest(trial, 1)
         for _ in range(6):
-            wager.play(["a"])
-        return not wager.wins_needed
+            test.play(["a"])
+        return not test.wins_needed
 
     assert 0.15 < fmean(map(won, product((0, 1), repeat=12))) <= 0.3
 
@@ -105,7 +107,7 @@ def test_any_outcomes_give_a_sound_and_repeatable_measurement(seed):
 
     def outcome(case, arm, repeat):
         dice = random.Random(f"{seed} {case} {arm} {repeat}")
-        return Outcome(None, suspect) if dice.random() < outages else Outcome(dice.choice(scores[arm]))
+        return DrawResult(None, suspect) if dice.random() < outages else DrawResult(dice.choice(scores[arm]))
 
     def run(draws):
         assert draws

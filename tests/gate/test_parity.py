@@ -2,7 +2,7 @@ import random
 
 import pytest
 
-from skillkeeper.gate.paired.draws import Outcome, Terms
+from skillkeeper.gate.paired.draws import DrawResult, Terms
 from skillkeeper.gate.paired.parity import show_parity
 
 
@@ -10,7 +10,7 @@ def share_shown(base, candidate, trials=300, **terms):
     rng, rates = random.Random(7), {"base": base, "candidate": candidate}
 
     def outcome(case, arm):
-        return Outcome(float(rng.random() < rates[arm][int(case)]))
+        return DrawResult(float(rng.random() < rates[arm][int(case)]))
 
     def trial():
         baseline = {str(case): outcome(case, "base") for case in range(len(base))}

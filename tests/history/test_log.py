@@ -9,7 +9,7 @@ from click.testing import CliRunner
 from skillkeeper.cache import cache_folder
 from skillkeeper.cli.app import main
 from skillkeeper.history import blobs
-from skillkeeper.history.reader import Reader
+from skillkeeper.history.reader import HistoryReader
 from support.repos import Repo, skill_md
 
 
@@ -135,7 +135,7 @@ def test_a_missing_commit_or_tree_is_named_as_the_cause(filled, revision):
 def test_a_repeated_reading_comes_from_the_cache_until_head_moves(filled, history, monkeypatch):
     first = history()
     with monkeypatch.context() as patch:
-        patch.delattr(Reader, "read")
+        patch.delattr(HistoryReader, "read")
         assert history() == first
     (entry,) = (cache_folder() / "history").iterdir()
     entry.write_text("[1, 2")

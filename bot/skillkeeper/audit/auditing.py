@@ -8,7 +8,7 @@ from skillkeeper.audit.auditees import Audited, Auditee, audit_for_free, keep_un
 from skillkeeper.audit.cost import expected_cost, largest_call
 from skillkeeper.audit.guidance import CHANGES_SHOWN, latest_changes, select_lessons
 from skillkeeper.audit.reading import parts_of
-from skillkeeper.audit.stages import Agenda, audit_with_model
+from skillkeeper.audit.stages import PendingAudit, audit_with_model
 from skillkeeper.audit.target import Target
 from skillkeeper.config import Role
 from skillkeeper.errors import BudgetError, OutsideError, SkillError
@@ -51,7 +51,7 @@ class Auditor:
                 workshop.runner.toolbox.probe()
             workshop.models.probe(*self.roles)
         while waiting and not workshop.models.any_down:
-            batch, promised = list[tuple[Audited, Agenda]](), Usage()
+            batch, promised = list[tuple[Audited, PendingAudit]](), Usage()
             for each in waiting:
                 with_it = promised.plus(expected_cost(project.config, sittings := each[1].sittings))
                 fits = workshop.budget.covers(with_it.plus(largest_call(workshop.models, sittings)))
@@ -64,18 +64,18 @@ class Auditor:
         why = "A model went down" if workshop.models.any_down else "The budget did not reach it"
         yield [replace(each, note=f"{why}, so a model has still to audit it.") for each, _ in waiting]
 
-    def agenda_of(self, result: Audited, reads: bool = True) -> Agenda:
+    def agenda_of(self, result: Audited, reads: bool = True) -> PendingAudit:
         is_retried = not self._is_recorded or result.target.afresh
         if result.audit.given_up == self._attempt_at(result.target) and not is_retried:
-            return Agenda((), ())
+            return PendingAudit((), ())
         updates = self.project.updates[result.target.skill_id][:CHANGES_SHOWN]
         changed = [change.path for each in updates for change in each.files]
-        return Agenda.of(result.target, result.audit, result.leads, changed, reads)
+        return PendingAudit.of(result.target, result.audit, result.leads, changed, reads)
 
     def _attempt_at(self, target: Target) -> str:
         return digest(target.skill.digest, [self.project.config.models.of(role) for role in ROLES])
 
-    def _urgency(self, job: tuple[Audited, Agenda]) -> tuple[object, ...]:
+    def _urgency(self, job: tuple[Audited, PendingAudit]) -> tuple[object, ...]:
         """The rest of a large skill waits until the others have had their first reading."""
         target, audit, earlier = job[0].target, job[0].audit, job[0].ledger.audits
         is_resumed = bool(audit.read and earlier and earlier[-1].skill_digest == audit.skill_digest)
@@ -83,7 +83,7 @@ class Auditor:
         promise = promise_of(self.project, target.skill_id, target.folder, audit)
         return promise.is_internal, is_resumed, promise
 
-    def _investigated(self, result: Audited, agenda: Agenda) -> Audited:
+    def _investigated(self, result: Audited, agenda: PendingAudit) -> Audited:
         project, target, audit = self.project, result.target, result.audit
         workshop = self.workshop.for_skill(target.folder, target.skill_id if self._is_recorded else "")
         start = workshop.budget.total

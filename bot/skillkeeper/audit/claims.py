@@ -49,7 +49,7 @@ class Claim(Record):
 
 
 @dataclass(frozen=True)
-class Verdict:
+class ClaimResult:
     finding: Finding | None
     complaint: str = ""
     """What kept it from being all that was claimed, worded for the model."""
@@ -57,18 +57,18 @@ class Verdict:
 
 def verify(
     target: Target, claim: Claim, experience: Mapping[str, Entry], known: Finding | None = None
-) -> Verdict:
+) -> ClaimResult:
     """A claim about a `known` fault adds only a fix, which must pass the test that found the fault."""
     try:
         finding = known or _unproven(target.skill, claim)
     except UnprovenError as error:
-        return Verdict(None, str(error))
+        return ClaimResult(None, str(error))
     try:
         fix = fix_from(target.skill, claim.fix, claim.title or claim.fault, claim.sources, experience)
         probe = _probe(target.skill, finding.passage, claim) if claim.probe and not known else finding.probe
-        return Verdict(proven(target, finding.model_copy(update={"probe": probe}), fix))
+        return ClaimResult(proven(target, finding.model_copy(update={"probe": probe}), fix))
     except (UnprovenError, EditError) as error:
-        return Verdict(finding, str(error))
+        return ClaimResult(finding, str(error))
 
 
 def proven(target: Target, finding: Finding, fix: Fix | None) -> Finding:

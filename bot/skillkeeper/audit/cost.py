@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from skillkeeper.audit.reading import Part
+from skillkeeper.audit.reading import FilePart
 from skillkeeper.config import Config
 from skillkeeper.models.budget import Usage
 from skillkeeper.models.client import Models
@@ -14,7 +14,7 @@ PROMPT_TOKENS, PROMPT_BYTES = 4000, 16_000
 """Instructions, lessons and the output of commands."""
 REPLY_TOKENS = 1200
 
-Sittings = Sequence[Sequence[Part]]
+Sittings = Sequence[Sequence[FilePart]]
 
 
 def expected_cost(config: Config, sittings: Sittings) -> Usage:
@@ -33,6 +33,6 @@ def largest_call(models: Models, sittings: Sittings) -> Usage:
     return models.estimate("writer", sent, reply_limit(models.config.of("writer")))
 
 
-def _bytes(parts: Sequence[Part]) -> int:
+def _bytes(parts: Sequence[FilePart]) -> int:
     """The budget reserves a token for each."""
     return sum(len(part.text.encode(errors="replace")) for part in parts)

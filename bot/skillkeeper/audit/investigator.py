@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 
 from pydantic import Field
 
-from skillkeeper.audit.claims import Claim, Verdict, verify
-from skillkeeper.audit.reading import Part, without_credentials_files
+from skillkeeper.audit.claims import Claim, ClaimResult, verify
+from skillkeeper.audit.reading import FilePart, without_credentials_files
 from skillkeeper.audit.target import Target
 from skillkeeper.models.client import Models
 from skillkeeper.processes.sandbox import Sandbox
@@ -33,7 +33,7 @@ class Move(Record):
 
 @dataclass(frozen=True)
 class Briefing:
-    parts: Sequence[Part]
+    parts: Sequence[FilePart]
     known: Sequence[Finding]
     """Found already. Some can be given a fix."""
     leads: Sequence[Lead]
@@ -81,7 +81,7 @@ class _Notebook:
         self._last = len(self._known)
         self.found: dict[int, Finding] = {}
 
-    def take(self, claim: Claim) -> tuple[int, Verdict]:
+    def take(self, claim: Claim) -> tuple[int, ClaimResult]:
         number, known = claim.number, self._known.get(claim.number)
         if not 0 < number <= self._last or (known and not known.needs_fix):
             self._last += 1
@@ -92,7 +92,7 @@ class _Notebook:
         # A finding is known by its quotation, so a second one there would take the place of the first.
         standing = {**{n: each for n, each in self._known.items() if each.fix}, **self.found}
         if taken := next((n for n, each in standing.items() if each.id == finding.id and n != number), None):
-            return number, Verdict(
+            return number, ClaimResult(
                 None, f"Finding {taken} has that quotation. For another fault, quote other words."
             )
         self.found[number] = finding

@@ -47,7 +47,7 @@ class InconclusiveError(UnprovenError):
 
 
 @dataclass(frozen=True)
-class Outcome:
+class ProbeResult:
     status: int | None
     output: str
 
@@ -57,17 +57,17 @@ class Outcome:
         return f"{self.output}\n[{ending}]".strip()
 
 
-def run_probe(environment: Environment, skill: Skill, probe: Probe, code: str) -> Outcome:
+def run_probe(environment: Environment, skill: Skill, probe: Probe, code: str) -> ProbeResult:
     """The skill's Markdown is not there to be read, so `code` is all that the probe gets of it."""
     with environment.sandbox(without_credentials_files(skill), markdown=False) as sandbox:
         name = f"passage.{probe.suffix}"
         if probe.code:
             (sandbox.workspace / name).write_text(f"{textwrap.dedent(code).rstrip()}\n", encoding="utf-8")
         done = sandbox.run("bash", "-c", f'exec 2>&1; CODE="{WORKSPACE}/{name}"; export CODE; {probe.script}')
-    return Outcome(done.status, shortened(redacted((done.output + done.errors).strip()), MAX_OUTPUT))
+    return ProbeResult(done.status, shortened(redacted((done.output + done.errors).strip()), MAX_OUTPUT))
 
 
-def failure_of(environment: Environment, skill: Skill, probe: Probe) -> Outcome:
+def failure_of(environment: Environment, skill: Skill, probe: Probe) -> ProbeResult:
     """Raises unless it fails every time, and through no lack of this machine's."""
     for attempt in range(RUNS):
         outcome = _conclusive(environment, run_probe(environment, skill, probe, probe.code_text))
@@ -102,7 +102,7 @@ def prove(environment: Environment, skill: Skill, fixed: Skill, probe: Probe) ->
     return Trial(command=probe.script, before=before.shown, after=after.shown)
 
 
-def _conclusive(environment: Environment, outcome: Outcome) -> Outcome:
+def _conclusive(environment: Environment, outcome: ProbeResult) -> ProbeResult:
     if outcome.status is None:
         raise InconclusiveError(f"The probe ran out of time:\n{outcome.shown}")
     if outcome.status and (lack := environment.explains(outcome.output)) and not lack.is_unknown:

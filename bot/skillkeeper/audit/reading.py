@@ -23,7 +23,7 @@ _TESTS = re.compile(r"(?:^|/)(?:tests?|__tests__|fixtures?)/|[._]test\.|(?:^|/)t
 
 
 @dataclass(frozen=True)
-class Part:
+class FilePart:
     file: str
     text: str
     line: int
@@ -34,7 +34,7 @@ class Part:
         return digest(self.file, self.text)[:10]
 
 
-def parts_of(skill: Skill, changed: Sequence[str] = ()) -> list[Part]:
+def parts_of(skill: Skill, changed: Sequence[str] = ()) -> list[FilePart]:
     """The most important first. `changed` has the files of the latest updates, where faults are freshest."""
     instructions = skill.texts[SKILL_FILE]
 
@@ -67,8 +67,8 @@ def never_read(skill: Skill) -> list[str]:
     ]
 
 
-def sittings_for(parts: Sequence[Part], read: Collection[str]) -> list[list[Part]]:
-    sittings: list[list[Part]] = [[] for _ in range(SITTINGS_A_RUN)]
+def sittings_for(parts: Sequence[FilePart], read: Collection[str]) -> list[list[FilePart]]:
+    sittings: list[list[FilePart]] = [[] for _ in range(SITTINGS_A_RUN)]
     for part in (each for each in parts if each.id not in read):
         has_room = (each for each in sittings if sum(len(it.text) for it in (*each, part)) <= SITTING)
         next(has_room, []).append(part)
@@ -80,10 +80,10 @@ def _is_read(file: str, text: str) -> bool:
     return not (is_data or is_build_product(file) or _BOILERPLATE.search(file) or CREDENTIALS.search(file))
 
 
-def _split(file: str, text: str) -> Iterator[Part]:
+def _split(file: str, text: str) -> Iterator[FilePart]:
     start, line = 0, 1
     while start < len(text):
         end = start + PART
         end = len(text) if end >= len(text) else text.rfind("\n", start, end) + 1 or end
-        yield Part(file, text[start:end], line, is_whole=len(text) <= PART)
+        yield FilePart(file, text[start:end], line, is_whole=len(text) <= PART)
         start, line = end, line + text.count("\n", start, end)

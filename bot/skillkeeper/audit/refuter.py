@@ -39,7 +39,7 @@ class Rulings(Record):
 
 
 @dataclass(frozen=True)
-class Exhibit:
+class FindingInContext:
     finding: Finding
     excerpts: Sequence[tuple[str, str]]
     ages: Sequence[str]
@@ -92,7 +92,7 @@ def _ruled(finding: Finding, ruling: Ruling) -> Finding:
     return finding.model_copy(update={"settled_by": ruling.settled_by}) if is_settled else finding
 
 
-def _exhibit(target: Target, finding: Finding, instructions_are_shown: bool) -> Exhibit:
+def _exhibit(target: Target, finding: Finding, instructions_are_shown: bool) -> FindingInContext:
     passages = [each for each in (finding.passage, finding.other) if each and each.file in target.skill.texts]
     excerpts = [
         (each.file, shortened(surroundings(target.skill, each, LINES_AROUND), 5000))
@@ -100,7 +100,9 @@ def _exhibit(target: Target, finding: Finding, instructions_are_shown: bool) -> 
         if each.file != SKILL_FILE or not instructions_are_shown
     ]
     ages = [_last_change(target, each) for each in passages]
-    return Exhibit(finding, excerpts, ages, diff_of(target.skill, finding.fix) if finding.fix else "")
+    return FindingInContext(
+        finding, excerpts, ages, diff_of(target.skill, finding.fix) if finding.fix else ""
+    )
 
 
 def _newest(target: Target) -> str:

@@ -9,7 +9,7 @@ from skillkeeper.audit.claims import proven_together
 from skillkeeper.audit.investigator import Briefing, investigate
 from skillkeeper.audit.keyless import check_findings, package_findings
 from skillkeeper.audit.leads import as_finding
-from skillkeeper.audit.reading import Part, never_read, parts_of, sittings_for
+from skillkeeper.audit.reading import FilePart, never_read, parts_of, sittings_for
 from skillkeeper.audit.recheck import Recheck, versions_in
 from skillkeeper.audit.refuter import survivors
 from skillkeeper.audit.target import Target
@@ -60,16 +60,16 @@ def with_leads(target: Target, audit: Audit, leads: Sequence[Lead]) -> Audit:
 
 
 @dataclass(frozen=True)
-class Agenda:
+class PendingAudit:
     """What a model has still to do for a skill."""
 
-    sittings: Sequence[Sequence[Part]]
+    sittings: Sequence[Sequence[FilePart]]
     leads: Sequence[Lead]
 
     @classmethod
     def of(
         cls, target: Target, audit: Audit, leads: Sequence[Lead], changed: Sequence[str], reads: bool
-    ) -> "Agenda":
+    ) -> "PendingAudit":
         waiting = [each for each in leads if each.id not in audit.leads and as_finding(each, target.skill)]
         unfixed = any(
             each.proof == "reproduced" and each.id not in audit.leads for each in _to_fix(target, audit)
@@ -82,7 +82,7 @@ def audit_with_model(
     models: Models,
     target: Target,
     audit: Audit,
-    agenda: Agenda,
+    agenda: PendingAudit,
     changes: Sequence[str],
     experience: Mapping[str, Entry],
     weight: float,

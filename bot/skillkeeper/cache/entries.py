@@ -19,11 +19,11 @@ EXPIRING = ("replies", "rollouts")
 CLOCK_SLACK_S = 86_400
 MARK = b"skillkeeper-cache-1"
 
-_unwritten: dict[Path, "Entry"] = {}
+_unwritten: dict[Path, "CacheEntry"] = {}
 
 
 @dataclass(frozen=True)
-class Entry:
+class CacheEntry:
     value: bytes
     made: float
 
@@ -44,7 +44,7 @@ class Cache:
 
     def put(self, key: str, value: bytes, made: datetime | None = None) -> None:
         """`made` is for a value that comes from older results, and must expire with them."""
-        path, entry = self._folder / key, Entry(value, made.timestamp() if made else time.time())
+        path, entry = self._folder / key, CacheEntry(value, made.timestamp() if made else time.time())
         try:
             if not path.is_file():
                 remove(path)
@@ -66,7 +66,7 @@ class Cache:
             if entry := self._live(path):
                 yield path.name, entry.value, datetime.fromtimestamp(entry.made, UTC)
 
-    def _live(self, path: Path) -> Entry | None:
+    def _live(self, path: Path) -> CacheEntry | None:
         entry = _unwritten.get(path) or read_entry(path)
         return None if entry and self._expires and has_expired(entry.made) else entry
 
@@ -76,18 +76,18 @@ def has_expired(made: float) -> bool:
     return not -CLOCK_SLACK_S < time.time() - made < PAID_LIFE.total_seconds()
 
 
-def read_entry(path: Path) -> Entry | None:
+def read_entry(path: Path) -> CacheEntry | None:
     """It is as old as the older of its stamp and its file, so copying the folder renews nothing."""
     with suppress(OSError, ValueError):
         if path.is_file():  # reading a pipe would wait for ever
             header, _, value = path.read_bytes().partition(b"\n")
             _, stamp, _ = header.split(b" ")
             if header == _header(path, stamp, value):
-                return Entry(value, min(int(stamp), path.stat().st_mtime))
+                return CacheEntry(value, min(int(stamp), path.stat().st_mtime))
     return None
 
 
-def write_entry(path: Path, entry: Entry) -> None:
+def write_entry(path: Path, entry: CacheEntry) -> None:
     write_atomically(path, b"%s\n%s" % (_header(path, b"%d" % entry.made, entry.value), entry.value))
     os.utime(path, (time.time(), entry.made))
 

@@ -8,7 +8,7 @@ import zlib
 from contextlib import suppress
 from pathlib import Path
 
-from skillkeeper.cache.entries import Entry, read_entry, write_entry
+from skillkeeper.cache.entries import CacheEntry, read_entry, write_entry
 from skillkeeper.cache.use import note_growth, verified
 
 # Written last, so a folder without it is one whose writing was cut short. Its date is that of the last use.
@@ -25,7 +25,7 @@ def seal(folder: Path) -> None:
             if (name := str(path.relative_to(folder))) != SEAL:
                 listing[name] = _described(str(path), earlier.get(name))
     if listing != earlier:
-        write_entry(folder / SEAL, Entry(json.dumps(listing).encode(), time.time()))
+        write_entry(folder / SEAL, CacheEntry(json.dumps(listing).encode(), time.time()))
         note_growth()
 
 

@@ -11,7 +11,7 @@ from skillkeeper.cli.invocation import invocation, json_flag, skill_names, tell
 if TYPE_CHECKING:
     from skillkeeper.git.snapshots import WorkingSnapshot
     from skillkeeper.skills.checks import SkillReport
-    from skillkeeper.skills.checks.fixes import Fix
+    from skillkeeper.skills.checks.fixes import FileFix
     from skillkeeper.skills.discovery import SkillFolder
 
 MOST_PROCESSES = 2
@@ -28,7 +28,7 @@ FIX_PASSES = 3
 def check(skills: tuple[str, ...], fix: bool, everything: bool, as_json: bool) -> None:
     """Find every skill and its problems. Needs no model."""
     from skillkeeper.cli.annotations import plain_line
-    from skillkeeper.cli.findings import Findings, print_findings, problem_line
+    from skillkeeper.cli.findings import CheckResults, print_findings, problem_line
     from skillkeeper.config import Config
     from skillkeeper.git.repository import Repository
     from skillkeeper.git.snapshots import WorkingSnapshot
@@ -58,19 +58,19 @@ def check(skills: tuple[str, ...], fix: bool, everything: bool, as_json: bool) -
             chosen = [each for each in found if each.path in paths]
             reports = check_skills(chosen, included(found, config), processes)
             pending = _fixes(snapshot, chosen, reports)
-    findings = Findings(reports, strays, fixes, applied=fix)
+    findings = CheckResults(reports, strays, fixes, applied=fix)
     print_findings(findings, called.json, everything)
     sys.exit(int(findings.errors > 0))
 
 
 def _fixes(
     snapshot: "WorkingSnapshot", chosen: Sequence["SkillFolder"], reports: Sequence["SkillReport"]
-) -> list["Fix"]:
+) -> list["FileFix"]:
     """One for each real file, and none for what is built from another: the next build would undo it."""
     from skillkeeper.history.generated import says_generated, template_of
     from skillkeeper.skills.checks.fixes import planned_fixes
 
-    by_target: dict[str, Fix] = {}
+    by_target: dict[str, FileFix] = {}
     for folder, report in zip(chosen, reports, strict=True):
         for fix in planned_fixes(snapshot, folder, report.problems):
             target = snapshot.target(fix.path) or fix.path
@@ -80,7 +80,7 @@ def _fixes(
     return list(by_target.values())
 
 
-def _applied(fix: "Fix", snapshot: "WorkingSnapshot", root: Path) -> "Fix":
+def _applied(fix: "FileFix", snapshot: "WorkingSnapshot", root: Path) -> "FileFix":
     from skillkeeper.cli.annotations import plain_line
 
     if fix.after != fix.before:

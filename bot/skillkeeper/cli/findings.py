@@ -9,7 +9,7 @@ from dataclasses import asdict, dataclass
 from skillkeeper.cli.annotations import annotation, plain_json, plain_line
 from skillkeeper.cli.invocation import show, tell
 from skillkeeper.skills.checks import Problem, SkillReport
-from skillkeeper.skills.checks.fixes import Fix
+from skillkeeper.skills.checks.fixes import FileFix
 from skillkeeper.skills.layout import ROOT
 
 WARNINGS_SHOWN = 10
@@ -26,11 +26,11 @@ _SAME_IN_ANY_FILE = (
 
 
 @dataclass(frozen=True)
-class Findings:
+class CheckResults:
     reports: Sequence[SkillReport]
     strays: Sequence[Problem]
     """Those that belong to no skill."""
-    fixes: Sequence[Fix]
+    fixes: Sequence[FileFix]
     applied: bool
 
     @property
@@ -44,7 +44,7 @@ class Findings:
         return sum(problem.severity == "error" for problem, _ in self.ranked)
 
 
-def print_findings(findings: Findings, as_json: bool, everything: bool) -> None:
+def print_findings(findings: CheckResults, as_json: bool, everything: bool) -> None:
     if as_json:
         skills = [asdict(each, dict_factory=_without_cures) for each in findings.reports]
         strays = [asdict(each, dict_factory=_without_cures) for each in findings.strays]
@@ -66,7 +66,7 @@ def _without_cures(fields: Sequence[tuple[str, object]]) -> dict[str, object]:
     return {name: value for name, value in fields if name != "cure"}
 
 
-def _lines(findings: Findings, everything: bool) -> Iterator[str]:
+def _lines(findings: CheckResults, everything: bool) -> Iterator[str]:
     yield from (f"{each.name}  ({each.path}; cases: {each.cases})" for each in findings.reports)
     if ranked := findings.ranked:
         yield ""
@@ -78,7 +78,7 @@ def _lines(findings: Findings, everything: bool) -> Iterator[str]:
     yield f"skills: {len(findings.reports)}, errors: {errors}, warnings: {len(ranked) - errors}"
 
 
-def _folded(findings: Findings) -> Iterator[str]:
+def _folded(findings: CheckResults) -> Iterator[str]:
     names = {each.path: each.name for each in findings.reports}
     alike = defaultdict(list)
     for problem, folder in findings.ranked:

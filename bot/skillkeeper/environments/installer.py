@@ -11,7 +11,7 @@ from datetime import date
 from pathlib import Path
 from typing import Literal, Protocol
 
-from skillkeeper.environments.packages import Need, Package, Registry
+from skillkeeper.environments.packages import Dependency, Package, Registry
 from skillkeeper.processes.child import Finished, run_child
 from skillkeeper.records import Record
 from skillkeeper.redaction import redacted
@@ -22,7 +22,7 @@ _NETWORK_SETTINGS = r"PATH|HOME|XDG_CONFIG_\w+|NETRC|SSL_CERT_\w+|(HTTPS?|ALL|NO
 
 
 @dataclass(frozen=True)
-class Limits:
+class InstallLimits:
     before: date
     """Only what was released before this day began, in UTC."""
     max_bytes: int
@@ -49,7 +49,7 @@ class Refusal(Exception):
     """The oldest Python with which it might do."""
 
 
-class Lock(Record):
+class Lockfile(Record):
     packages: tuple[Package, ...]
     files: dict[str, str]
     """All that the installer needs in order to install just these."""
@@ -63,9 +63,9 @@ class Installer(Protocol):
     def settings(self) -> object:
         """What, besides the needs and the limits, decides the lock."""
 
-    def resolve(self, needs: Sequence[Need], limits: Limits) -> Lock: ...
+    def resolve(self, needs: Sequence[Dependency], limits: InstallLimits) -> Lockfile: ...
 
-    def install(self, lock: Lock, folder: Path, limits: Limits) -> list[str]:
+    def install(self, lock: Lockfile, folder: Path, limits: InstallLimits) -> list[str]:
         """Returns the commands of the declared packages."""
 
 
@@ -76,7 +76,11 @@ def inherited(pattern: str) -> dict[str, str]:
 
 
 def run_limited(
-    command: Sequence[str], env: Mapping[str, str], cwd: Path, limits: Limits, growing: Path | None = None
+    command: Sequence[str],
+    env: Mapping[str, str],
+    cwd: Path,
+    limits: InstallLimits,
+    growing: Path | None = None,
 ) -> Finished:
     """Stops the command when it is late, or has added too much to the folder `growing`."""
     earlier = {str(each) for each in growing.glob("*/*")} if growing else set()
@@ -100,7 +104,7 @@ def run_limited(
     raise Refusal(f"was not ready within {limits.timeout_s:g} seconds", "passing")
 
 
-def too_large(limits: Limits) -> Refusal:
+def too_large(limits: InstallLimits) -> Refusal:
     return Refusal(f"would take the environment over the limit of {limits.max_bytes / 1e6:g} MB")
 
 

@@ -10,7 +10,7 @@ from packaging.specifiers import SpecifierSet
 
 from skillkeeper.cache.use import locked
 from skillkeeper.environments.installer import (
-    Limits,
+    InstallLimits,
     Refusal,
 )
 from skillkeeper.environments.store import interpreters_folder
@@ -25,7 +25,7 @@ class Interpreters:
         self.may_fetch = may_fetch
         self._found: dict[str, str | None] = {}
 
-    def meeting(self, versions: str, limits: Limits) -> str | None:
+    def meeting(self, versions: str, limits: InstallLimits) -> str | None:
         """Ours if it will do, then one of the user's, then one that uv fetches."""
         if OWN_VERSION in SpecifierSet(versions):
             return OWN_PYTHON
@@ -39,7 +39,7 @@ class Interpreters:
             return self._found[versions]
 
 
-def _fetch(versions: str, limits: Limits, env: dict[str, str]) -> bool:
+def _fetch(versions: str, limits: InstallLimits, env: dict[str, str]) -> bool:
     # A download that hangs must leave time for the packages.
     briefly = replace(limits, timeout_s=limits.seconds_left / 4, started=time.monotonic())
     with suppress(Refusal):
@@ -50,7 +50,7 @@ def _fetch(versions: str, limits: Limits, env: dict[str, str]) -> bool:
     return False
 
 
-def _find(versions: str, limits: Limits, env: dict[str, str]) -> str | None:
+def _find(versions: str, limits: InstallLimits, env: dict[str, str]) -> str | None:
     done = run_uv(
         ["python", "find", "--system", "--no-project", "--resolve-links", versions], limits, env=env
     )

@@ -7,7 +7,7 @@ import tomllib
 from collections.abc import Iterator
 from typing import Any
 
-from skillkeeper.environments.packages import Lack, Need
+from skillkeeper.environments.packages import Dependency, Lack
 from skillkeeper.environments.requirements import ELSEWHERE, need_in
 
 MANIFEST = re.compile(r"(^|/)(requirements[^/]*\.(txt|in)|pyproject\.toml|package\.json)$")
@@ -19,7 +19,7 @@ class PythonVersions(str):
     """Such as `>=3.12`."""
 
 
-Found = Need | Lack | PythonVersions | None
+Found = Dependency | Lack | PythonVersions | None
 
 
 def needs_in_manifest(file: str, text: str) -> Iterator[Found]:
@@ -54,7 +54,7 @@ def needs_in_requirements(file: str, text: str) -> Iterator[Found]:
     for number, line in enumerate(text.splitlines(), start=1):
         wanted = re.split(r"(?:^|\s)(?:#|--hash|\\$)", line)[0].strip().removeprefix("-e ")
         found = need_in(wanted, "python", file, number)
-        yield found.lacking(ELSEWHERE) if has_own_index and isinstance(found, Need) else found
+        yield found.lacking(ELSEWHERE) if has_own_index and isinstance(found, Dependency) else found
 
 
 def _project(
@@ -68,7 +68,7 @@ def _project(
     listed = project.get("dependencies")
     for wanted in listed if isinstance(listed, list) else ():
         found = need_in(wanted, "python", file, _line_of(wanted, text, start))
-        yield found.lacking(ELSEWHERE) if isinstance(found, Need) and found.name in sources else found
+        yield found.lacking(ELSEWHERE) if isinstance(found, Dependency) and found.name in sources else found
 
 
 def _package_json(file: str, text: str) -> Iterator[Found]:
@@ -76,7 +76,9 @@ def _package_json(file: str, text: str) -> Iterator[Found]:
     for name, versions in (manifest.get("devDependencies", {}) | manifest.get("dependencies", {})).items():
         line = _line_of(name, text, max(text.lower().find('dependencies"'), 0))
         found = need_in(f"{name}@{versions or '*'}", "node", file, line)
-        if not isinstance(found, Need) and isinstance(named := need_in(name, "node", file, line), Need):
+        if not isinstance(found, Dependency) and isinstance(
+            named := need_in(name, "node", file, line), Dependency
+        ):
             found = named.lacking(ELSEWHERE)
         yield found
 

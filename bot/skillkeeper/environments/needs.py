@@ -22,7 +22,7 @@ from skillkeeper.environments.manifests import (
     needs_in_manifest,
     needs_in_requirements,
 )
-from skillkeeper.environments.packages import Lack, Need, Registry
+from skillkeeper.environments.packages import Dependency, Lack, Registry
 from skillkeeper.environments.reach import ancestors, reached_files
 from skillkeeper.environments.repository_files import is_markdown
 from skillkeeper.environments.requirements import ELSEWHERE, need_in
@@ -44,8 +44,8 @@ _INSTALL_HINT = re.compile(r"\b(?:pip3?|npm) install [^\n\"'`)\\]{1,200}")
 
 
 @dataclass(frozen=True)
-class Needs:
-    packages: tuple[Need, ...]
+class Dependencies:
+    packages: tuple[Dependency, ...]
     """In order of precedence: the config, files made for installers, then install lines."""
     lacking: tuple[Lack, ...]
     python: str
@@ -54,11 +54,11 @@ class Needs:
     reached: tuple[str, ...]
     """The files outside the skill that it names."""
 
-    def of(self, registry: Registry) -> list[Need]:
+    def of(self, registry: Registry) -> list[Dependency]:
         return [need for need in self.packages if need.registry == registry]
 
 
-def needs_of(folder: SkillFolder, config: Config) -> Needs:
+def needs_of(folder: SkillFolder, config: Config) -> Dependencies:
     tables: list[SkillEnvironment] = [
         *(
             table
@@ -75,9 +75,11 @@ def needs_of(folder: SkillFolder, config: Config) -> Needs:
     configured = _first_of_each_name(list(_from_config(tables)))
     taken = {(need.registry, need.name) for need in configured}
     asked = [
-        each for each in found if isinstance(each, Need | Lack) and (each.registry, each.name) not in taken
+        each
+        for each in found
+        if isinstance(each, Dependency | Lack) and (each.registry, each.name) not in taken
     ]
-    packages = _distinct([*configured, *(each for each in asked if isinstance(each, Need))])
+    packages = _distinct([*configured, *(each for each in asked if isinstance(each, Dependency))])
     taken |= {(need.registry, need.name) for need in packages}
     lacking = {
         each.name: each
@@ -85,7 +87,7 @@ def needs_of(folder: SkillFolder, config: Config) -> Needs:
         if isinstance(each, Lack) and (each.registry, each.name) not in taken
     }
     beyond = (need.lacking(f"is beyond the first {MAX_NEEDS} packages") for need in packages[MAX_NEEDS:])
-    return Needs(
+    return Dependencies(
         packages=tuple(packages[:MAX_NEEDS]),
         lacking=(*reversed(lacking.values()), *beyond),
         python=_python_versions([each for each in found if isinstance(each, PythonVersions)]),
@@ -116,11 +118,11 @@ def _read(folder: SkillFolder, files: Sequence[str]) -> dict[str, str]:
     return texts
 
 
-def _from_config(tables: Sequence[SkillEnvironment]) -> Iterator[Need]:
+def _from_config(tables: Sequence[SkillEnvironment]) -> Iterator[Dependency]:
     for table in tables:
         found = [need_in(text, "python", CONFIG_FILE, None) for text in table.python]
         found += [need_in(text, "node", CONFIG_FILE, None) for text in table.node]
-        yield from (each for each in found if isinstance(each, Need))
+        yield from (each for each in found if isinstance(each, Dependency))
 
 
 def _from_files(texts: Mapping[str, str]) -> Iterator[Found]:
@@ -142,19 +144,19 @@ def _from_text(folder: SkillFolder, texts: Mapping[str, str]) -> Iterator[Found]
             yield from (
                 replace(each, is_from_text=True)
                 for each in needs_in_headers(file, text)
-                if isinstance(each, Need)
+                if isinstance(each, Dependency)
             )
         for command in _commands(file, text):
             for wish in wishes_in(command.words):
                 found = need_in(wish.text, wish.registry, file, command.line, is_from_text=True)
                 if wish.kind == "requirements file":
                     yield from _from_named_file(folder, wish.text)
-                elif isinstance(found, Need) and wish.kind == "from another index":
+                elif isinstance(found, Dependency) and wish.kind == "from another index":
                     yield found.lacking(ELSEWHERE)
-                elif isinstance(found, Need) and (found.registry, found.name) == ("node", "bun"):
+                elif isinstance(found, Dependency) and (found.registry, found.name) == ("node", "bun"):
                     yield replace(_bun(), file=file, line=command.line)
                 elif (
-                    isinstance(found, Need)
+                    isinstance(found, Dependency)
                     and wish.kind == "command"
                     and found.registry == "node"
                     and "@" not in wish.text
@@ -196,22 +198,22 @@ def _from_named_file(folder: SkillFolder, named: str) -> Iterator[Found]:
             return
 
 
-def _bun() -> Need:
+def _bun() -> Dependency:
     """The package `bun` would fetch a build for each kind of processor."""
     machine = "aarch64" if platform.machine() in ("arm64", "aarch64") else "x64"
-    return Need("node", f"@oven/bun-{sys.platform}-{machine}", is_from_text=True)
+    return Dependency("node", f"@oven/bun-{sys.platform}-{machine}", is_from_text=True)
 
 
-def _first_of_each_name(needs: Sequence[Need]) -> list[Need]:
-    firsts: dict[tuple[str, str], Need] = {}
+def _first_of_each_name(needs: Sequence[Dependency]) -> list[Dependency]:
+    firsts: dict[tuple[str, str], Dependency] = {}
     for need in needs:
         firsts.setdefault((need.registry, need.name), need)
     return list(firsts.values())
 
 
-def _distinct(needs: Sequence[Need]) -> list[Need]:
+def _distinct(needs: Sequence[Dependency]) -> list[Dependency]:
     """uv can satisfy several requirements for one name. npm takes one, so the first holds."""
-    firsts: dict[tuple[str, str], Need] = {}
+    firsts: dict[tuple[str, str], Dependency] = {}
     for need in needs:
         firsts.setdefault((need.registry, need.spec if need.registry == "python" else need.name), need)
     return list(firsts.values())

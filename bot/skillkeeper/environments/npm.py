@@ -11,15 +11,15 @@ from typing import Any
 from urllib.parse import unquote
 
 from skillkeeper.environments.installer import (
-    Limits,
-    Lock,
+    InstallLimits,
+    Lockfile,
     Refusal,
     gist,
     inherited,
     run_limited,
     unreachable,
 )
-from skillkeeper.environments.packages import Need, Package, Registry
+from skillkeeper.environments.packages import Dependency, Package, Registry
 from skillkeeper.environments.store import downloads_folder
 from skillkeeper.skills.skill import write_files
 
@@ -52,7 +52,7 @@ class Npm:
     def settings(self) -> object:
         return {name: value for name, value in inherited(_SETTINGS).items() if "registry" in name.lower()}
 
-    def resolve(self, needs: Sequence[Need], limits: Limits) -> Lock:
+    def resolve(self, needs: Sequence[Dependency], limits: InstallLimits) -> Lockfile:
         named = [need for need in needs if not need.is_command]
         if not named:
             return self._lock(needs, limits)
@@ -60,7 +60,7 @@ class Npm:
         further = [need for need in needs if need.is_command and need.name not in provided]
         return self._lock([*named, *further], limits) if further else lock
 
-    def _lock(self, needs: Sequence[Need], limits: Limits) -> Lock:
+    def _lock(self, needs: Sequence[Dependency], limits: InstallLimits) -> Lockfile:
         wanted = {need.name: need.versions[1:] or "latest" for need in reversed(needs)}
         lock, warnings = _locked(wanted, limits)
         # Given `*`, npm takes the last release for this version of Node, without saying so.
@@ -83,9 +83,9 @@ class Npm:
             if _name_at(path) not in pins
         ]
         files = {"package.json": json.dumps(manifest), "package-lock.json": json.dumps(lock)}
-        return Lock(packages=tuple(dict.fromkeys(packages)), files=files)
+        return Lockfile(packages=tuple(dict.fromkeys(packages)), files=files)
 
-    def install(self, lock: Lock, folder: Path, limits: Limits) -> list[str]:
+    def install(self, lock: Lockfile, folder: Path, limits: InstallLimits) -> list[str]:
         write_files(folder, {name: text.encode() for name, text in lock.files.items()})
         _npm(["ci"], folder, limits, growing=folder)
         (commands := folder / "node_modules/.bin").mkdir(parents=True, exist_ok=True)
@@ -96,7 +96,7 @@ class Npm:
         return [name for name in {*_commands(lock), "bun"} if (commands / name).exists()]
 
 
-def _locked(wanted: dict[str, str], limits: Limits) -> tuple[dict[str, Any], str]:
+def _locked(wanted: dict[str, str], limits: InstallLimits) -> tuple[dict[str, Any], str]:
     """The lock file, and npm's warnings."""
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
@@ -105,7 +105,7 @@ def _locked(wanted: dict[str, str], limits: Limits) -> tuple[dict[str, Any], str
         return json.loads((folder / "package-lock.json").read_bytes()), warnings
 
 
-def _commands(lock: Lock) -> list[str]:
+def _commands(lock: Lockfile) -> list[str]:
     declared = {each.name for each in lock.packages if each.is_declared}
     entries = json.loads(lock.files["package-lock.json"])["packages"]
     return [
@@ -117,7 +117,7 @@ def _name_at(path: str) -> str:
     return path.removeprefix("node_modules/")
 
 
-def _npm(arguments: Sequence[str], folder: Path, limits: Limits, growing: Path | None = None) -> str:
+def _npm(arguments: Sequence[str], folder: Path, limits: InstallLimits, growing: Path | None = None) -> str:
     if not (npm := shutil.which("npm")):
         raise Refusal("needs Node.js and npm, which are not installed", "outage")
     patience = {"retries": "1", "retry_mintimeout": "1000", "timeout": "60000"}

@@ -34,7 +34,7 @@ class Lack:
 
 
 @dataclass(frozen=True)
-class Need:
+class Dependency:
     registry: Registry
     name: str
     versions: str = ""

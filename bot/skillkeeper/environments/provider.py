@@ -14,10 +14,10 @@ from packaging.specifiers import SpecifierSet
 from skillkeeper.config import CONFIG_FILE, Config
 from skillkeeper.environments import store
 from skillkeeper.environments.environment import Environment, Home
-from skillkeeper.environments.installer import NO_PYTHON, Installer, Limits, Refusal
+from skillkeeper.environments.installer import NO_PYTHON, Installer, InstallLimits, Refusal
 from skillkeeper.environments.interpreters import OWN_PYTHON, OWN_VERSION, Interpreters
 from skillkeeper.environments.mounts import mounts_of
-from skillkeeper.environments.needs import Needs, needs_of
+from skillkeeper.environments.needs import Dependencies, needs_of
 from skillkeeper.environments.npm import Npm
 from skillkeeper.environments.packages import Lack, Package, Registry
 from skillkeeper.environments.programs import located
@@ -32,7 +32,7 @@ from skillkeeper.skills.discovery import SkillFolder
 
 
 @dataclass(frozen=True)
-class Plan:
+class InstallPlan:
     """What `of` would install, as far as can be told without doing it."""
 
     packages: tuple[Package, ...]
@@ -66,7 +66,7 @@ class Environments:
                     self._say(text)
             return self._made[key]
 
-    def plan_for(self, needs: Needs, deadline: float = math.inf) -> Plan:
+    def plan_for(self, needs: Dependencies, deadline: float = math.inf) -> InstallPlan:
         """Asks the registries, once a day, and installs nothing."""
         timeout_s = min(self._config.environment.timeout_s, deadline - time.monotonic())
         resolvers = self._resolvers(needs, timeout_s, self._present_pythons)
@@ -108,8 +108,8 @@ class Environments:
                 )
             return self._installed[key]
 
-    def _resolvers(self, needs: Needs, timeout_s: float, pythons: Interpreters) -> list[Resolver]:
-        limits = Limits(
+    def _resolvers(self, needs: Dependencies, timeout_s: float, pythons: Interpreters) -> list[Resolver]:
+        limits = InstallLimits(
             first_day_left_out(needs.as_of), int(self._config.environment.max_mb * 1e6), timeout_s
         )
         installers: list[Installer] = (
@@ -120,7 +120,7 @@ class Environments:
             Resolver(each, needs.of(each.registry), needs.as_of, limits, self._outages) for each in installers
         ]
 
-    def _plan(self, needs: Needs, resolutions: Sequence[tuple[Resolver, Resolution]]) -> Plan:
+    def _plan(self, needs: Dependencies, resolutions: Sequence[tuple[Resolver, Resolution]]) -> InstallPlan:
         lacking, packages = list(needs.lacking), list[Package]()
         for resolver, resolution in resolutions:
             lacking += resolution.lacks(resolver.needs)
@@ -133,7 +133,7 @@ class Environments:
                 lacking.append(Lack(f"python{needs.python}", NO_PYTHON))
         missing = (name for name in needs.programs if not self._located(name))
         lacking += [Lack(name, "is not on PATH", file=CONFIG_FILE) for name in missing]
-        return Plan(
+        return InstallPlan(
             tuple(packages),
             tuple({(each.registry, each.name): each for each in reversed(lacking)}.values())[::-1],
         )

@@ -10,11 +10,11 @@ from packaging.specifiers import SpecifierSet
 from packaging.version import Version
 
 from skillkeeper.environments.installer import (
-    Limits,
+    InstallLimits,
     Refusal,
 )
 from skillkeeper.environments.interpreters import OWN_PYTHON, Interpreters
-from skillkeeper.environments.packages import Need
+from skillkeeper.environments.packages import Dependency
 from skillkeeper.environments.uv_command import refusal_in, run_uv
 from skillkeeper.processes.child import Finished
 
@@ -23,14 +23,16 @@ _RECENT_MINOR = 14
 
 
 @dataclass(frozen=True)
-class Choice:
+class ReleaseChoice:
     python: str
     minor: int
     versions: dict[str, str]
     wheel_bytes: int
 
 
-def first_choice(interpreters: Interpreters, wanted: str, needs: Sequence[Need], limits: Limits) -> Choice:
+def first_choice(
+    interpreters: Interpreters, wanted: str, needs: Sequence[Dependency], limits: InstallLimits
+) -> ReleaseChoice:
     python = interpreters.meeting(wanted, limits) or OWN_PYTHON
     try:
         return _choose(needs, python, limits)
@@ -41,8 +43,12 @@ def first_choice(interpreters: Interpreters, wanted: str, needs: Sequence[Need],
 
 
 def not_held_back(
-    interpreters: Interpreters, wanted: str, choice: Choice, needs: Sequence[Need], limits: Limits
-) -> tuple[Choice, dict[str, str]]:
+    interpreters: Interpreters,
+    wanted: str,
+    choice: ReleaseChoice,
+    needs: Sequence[Dependency],
+    limits: InstallLimits,
+) -> tuple[ReleaseChoice, dict[str, str]]:
     """For an old Python, uv quietly takes an old release. Also returns those that stay out of reach."""
     newer: dict[str, str] = {}
     with suppress(Refusal):
@@ -59,7 +65,7 @@ def not_held_back(
     return choice, newer
 
 
-def passed_over(choice: Choice, needs: Sequence[Need], limits: Limits) -> dict[str, str]:
+def passed_over(choice: ReleaseChoice, needs: Sequence[Dependency], limits: InstallLimits) -> dict[str, str]:
     """The later releases that uv did not take. For want of a wheel it goes back as far as it must.
 
     A package from an earlier series is refused, since its faults would be taken for the skill's.
@@ -67,7 +73,7 @@ def passed_over(choice: Choice, needs: Sequence[Need], limits: Limits) -> dict[s
     later = {}
     for name in dict.fromkeys(need.name for need in needs if need.name in choice.versions):
         own, version = [need for need in needs if need.name == name], choice.versions[name]
-        done = _compile([*own, Need("python", name, f">{version}")], choice.python, limits, "--no-deps")
+        done = _compile([*own, Dependency("python", name, f">{version}")], choice.python, limits, "--no-deps")
         said = " ".join(done.errors.split())
         if not done.status:
             later[name] = tomllib.loads(done.output)["packages"][0]["version"]
@@ -89,12 +95,12 @@ def _series(version: str) -> tuple[int, bool]:
     return parsed.major, not parsed.major and not parsed.minor
 
 
-def _compile(needs: Sequence[Need], python: str, limits: Limits, *options: str) -> Finished:
+def _compile(needs: Sequence[Dependency], python: str, limits: InstallLimits, *options: str) -> Finished:
     arguments = ["pip", "compile", "--format", "pylock.toml", "--no-header", "--python", python, *options]
     return run_uv([*arguments, *wheels_only(limits)], limits, "\n".join(need.spec for need in needs))
 
 
-def _choose(needs: Sequence[Need], python: str, limits: Limits, *options: str) -> Choice:
+def _choose(needs: Sequence[Dependency], python: str, limits: InstallLimits, *options: str) -> ReleaseChoice:
     done = _compile(needs, python, limits, *options)
     if done.status:
         raise refusal_in(done.errors)
@@ -102,8 +108,8 @@ def _choose(needs: Sequence[Need], python: str, limits: Limits, *options: str) -
     chosen = lock.get("packages", [])
     sizes = (max((wheel.get("size", 0) for wheel in each.get("wheels", ())), default=0) for each in chosen)
     minor = int(lock["requires-python"].split(".")[1])
-    return Choice(python, minor, {each["name"]: each["version"] for each in chosen}, sum(sizes))
+    return ReleaseChoice(python, minor, {each["name"]: each["version"] for each in chosen}, sum(sizes))
 
 
-def wheels_only(limits: Limits) -> list[str]:
+def wheels_only(limits: InstallLimits) -> list[str]:
     return ["--only-binary", ":all:", "--exclude-newer", limits.cutoff]

@@ -6,7 +6,7 @@ from packaging.requirements import InvalidRequirement, Requirement
 from packaging.utils import canonicalize_name
 
 from skillkeeper.config.environment import NODE_REQUIREMENT
-from skillkeeper.environments.packages import Lack, Need, Registry
+from skillkeeper.environments.packages import Dependency, Lack, Registry
 
 # The sandbox has stand-ins for these.
 INSTALLERS = frozenset({"pip", "uv", "pipx", "npm", "npx", "pnpm", "yarn", "corepack"})
@@ -26,7 +26,7 @@ _LOCAL_FILE = re.compile(r"\.(whl|zip|tgz|gz|txt|toml|py|sh|[cm]?ts)$")
 
 def need_in(
     text: str, registry: Registry, file: str, line: int | None, is_from_text: bool = False
-) -> Need | Lack | None:
+) -> Dependency | Lack | None:
     """None for what names no package: a placeholder, a path, or one for another platform."""
     text = _VERSION_PLACEHOLDER.sub("", text.strip())
     if _ADDRESS.match(text):
@@ -40,7 +40,7 @@ def need_in(
         is_from_text and (is_shouted or _PLACEHOLDER.search(name) or _LOCAL_FILE.search(text))
     ):
         return None
-    return Need(registry, name, versions, file, line, is_from_text)
+    return Dependency(registry, name, versions, file, line, is_from_text)
 
 
 def _python(text: str) -> tuple[str, str] | None:

@@ -9,8 +9,8 @@ from time import monotonic
 
 from skillkeeper.cache import Cache
 from skillkeeper.environments import store
-from skillkeeper.environments.installer import Installer, Limits, Lock, Refusal
-from skillkeeper.environments.packages import Lack, Need, Registry
+from skillkeeper.environments.installer import Installer, InstallLimits, Lockfile, Refusal
+from skillkeeper.environments.packages import Dependency, Lack, Registry
 from skillkeeper.records import Record, digest
 
 # A release that is malicious is usually withdrawn within days.
@@ -25,7 +25,7 @@ class Refused(Record):
 
 class Resolution(Record):
     day: date
-    lock: Lock | None
+    lock: Lockfile | None
     refused: dict[str, Refused]
     """By the need's spec."""
 
@@ -33,7 +33,7 @@ class Resolution(Record):
     def is_lasting(self) -> bool:
         return not any(each.may_pass for each in self.refused.values())
 
-    def lacks(self, needs: Sequence[Need]) -> list[Lack]:
+    def lacks(self, needs: Sequence[Dependency]) -> list[Lack]:
         provided = {each.name for each in self.lock.packages if each.is_declared} if self.lock else set()
         return [
             need.lacking(refused.why, refused.is_unknown)
@@ -54,10 +54,10 @@ def first_day_left_out(as_of: date | None) -> date:
 @dataclass(frozen=True)
 class Resolver:
     installer: Installer
-    needs: Sequence[Need]
+    needs: Sequence[Dependency]
     """In order of precedence: of two that conflict, the later is left out."""
     as_of: date | None
-    limits: Limits
+    limits: InstallLimits
     outages: dict[Registry, Refusal]
     """Shared by a run, which waits for a dead registry only once."""
 
@@ -93,19 +93,19 @@ class Resolver:
             self._keep(resolution)
         return resolution, store.find(resolution.lock) if resolution.lock else None
 
-    def _resolve_and_install(self, needs: Sequence[Need], limits: Limits) -> Lock:
+    def _resolve_and_install(self, needs: Sequence[Dependency], limits: InstallLimits) -> Lockfile:
         self._install(lock := self.installer.resolve(needs, limits), limits)
         return lock
 
-    def _install(self, lock: Lock | None, limits: Limits | None) -> Lock:
+    def _install(self, lock: Lockfile | None, limits: InstallLimits | None) -> Lockfile:
         assert lock
         # The clock starts once other installs are out of the way.
         store.add(lock, lambda folder: self.installer.install(lock, folder, limits or self._from_now()))
         return lock
 
-    def _narrowed(self, attempt: Callable[[Sequence[Need], Limits], Lock]) -> Resolution:
+    def _narrowed(self, attempt: Callable[[Sequence[Dependency], InstallLimits], Lockfile]) -> Resolution:
         """Tries all at once, and halves whatever fails until the culprits stand alone."""
-        kept: list[Need] = []
+        kept: list[Dependency] = []
         refused: dict[str, Refused] = {}
         lock, limits, groups = None, self._from_now(), [list(self.needs)]
         while groups:
@@ -127,7 +127,7 @@ class Resolver:
                     refused[spec] = Refused(why=refusal.why, may_pass=refusal.kind != "lasting")
         return Resolution(day=today(), lock=lock, refused=refused)
 
-    def _asking(self, work: Callable[[], Lock]) -> Lock:
+    def _asking(self, work: Callable[[], Lockfile]) -> Lockfile:
         if outage := self.outages.get(self.installer.registry):
             raise Refusal(outage.why, "outage")
         try:
@@ -139,7 +139,7 @@ class Resolver:
                 self.outages[self.installer.registry] = refusal
             raise
 
-    def _from_now(self) -> Limits:
+    def _from_now(self) -> InstallLimits:
         return replace(self.limits, started=monotonic())
 
     def _is_installed(self, resolution: Resolution) -> bool:

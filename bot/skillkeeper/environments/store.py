@@ -16,7 +16,7 @@ from skillkeeper.cache.folder import SIGN, remove, writable
 from skillkeeper.cache.limit import KEY, discard
 from skillkeeper.cache.seals import SEAL, is_intact, seal
 from skillkeeper.cache.use import hold, locked
-from skillkeeper.environments.installer import Lock
+from skillkeeper.environments.installer import Lockfile
 from skillkeeper.records import digest
 
 DAYS_KEPT = 14
@@ -27,7 +27,7 @@ _COMMANDS = "commands.json"
 
 @dataclass(frozen=True)
 class Installed:
-    lock: Lock
+    lock: Lockfile
     folder: Path
     commands: tuple[str, ...]
 
@@ -48,7 +48,7 @@ def interpreters_folder() -> Path:
     return _lend(root_folder() / "interpreters")
 
 
-def find(lock: Lock) -> Installed | None:
+def find(lock: Lockfile) -> Installed | None:
     """What a read-only cache holds is used too."""
     for root in dict.fromkeys((cache_folder().resolve() / "environments", root_folder())):
         hold(folder := _folder_of(lock, root))
@@ -59,7 +59,7 @@ def find(lock: Lock) -> Installed | None:
     return None
 
 
-def add(lock: Lock, install: Callable[[Path], list[str]]) -> Installed:
+def add(lock: Lockfile, install: Callable[[Path], list[str]]) -> Installed:
     """One at a time, so that what the downloads grow by is this install's doing."""
     with locked("install"):
         if found := find(lock):
@@ -114,5 +114,5 @@ def _lend(folder: Path) -> Path:
     return folder
 
 
-def _folder_of(lock: Lock, root: Path) -> Path:
+def _folder_of(lock: Lockfile, root: Path) -> Path:
     return root / "installed" / digest(lock, MACHINE)

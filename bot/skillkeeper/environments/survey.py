@@ -7,9 +7,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from skillkeeper.config import Config
-from skillkeeper.environments.needs import Needs, needs_of
+from skillkeeper.environments.needs import Dependencies, needs_of
 from skillkeeper.environments.packages import Lack
-from skillkeeper.environments.provider import Environments, Plan
+from skillkeeper.environments.provider import Environments, InstallPlan
 from skillkeeper.environments.wording import lacks_in_words, listed
 from skillkeeper.parallel import in_parallel
 from skillkeeper.skills.discovery import SkillFolder
@@ -62,11 +62,11 @@ def forecasts(config: Config, folders: Sequence[SkillFolder]) -> list[str]:
     return list(map(_in_words, wanted, _plans(config, wanted, PATIENCE_S if wanted[1:] else math.inf)))
 
 
-def _plans(config: Config, wanted: Sequence[Needs], patience_s: float) -> list[Plan | None]:
+def _plans(config: Config, wanted: Sequence[Dependencies], patience_s: float) -> list[InstallPlan | None]:
     """None for those that there was no time for."""
     environments, deadline = Environments(config, lambda _: None), time.monotonic() + patience_s
 
-    def look_up(needs: Needs) -> Plan | None:
+    def look_up(needs: Dependencies) -> InstallPlan | None:
         if needs.packages and time.monotonic() > deadline:
             return None
         plan = environments.plan_for(needs, deadline)
@@ -75,7 +75,7 @@ def _plans(config: Config, wanted: Sequence[Needs], patience_s: float) -> list[P
     return in_parallel(look_up, wanted, _WORKERS)
 
 
-def _in_words(needs: Needs, plan: Plan | None) -> str:
+def _in_words(needs: Dependencies, plan: InstallPlan | None) -> str:
     if plan is None:
         names = listed(list(dict.fromkeys(each.name for each in needs.packages)))
         sentences = [f"Would try to install {names}. A dry run of this skill alone says whether that works."]

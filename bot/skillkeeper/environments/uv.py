@@ -5,14 +5,14 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from skillkeeper.environments.installer import (
-    Limits,
-    Lock,
+    InstallLimits,
+    Lockfile,
     Refusal,
     bytes_below,
     too_large,
 )
 from skillkeeper.environments.interpreters import OWN_PYTHON, Interpreters
-from skillkeeper.environments.packages import Need, Package, Registry
+from skillkeeper.environments.packages import Dependency, Package, Registry
 from skillkeeper.environments.releases import first_choice, not_held_back, passed_over, wheels_only
 from skillkeeper.environments.site_packages import commands_of, lend_pip, precompile
 from skillkeeper.environments.uv_command import refusal_in, run_uv, uv_env
@@ -32,7 +32,7 @@ class Uv:
         indexes = {name: value for name, value in uv_env().items() if "INDEX" in name}
         return self.python, OWN_PYTHON, self.interpreters.may_fetch, indexes
 
-    def resolve(self, needs: Sequence[Need], limits: Limits) -> Lock:
+    def resolve(self, needs: Sequence[Dependency], limits: InstallLimits) -> Lockfile:
         declared = {need.name for need in needs}
         choice = first_choice(self.interpreters, self.python, needs, limits)
         if choice.wheel_bytes * UNPACKED_PER_BYTE > limits.max_bytes:
@@ -45,9 +45,9 @@ class Uv:
         )
         # Names and versions only: a lock's addresses may hold a password, and the cache may be shared.
         pins = "".join(f"{each.name}=={each.version}\n" for each in packages)
-        return Lock(packages=packages, files={"requirements.txt": pins}, runtime=choice.python)
+        return Lockfile(packages=packages, files={"requirements.txt": pins}, runtime=choice.python)
 
-    def install(self, lock: Lock, folder: Path, limits: Limits) -> list[str]:
+    def install(self, lock: Lockfile, folder: Path, limits: InstallLimits) -> list[str]:
         done = run_uv(
             ["venv", "--relocatable", "--no-project", "--python", lock.runtime, str(folder)], limits
         )

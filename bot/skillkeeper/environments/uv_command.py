@@ -12,7 +12,7 @@ from uv import find_uv_bin
 
 from skillkeeper.environments.installer import (
     NO_PYTHON,
-    Limits,
+    InstallLimits,
     Refusal,
     gist,
     inherited,
@@ -30,7 +30,7 @@ _SETTINGS = (
 
 def run_uv(
     arguments: Sequence[str],
-    limits: Limits,
+    limits: InstallLimits,
     requirements: str | None = None,
     is_watched: bool = False,
     env: dict[str, str] | None = None,

@@ -19,7 +19,7 @@ MAX_SEGMENT = 300
 
 
 @dataclass(frozen=True)
-class Change:
+class UpdateWithDiff:
     update: Update
     diff: UpdateDiff
     origin: Origin
@@ -37,9 +37,9 @@ class DraftEvents(Record):
     events: list[DraftEvent]
 
 
-def batches(changes: Sequence[Change]) -> Iterator[list[Change]]:
+def batches(changes: Sequence[UpdateWithDiff]) -> Iterator[list[UpdateWithDiff]]:
     """Small diffs share a call, so that the instructions are paid for once."""
-    batch: list[Change] = []
+    batch: list[UpdateWithDiff] = []
     for change in changes:
         size = sum(len(each.diff.text) for each in (*batch, change))
         if batch and (size > BATCH_CHARACTERS or len(batch) == BATCH_UPDATES):
@@ -50,7 +50,7 @@ def batches(changes: Sequence[Change]) -> Iterator[list[Change]]:
         yield batch
 
 
-def extract_events(models: Models, batch: Sequence[Change]) -> list[DistilledUpdate]:
+def extract_events(models: Models, batch: Sequence[UpdateWithDiff]) -> list[DistilledUpdate]:
     asked = prompt("experience/prompts/events", changes=batch, redacted=redacted)
     drafts = models.ask("writer", asked, DraftEvents).events
     return [
@@ -59,7 +59,7 @@ def extract_events(models: Models, batch: Sequence[Change]) -> list[DistilledUpd
     ]
 
 
-def _distilled(change: Change, drafts: Sequence[DraftEvent]) -> DistilledUpdate:
+def _distilled(change: UpdateWithDiff, drafts: Sequence[DraftEvent]) -> DistilledUpdate:
     events = (
         Event(
             id=f"{change.diff.key[:10]}.{number}",

@@ -7,14 +7,14 @@ from itertools import islice
 from typing import TypeVar
 
 from skillkeeper.errors import ReplyError
-from skillkeeper.experience.events import Change, batches, extract_events
+from skillkeeper.experience.events import UpdateWithDiff, batches, extract_events
 from skillkeeper.experience.insights import (
     evidence_of_domain,
     evidence_of_skill,
     summarise_domain,
     summarise_skill,
 )
-from skillkeeper.experience.sources.source import Source
+from skillkeeper.experience.sources.source import UpdateSource
 from skillkeeper.history.diffs import diff_for_distilling
 from skillkeeper.models.budget import Usage
 from skillkeeper.models.client import Models, UnusableReplyError
@@ -27,14 +27,14 @@ from skillkeeper.tokens import estimate_tokens
 OVERHEAD_TOKENS, REPLY_TOKENS = 700, 600
 MARGIN = 0.25
 
-Job = TypeVar("Job")
+JobT = TypeVar("JobT")
 Kept = TypeVar("Kept", bound=Stored)
 
 
 @dataclass(frozen=True)
 class MiningPlan:
-    sources: Sequence[Source]
-    changes: Sequence[Change]
+    sources: Sequence[UpdateSource]
+    changes: Sequence[UpdateWithDiff]
     estimate: Usage
     left: int
     """Updates that the budget does not cover."""
@@ -60,7 +60,7 @@ class Miner:
     say: Callable[[str], None]
     mined: Mined = field(default_factory=Mined)
 
-    def plan(self, sources: Sequence[Source], limit: int | None, keep: Usage) -> MiningPlan:
+    def plan(self, sources: Sequence[UpdateSource], limit: int | None, keep: Usage) -> MiningPlan:
         """`keep` is the part of the budget that is needed for something else."""
         changes, total = list(islice(_new_changes(sources, self.bank.updates()), limit)), Usage()
         for count, change in enumerate(changes):
@@ -90,7 +90,7 @@ class Miner:
         self.mined.entries = dict(Counter(entry.level for entry in self.bank.entries()))
         return self.mined
 
-    def _note_reverts(self, sources: Sequence[Source], known: dict[str, DistilledUpdate]) -> None:
+    def _note_reverts(self, sources: Sequence[UpdateSource], known: dict[str, DistilledUpdate]) -> None:
         undone = {
             (each.skill_id, each.commit) for source in sources for each in source.updates if each.reverted
         }
@@ -103,11 +103,11 @@ class Miner:
             "Note reverts", *(each.model_copy(update={"reverted": True, "at": now()}) for each in newly)
         )
 
-    def _distil(self, what: str, work: Callable[[Job], Sequence[Kept]], jobs: Sequence[Job]) -> list[Kept]:
+    def _distil(self, what: str, work: Callable[[JobT], Sequence[Kept]], jobs: Sequence[JobT]) -> list[Kept]:
         """What was paid for is stored even when a later call fails."""
         done: list[Kept] = []
 
-        def attempt(job: Job) -> None:
+        def attempt(job: JobT) -> None:
             try:
                 done.extend(work(job))
             except ReplyError as error:
@@ -138,13 +138,15 @@ class Miner:
         )
 
     def _stale(
-        self, groups: dict[str, list[Job]], evidence_of: Callable[[list[Job]], str]
-    ) -> list[list[Job]]:
+        self, groups: dict[str, list[JobT]], evidence_of: Callable[[list[JobT]], str]
+    ) -> list[list[JobT]]:
         drawn_from = {subject: summary.evidence for subject, summary in self.bank.summaries().items()}
         return [group for subject, group in groups.items() if drawn_from.get(subject) != evidence_of(group)]
 
 
-def _new_changes(sources: Iterable[Source], known: dict[str, DistilledUpdate]) -> Iterator[Change]:
+def _new_changes(
+    sources: Iterable[UpdateSource], known: dict[str, DistilledUpdate]
+) -> Iterator[UpdateWithDiff]:
     commits, diffs = {(each.skill_id, each.origin.commit) for each in known.values()}, set(known)
     # Sources take turns, so that the first cannot use up the budget.
     turns = [(turn, source, update) for source in sources for turn, update in enumerate(source.updates)]
@@ -153,4 +155,4 @@ def _new_changes(sources: Iterable[Source], known: dict[str, DistilledUpdate]) -
             diff = diff_for_distilling(source.repository, update)
             if diff.text and diff.key not in diffs:
                 diffs.add(diff.key)
-                yield Change(update, diff, source.origin_of(update))
+                yield UpdateWithDiff(update, diff, source.origin_of(update))

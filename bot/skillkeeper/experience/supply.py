@@ -5,7 +5,7 @@ import threading
 from skillkeeper.experience.library import Library
 from skillkeeper.experience.mining import Miner
 from skillkeeper.experience.selection import texts_of
-from skillkeeper.experience.sources.source import Source, newest_of_each_first
+from skillkeeper.experience.sources.source import UpdateSource, newest_of_each_first
 from skillkeeper.history.diffs import distillable
 from skillkeeper.models.budget import Usage
 from skillkeeper.project.project import Project
@@ -36,7 +36,7 @@ class Supply:
                 newest_first = newest_of_each_first(distillable(self._project.history))
                 updates = sorted(newest_first, key=lambda update: update.skill_id != skill_id)
                 miner = Miner(workshop.models, self._project.bank, workshop.say)
-                plan = miner.plan([Source(self._project.repository, updates)], self._room, keep=Usage())
+                plan = miner.plan([UpdateSource(self._project.repository, updates)], self._room, keep=Usage())
                 self._room -= miner.mine(plan).updates
                 # With nothing left to distil for this skill, there is nothing for the next.
                 self._room *= bool(plan.changes)

@@ -9,7 +9,7 @@ from skillkeeper.git.repository import Repository
 from skillkeeper.git.walk import first_parents, reading_history
 
 
-class Change(NamedTuple):
+class CommitPaths(NamedTuple):
     commit: str
     paths: dict[str, str]
     """Each path that it touched, with the path that the file had before."""
@@ -18,7 +18,7 @@ class Change(NamedTuple):
 class Changes(NamedTuple):
     base: str | None
     """The last commit before them. None if they go back to the first."""
-    newest_first: list[Change]
+    newest_first: list[CommitPaths]
 
 
 def changes_since(repository: Repository, tip: str, since: int, pattern: str) -> Changes:
@@ -37,10 +37,10 @@ def changes_since(repository: Repository, tip: str, since: int, pattern: str) ->
     return Changes(base, list(_parsed(iter(os.fsdecode(output).split("\0")[:-1]))))
 
 
-def _parsed(words: Iterator[str]) -> Iterator[Change]:
+def _parsed(words: Iterator[str]) -> Iterator[CommitPaths]:
     for word in map(str.strip, words):
         if len(word) >= 40:
-            yield (change := Change(word, {}))
+            yield (change := CommitPaths(word, {}))
         elif word:
             before = next(words)
             change.paths[next(words) if word[0] in "RC" else before] = before

@@ -14,7 +14,7 @@ from skillkeeper.git.trees import SUBMODULE
 _MOST_LINKS = 8
 
 
-class Version(NamedTuple):
+class FileVersion(NamedTuple):
     """Where a file's history is: a commit, in the repository that is checked out at `mount`."""
 
     repository: Repository
@@ -48,7 +48,7 @@ class Snapshot(ABC):
             return False
         return not any(path[:at] in self._unseen for at, each in enumerate(f"{path}/") if each == "/")
 
-    def version_of(self, path: str) -> Version | None:
+    def version_of(self, path: str) -> FileVersion | None:
         return None
 
     @cached_property

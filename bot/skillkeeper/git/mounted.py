@@ -9,7 +9,7 @@ import pygit2
 from skillkeeper.errors import SkillError
 from skillkeeper.git.attributes import Attributes
 from skillkeeper.git.checkouts import checked_out, is_stray
-from skillkeeper.git.files import Snapshot, Version
+from skillkeeper.git.files import FileVersion, Snapshot
 from skillkeeper.git.filters import MAX_POINTER_BYTES, pointer_in, smudged, usable
 from skillkeeper.git.repository import Repository
 from skillkeeper.git.trees import SUBMODULE
@@ -24,10 +24,10 @@ class RepositorySnapshot(Snapshot):
         self._repository, self.filters = repository, filters
         self._converted: dict[str, bytes] = {}
 
-    def version_of(self, path: str) -> Version | None:
+    def version_of(self, path: str) -> FileVersion | None:
         inner, rest = self._home(path)
         if inner is self:
-            return Version(self._repository, self._commit)
+            return FileVersion(self._repository, self._commit)
         version = inner.version_of(rest)
         return version and version._replace(mount=path.removesuffix(rest) + version.mount)
 

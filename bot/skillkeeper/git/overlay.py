@@ -3,7 +3,7 @@
 import stat
 from collections.abc import Collection, Iterator, Mapping
 
-from skillkeeper.git.files import Snapshot, Version
+from skillkeeper.git.files import FileVersion, Snapshot
 
 
 class Overlay(Snapshot):
@@ -13,7 +13,7 @@ class Overlay(Snapshot):
         self._below, self._files, self._executables = below, files, executables
         self.filters, self.absent = below.filters, below.absent
 
-    def version_of(self, path: str) -> Version | None:
+    def version_of(self, path: str) -> FileVersion | None:
         return self._below.version_of(path)
 
     def _list(self) -> Iterator[tuple[str, int]]:

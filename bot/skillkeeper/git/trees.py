@@ -14,15 +14,15 @@ _RAW_ENTRY = re.compile(rb"[^\0]+\0.{20}", re.DOTALL)  # "<octal mode> <name>\0<
 _RAW_FOLDER, _RAW_SUBMODULE = (b"40000", b"040000"), b"160000"
 
 
-class Entry(NamedTuple):
+class TreeEntry(NamedTuple):
     id: str
     mode: int
 
 
-class FileChange(NamedTuple):
+class TreeChange(NamedTuple):
     path: str
-    old: Entry | None
-    new: Entry | None
+    old: TreeEntry | None
+    new: TreeEntry | None
 
 
 class Focus(NamedTuple):
@@ -38,11 +38,11 @@ class Trees:
     def __init__(self, repository: Repository) -> None:
         self._read = repository.objects.odb.read
         self._latest: dict[bytes, tuple[bytes, frozenset[bytes]]] = {}
-        self._listed: dict[str, tuple[str | None, dict[str, Entry]]] = {}
+        self._listed: dict[str, tuple[str | None, dict[str, TreeEntry]]] = {}
 
     def changes(
         self, old: str | None, new: str | None, prefix: str = "", focus: Focus | None = None
-    ) -> list[FileChange]:
+    ) -> list[TreeChange]:
         """The files that differ between two trees, both standing at `prefix` ("" or "a/b/")."""
         before: dict[bytes, bytes] = {}
         after: dict[bytes, bytes] = {}
@@ -50,11 +50,11 @@ class Trees:
             bytes.fromhex(old or ""), bytes.fromhex(new or ""), _encode(prefix), focus, before, after
         )
         return [
-            FileChange(_decode(path), _entry(before.get(path)), _entry(after.get(path)))
+            TreeChange(_decode(path), _entry(before.get(path)), _entry(after.get(path)))
             for path in before | after
         ]
 
-    def files(self, tree: str | None, prefix: str) -> dict[str, Entry]:
+    def files(self, tree: str | None, prefix: str) -> dict[str, TreeEntry]:
         """Every file under a prefix, by its full path. Listing it again costs only what changed."""
         found = self.find(tree, prefix)
         subtree = found.id if found and found.mode == FOLDER else None
@@ -67,8 +67,8 @@ class Trees:
         self._listed[prefix] = subtree, files
         return dict(files)
 
-    def find(self, tree: str | None, path: str) -> Entry | None:
-        found, prefix = Entry(tree, FOLDER) if tree else None, b""
+    def find(self, tree: str | None, path: str) -> TreeEntry | None:
+        found, prefix = TreeEntry(tree, FOLDER) if tree else None, b""
         for name in filter(None, _encode(path).split(b"/")):
             if found is None or found.mode != FOLDER:
                 return None
@@ -104,8 +104,8 @@ class Trees:
         return latest[1]
 
 
-def _entry(raw: bytes | None) -> Entry | None:
-    return Entry(raw[-20:].hex(), int(raw[: raw.index(32)], 8)) if raw else None
+def _entry(raw: bytes | None) -> TreeEntry | None:
+    return TreeEntry(raw[-20:].hex(), int(raw[: raw.index(32)], 8)) if raw else None
 
 
 def _encode(path: str) -> bytes:

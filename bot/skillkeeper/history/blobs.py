@@ -7,7 +7,7 @@ from typing import Literal
 from skillkeeper.git.diffs import Blob, blob_size, read_blob
 from skillkeeper.git.filters import pointer_in
 from skillkeeper.git.repository import Repository
-from skillkeeper.git.trees import SUBMODULE, Entry
+from skillkeeper.git.trees import SUBMODULE, TreeEntry
 from skillkeeper.history.records import Unread
 
 MAX_FILE_BYTES = 2_000_000
@@ -25,11 +25,11 @@ class Blobs:
         self._kept: OrderedDict[str, Blob] = OrderedDict()
         self._kept_bytes = 0
 
-    def text(self, entry: Entry | None) -> str:
+    def text(self, entry: TreeEntry | None) -> str:
         content = self.read(entry)
         return "" if isinstance(content, str) else bytes(content).decode(errors="replace")
 
-    def read(self, entry: Entry | None) -> Content | Unread:
+    def read(self, entry: TreeEntry | None) -> Content | Unread:
         if entry is None or entry.mode == SUBMODULE:
             return b""
         if entry.id in self._kept:

@@ -3,8 +3,8 @@
 import posixpath
 from collections import defaultdict
 
-from skillkeeper.history.edits import Edit
-from skillkeeper.history.lineage import Step
+from skillkeeper.history.edits import LineEdit
+from skillkeeper.history.lineage import SkillChange
 
 MIRRORED_SHARE = 0.8
 
@@ -12,12 +12,12 @@ MIRRORED_SHARE = 0.8
 class Copies:
     def __init__(self) -> None:
         self._first_made_in: dict[str, str] = {}  # a skill's id, by edit
-        self._originals: dict[str, list[Edit]] = defaultdict(list)  # in this commit, by folder name
+        self._originals: dict[str, list[LineEdit]] = defaultdict(list)  # in this commit, by folder name
 
     def next_commit(self) -> None:
         self._originals.clear()
 
-    def is_copy(self, step: Step, edits: list[Edit]) -> bool:
+    def is_copy(self, step: SkillChange, edits: list[LineEdit]) -> bool:
         skill, namesakes = step.skill_id, self._originals[posixpath.basename(step.folder)]
         new = [edit for edit in edits if self._first_made_in.setdefault(edit.key, skill) == skill]
         if not new or (namesakes and _mirrors(edits, namesakes)):
@@ -26,7 +26,7 @@ class Copies:
         return False
 
 
-def _mirrors(edits: list[Edit], originals: list[Edit]) -> bool:
+def _mirrors(edits: list[LineEdit], originals: list[LineEdit]) -> bool:
     """Builds of one skill for several agents differ in a few words, such as their own paths."""
     exact = {edit.key for edit in originals}
     adapted = [edit for edit in edits if edit.key not in exact]
@@ -36,5 +36,5 @@ def _mirrors(edits: list[Edit], originals: list[Edit]) -> bool:
     return len(words & known) > MIRRORED_SHARE * len(words)
 
 
-def _words(edits: list[Edit]) -> set[bytes]:
+def _words(edits: list[LineEdit]) -> set[bytes]:
     return {word for edit in edits for word in edit.changed_words()}

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from skillkeeper.git.diffs import hunks_between
 from skillkeeper.git.repository import Repository
-from skillkeeper.git.trees import FileChange
+from skillkeeper.git.trees import TreeChange
 from skillkeeper.history.blobs import Blobs
 from skillkeeper.history.comparison import compare
 from skillkeeper.history.edits import edits_in
@@ -55,12 +55,12 @@ def _fitted(hunks: list[Hunk], max_tokens: int) -> tuple[str, int]:
     return text, omitted
 
 
-def _priority(change: FileChange) -> tuple[bool, int]:
+def _priority(change: TreeChange) -> tuple[bool, int]:
     """A deleted file says least for its length."""
     return change.new is None, _READING_ORDER.index(component_of(change.path))
 
 
-def _hunks(blobs: Blobs, change: FileChange, swept: set[str]) -> Iterator[Hunk]:
+def _hunks(blobs: Blobs, change: TreeChange, swept: set[str]) -> Iterator[Hunk]:
     old, new = blobs.read(change.old), blobs.read(change.new)
     if not isinstance(old, str) and not isinstance(new, str):
         wanted = {edit.key for edit in compare(blobs, change).edits} - swept
@@ -69,7 +69,7 @@ def _hunks(blobs: Blobs, change: FileChange, swept: set[str]) -> Iterator[Hunk]:
                 yield hunk
 
 
-def _header(change: FileChange) -> str:
+def _header(change: TreeChange) -> str:
     path = change.path if change.path.isprintable() else ascii(change.path)[1:-1]
     old, new = f"a/{path}" if change.old else "/dev/null", f"b/{path}" if change.new else "/dev/null"
     return f"--- {old}\n+++ {new}\n"

@@ -19,7 +19,7 @@ _BOM = b"\xef\xbb\xbf"
 _LAYOUT = b" \t\r\n*+-:" + _BOM
 
 
-class Edit(NamedTuple):
+class LineEdit(NamedTuple):
     removed: bytes
     added: bytes
     key: str  # names the changed lines, wherever they stand
@@ -43,15 +43,15 @@ class Edit(NamedTuple):
         )
 
 
-def edits_in(hunks: bytes) -> list[Edit]:
+def edits_in(hunks: bytes) -> list[LineEdit]:
     return [
         _edit(removed[1:].replace(b"\n-", b"\n"), added[1:].replace(b"\n+", b"\n"))
         for removed, added in _RUN.findall(hunks)
     ]
 
 
-def _edit(removed: bytes, added: bytes) -> Edit:
-    return Edit(removed, added, _name(removed) + _name(added))
+def _edit(removed: bytes, added: bytes) -> LineEdit:
+    return LineEdit(removed, added, _name(removed) + _name(added))
 
 
 def _name(lines: bytes) -> str:

@@ -8,12 +8,12 @@ from skillkeeper.git.repository import Repository
 from skillkeeper.git.trees import Focus, Trees
 from skillkeeper.git.walk import Commit, first_parents, reading_history
 from skillkeeper.history.blobs import Blobs, declared_name
-from skillkeeper.history.kinds import Classifier, Finding
-from skillkeeper.history.lineage import Lineage, Step
+from skillkeeper.history.kinds import ClassifiedChange, Classifier
+from skillkeeper.history.lineage import Lineage, SkillChange
 from skillkeeper.history.messages import bot_folders
 from skillkeeper.history.records import History, Update
 from skillkeeper.history.reverts import Reverts
-from skillkeeper.history.store import Reading
+from skillkeeper.history.store import RepositoryHistory
 from skillkeeper.history.versions import Versions
 from skillkeeper.redaction import redacted
 from skillkeeper.skills.layout import ROOT, SKILL_FILE, component_of, is_eval_file, is_skill_file
@@ -22,7 +22,7 @@ LONG_HISTORY, LOOK_EVERY = 1000, 100  # commits
 FORMAT_PUBLISHED = 1759276800  # 2025-10-01: Agent Skills came out that month
 
 
-class Reader:
+class HistoryReader:
     def __init__(self, repository: Repository) -> None:
         self._blobs = Blobs(repository)
         self._trees = Trees(repository)
@@ -30,11 +30,11 @@ class Reader:
         self._repository = repository
         self._classifier = Classifier(self._blobs)
         self._reverts = Reverts()
-        self._latest: dict[str, Step] = {}
+        self._latest: dict[str, SkillChange] = {}
 
-    def read(self, tip: str) -> Reading:
+    def read(self, tip: str) -> RepositoryHistory:
         with reading_history(self._repository):
-            return Reading(self._read(tip), self._lineage.submodules, sorted(self._blobs.missing))
+            return RepositoryHistory(self._read(tip), self._lineage.submodules, sorted(self._blobs.missing))
 
     def _read(self, tip: str) -> History:
         commits = reversed(list(self._commits_since_skills(tip)))
@@ -80,7 +80,7 @@ class Reader:
         return (declared or self._repository.root.name) if folder == ROOT else posixpath.basename(folder)
 
 
-def _update(commit: Commit, finding: Finding, by_bot: bool) -> Update:
+def _update(commit: Commit, finding: ClassifiedChange, by_bot: bool) -> Update:
     step = finding.step
     paths = [change.path for change in step.changes] if step.event == "changed" else step.files
     return Update(

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from typing import Literal
 
 from skillkeeper.errors import SkillError
-from skillkeeper.git.trees import FileChange
+from skillkeeper.git.trees import TreeChange
 from skillkeeper.skills.layout import Component
 
-Kind = Literal[
+UpdateKind = Literal[
     "created",
     "moved",
     "deleted",
@@ -31,7 +31,7 @@ class Update:
     skill: str  # the latest folder name
     path: str  # the folder at this commit
     commit: str
-    kind: Kind
+    kind: UpdateKind
     components: tuple[Component, ...] = ()
     time: int = 0
     subject: str = ""
@@ -40,7 +40,7 @@ class Update:
     reverted: bool = False
     submodule: str | None = None  # where `commit` lives, if not in the repository itself
     unread: tuple[Unread, ...] = ()  # one reason for each file that could not be compared
-    files: tuple[FileChange, ...] = ()  # of a substantive update: the files worth reading, skill-relative
+    files: tuple[TreeChange, ...] = ()  # of a substantive update: the files worth reading, skill-relative
     swept: tuple[str, ...] = ()  # of a substantive update: the edits in it that were part of a sweep
 
 

@@ -3,8 +3,8 @@
 from collections import Counter, defaultdict
 from typing import NamedTuple
 
-from skillkeeper.git.trees import FileChange
-from skillkeeper.history.kinds import Finding
+from skillkeeper.git.trees import TreeChange
+from skillkeeper.history.kinds import ClassifiedChange
 
 UNDONE_SHARE = 0.8  # of an update's changed text
 
@@ -17,17 +17,17 @@ class _Made(NamedTuple):
 class Reverts:
     def __init__(self) -> None:
         # By skill. Whole files count as well as edits, because a diff need not mirror its reverse.
-        self._made: dict[str, dict[str | FileChange, _Made]] = defaultdict(dict)
+        self._made: dict[str, dict[str | TreeChange, _Made]] = defaultdict(dict)
         self._undoings: list[
             tuple[str, str, str]
         ] = []  # (skill id, the commit undone, the commit undoing it)
 
-    def note(self, commit: str, finding: Finding) -> None:
+    def note(self, commit: str, finding: ClassifiedChange) -> None:
         skill, made = finding.step.skill_id, self._made[finding.step.skill_id]
         sizes = {change: sum(edit.size for edit in edits) for change, edits in finding.edits.items()}
         undone = Counter[_Made]()
         for change, edits in finding.edits.items():
-            if restored := made.get(FileChange(change.path, change.new, change.old)):
+            if restored := made.get(TreeChange(change.path, change.new, change.old)):
                 undone[restored] += sizes[change]
                 continue
             for edit in edits:

@@ -12,14 +12,14 @@ from typing import Any
 from skillkeeper.cache import Cache
 from skillkeeper.git.diffs import blob_size
 from skillkeeper.git.repository import Repository
-from skillkeeper.git.trees import Entry, FileChange
+from skillkeeper.git.trees import TreeChange, TreeEntry
 from skillkeeper.history.records import History, Update
 
 _FIELDS = [field.name for field in fields(Update)]
 
 
 @dataclass(frozen=True)
-class Reading:
+class RepositoryHistory:
     """One repository at one commit, without the repositories inside it."""
 
     history: History
@@ -27,17 +27,17 @@ class Reading:
     missing_blobs: list[str]
 
 
-def load(repository: Repository, tip: str) -> Reading | None:
+def load(repository: Repository, tip: str) -> RepositoryHistory | None:
     with suppress(ValueError):  # there is no entry, or one of another shape
         stamp, updates, ids, names, submodules, missing = json.loads(
             Cache("history").get(_key(repository)) or b""
         )
         if stamp == _stamp(tip) and all(blob_size(repository, blob) is None for blob in missing):
-            return Reading(History(tuple(map(_update, updates)), ids, names), submodules, missing)
+            return RepositoryHistory(History(tuple(map(_update, updates)), ids, names), submodules, missing)
     return None
 
 
-def save(repository: Repository, tip: str, reading: Reading) -> None:
+def save(repository: Repository, tip: str, reading: RepositoryHistory) -> None:
     history = reading.history
     updates = [[getattr(update, name) for name in _FIELDS] for update in history.updates]
     stored = _stamp(tip), updates, history.ids, history.names, reading.submodules, reading.missing_blobs
@@ -46,7 +46,10 @@ def save(repository: Repository, tip: str, reading: Reading) -> None:
 
 def _update(row: list[Any]) -> Update:
     values = dict(zip(_FIELDS, row, strict=True))
-    files = (FileChange(path, old and Entry(*old), new and Entry(*new)) for path, old, new in values["files"])
+    files = (
+        TreeChange(path, old and TreeEntry(*old), new and TreeEntry(*new))
+        for path, old, new in values["files"]
+    )
     values["files"] = tuple(files)
     for name in ("components", "unread", "swept"):
         values[name] = tuple(values[name])

@@ -10,10 +10,10 @@ from skillkeeper.git.checkouts import checked_out, is_stray, untracked_in
 from skillkeeper.git.repository import Repository
 from skillkeeper.git.walk import require_whole_history
 from skillkeeper.history import store
-from skillkeeper.history.records import History, Kind, Update
+from skillkeeper.history.records import History, Update, UpdateKind
 from skillkeeper.skills.layout import ROOT, is_fixture
 
-__all__ = ["History", "Kind", "Update", "read_history"]
+__all__ = ["History", "Update", "UpdateKind", "read_history"]
 
 
 def read_history(repository: Repository, tip: str | None = None) -> History:
@@ -36,13 +36,13 @@ def read_history(repository: Repository, tip: str | None = None) -> History:
     )
 
 
-def _reading(repository: Repository, tip: str) -> store.Reading:
+def _reading(repository: Repository, tip: str) -> store.RepositoryHistory:
     require_whole_history(repository)
     reading = store.load(repository, tip)
     if reading is None:
-        from skillkeeper.history.reader import Reader  # a repeated `log` need not import it
+        from skillkeeper.history.reader import HistoryReader  # a repeated `log` need not import it
 
-        reading = Reader(repository).read(tip)
+        reading = HistoryReader(repository).read(tip)
         store.save(repository, tip, reading)
     return reading
 

@@ -2,7 +2,7 @@
 
 import posixpath
 
-from skillkeeper.git.trees import FOLDER, LINK, Entry, Trees
+from skillkeeper.git.trees import FOLDER, LINK, TreeEntry, Trees
 from skillkeeper.history.blobs import Blobs
 from skillkeeper.skills.layout import ROOT, SKILL_FILE, is_eval_file, own_files, prefix_of
 
@@ -14,7 +14,7 @@ class Versions:
         self.trees = trees
         self.blobs = blobs
 
-    def of(self, tree: str | None, folder: str) -> tuple[dict[str, Entry], set[str]]:
+    def of(self, tree: str | None, folder: str) -> tuple[dict[str, TreeEntry], set[str]]:
         """The files by relative path, and the repository paths that its links lead through."""
         prefix, targets = prefix_of(folder), set[str]()
         files = self.trees.files(tree, prefix)
@@ -23,7 +23,7 @@ class Versions:
         skill_md = self.blobs.text(files.get(SKILL_FILE)) if folder == ROOT else ""
         return {path: files[prefix + path] for path in own_files(folder, files, skill_md)}, targets
 
-    def _follow(self, tree: str | None, path: str, entry: Entry, targets: set[str]) -> Entry:
+    def _follow(self, tree: str | None, path: str, entry: TreeEntry, targets: set[str]) -> TreeEntry:
         """Inside the commit, never on disk. A link to no file stays a link, and so does one to eval cases."""
         for _ in range(_MAX_LINK_HOPS):
             if entry.mode != LINK:

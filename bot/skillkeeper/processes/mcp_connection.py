@@ -31,7 +31,7 @@ for _name in ("mcp", "client"):
     logging.getLogger(_name).propagate = False
 
 
-class Connection:
+class McpConnection:
     """Any failure of the server, as opposed to a tool's own error, is a ReplyError."""
 
     def __init__(self, server: McpServer, stack: ExitStack) -> None:

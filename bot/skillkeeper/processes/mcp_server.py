@@ -15,7 +15,7 @@ from skillkeeper.redaction.values import note_passed
 from skillkeeper.templates import shortened
 
 if TYPE_CHECKING:
-    from skillkeeper.processes.mcp_connection import Connection
+    from skillkeeper.processes.mcp_connection import McpConnection
 
 MAX_RESULT_CHARACTERS = 1_000_000
 MAX_SHOWN_CHARACTERS = 16_000
@@ -46,9 +46,9 @@ class McpServer:
     def table(self) -> str:
         return f"[agent.mcp.{self.name}] in {CONFIG_FILE}"
 
-    def connect(self, stack: ExitStack) -> "Connection":
+    def connect(self, stack: ExitStack) -> "McpConnection":
         """A process, or an HTTP session, of its own, which ends when `stack` closes."""
-        from skillkeeper.processes.mcp_connection import Connection
+        from skillkeeper.processes.mcp_connection import McpConnection
 
         if self.config.token_env and not os.environ.get(self.config.token_env):
             raise UsageError(
@@ -56,7 +56,7 @@ class McpServer:
                 f"Set it, or correct `token_env` under {self.table}.",
             )
         note_passed(name for name in (*self.config.env, self.config.token_env) if name)
-        return Connection(self, stack)
+        return McpConnection(self, stack)
 
     def result(self, text: str, is_error: bool) -> ToolResult:
         if len(text) > MAX_RESULT_CHARACTERS:

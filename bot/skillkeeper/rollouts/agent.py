@@ -9,7 +9,7 @@ from skillkeeper.models.chat import Message, Reply
 from skillkeeper.models.client import Models, opening
 from skillkeeper.processes.sandbox import SKILL_DIR, Sandbox
 from skillkeeper.rollouts.actions import Actions, NativeActions, TextActions
-from skillkeeper.rollouts.toolbox import Kit, Toolbox
+from skillkeeper.rollouts.toolbox import RolloutTools, Toolbox
 from skillkeeper.rollouts.trajectory import ANSWER, Ending, LostRunError, Step, Trajectory
 from skillkeeper.rollouts.workspace import as_loaded
 from skillkeeper.skills.cases import Case
@@ -51,7 +51,7 @@ class Agent:
             return Trajectory(steps=tuple(steps), ending=ending)
 
     def _act(
-        self, messages: list[Message], steps: list[Step], kit: Kit, actions: Actions, repeat: str
+        self, messages: list[Message], steps: list[Step], kit: RolloutTools, actions: Actions, repeat: str
     ) -> Ending:
         """Adds to `steps` as it goes, so that they outlast an error."""
         # Taking the prefix again puts the workspace back as it was at the deviation.
@@ -89,7 +89,7 @@ class Agent:
                 return reply, chosen
         raise ReplyError(f"The {self.role}'s answer was empty.", "Run again, or try another model.", "empty")
 
-    def _opening(self, skill: Skill, task: str, kit: Kit, actions: Actions) -> list[Message]:
+    def _opening(self, skill: Skill, task: str, kit: RolloutTools, actions: Actions) -> list[Message]:
         return opening(
             prompt(
                 "rollouts/prompts/agent",

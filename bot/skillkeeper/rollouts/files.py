@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from skillkeeper.errors import ReplyError
-from skillkeeper.processes.sandbox.folders import Entry, open_file, walk
+from skillkeeper.processes.sandbox.folders import FolderEntry, open_file, walk
 from skillkeeper.processes.sandbox.room import MAX_ENTRIES, MAX_WORKSPACE_BYTES
 
 MAX_GRADED_BYTES = 16 << 20
@@ -21,7 +21,7 @@ MAX_NAMES_CHARACTERS = 32 << 20
 class File:
     name: str
     """From the workspace, with slashes."""
-    entry: Entry
+    entry: FolderEntry
     aliases: Mapping[Path, str] = field(repr=False)
 
     @property
@@ -68,7 +68,9 @@ class Listing:
         walked = {inside: list(walk(folder)) for inside, folder in folders.items()}
         self.entries = [entry for entries in walked.values() for entry in entries]
         self._top = self.entries[0]
-        self._root = Entry("", self._top.stat, children={name[1:]: each[0] for name, each in walked.items()})
+        self._root = FolderEntry(
+            "", self._top.stat, children={name[1:]: each[0] for name, each in walked.items()}
+        )
         # Resolved first: on macOS the other name is the end of that one.
         self.aliases = {path: name for name, each in folders.items() for path in (each.resolve(), each)}
 
@@ -84,9 +86,9 @@ class Listing:
         real = (path for path in self.aliases if f"{target}/".startswith(f"{path}/"))
         return next((self.aliases[path] + target.removeprefix(str(path)) for path in real), target)
 
-    def _matches(self, parts: list[str]) -> Iterator[tuple[str, Entry]]:
+    def _matches(self, parts: list[str]) -> Iterator[tuple[str, FolderEntry]]:
         # Names are chains of pairs until they match, since in deep folders whole ones would be quadratic.
-        waiting: list[tuple[Entry, int, tuple[object, ...]]] = [(self._top, 0, ())]
+        waiting: list[tuple[FolderEntry, int, tuple[object, ...]]] = [(self._top, 0, ())]
         visits = characters = 0
         while waiting:
             entry, done, chain = waiting.pop()
@@ -104,7 +106,7 @@ class Listing:
                     if fnmatchcase(name, parts[done]) and (child := self._follow(entry, name)):
                         waiting.append((child, done + 1, (chain, name)))
 
-    def _follow(self, entry: Entry, path: str) -> Entry | None:
+    def _follow(self, entry: FolderEntry, path: str) -> FolderEntry | None:
         ahead, links = path.split("/")[::-1], 0
         while ahead:
             name = ahead.pop()

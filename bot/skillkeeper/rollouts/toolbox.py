@@ -16,7 +16,7 @@ from skillkeeper.rollouts.tools import perform
 from skillkeeper.rollouts.trajectory import Step
 
 
-class Kit:
+class RolloutTools:
     """One rollout's tools. It connects to a server when it first calls it, and shares that with nobody."""
 
     def __init__(self, sandbox: Sandbox, mcp_tools: Mapping[str, McpTool], stack: ExitStack) -> None:
@@ -58,9 +58,9 @@ class Toolbox:
         self._mcp_tools()
 
     @contextmanager
-    def opened(self, sandbox: Sandbox) -> Iterator[Kit]:
+    def opened(self, sandbox: Sandbox) -> Iterator[RolloutTools]:
         with ExitStack() as stack:
-            yield Kit(sandbox, self._mcp_tools(), stack)
+            yield RolloutTools(sandbox, self._mcp_tools(), stack)
 
     def _mcp_tools(self) -> Mapping[str, McpTool]:
         """Listed once a run. A failure is kept too, or a server that hangs would hold up each skill."""

@@ -8,7 +8,7 @@ from typing import Any, Final, Literal
 from skillkeeper.records import digest
 
 Side = Literal["train", "held-out"]
-Kind = Literal[
+AssertionKind = Literal[
     "judged",
     "contains",
     "equals",
@@ -20,18 +20,18 @@ Kind = Literal[
     "tool_order",
     "command",
 ]
-Target = Literal["answer", "file", "created", "trace"]
+AssertionTarget = Literal["answer", "file", "created", "trace"]
 
 
 @dataclass(frozen=True)
 class Assertion:
-    kind: Kind
+    kind: AssertionKind
     value: Any = ""
     path: str = ""
     negated: bool = False
     weight: float = 1
     ignore_case: bool = False
-    target: Target = "answer"
+    target: AssertionTarget = "answer"
     """`file` is the one at `path`, which must exist. `created` is the names of the new files."""
     times: tuple[int, int | None] | None = None
     """The least and the most matches or calls, where "at least one" is not what is asked."""
@@ -135,7 +135,7 @@ def on_side(cases: Sequence[Case], side: Side) -> tuple[Case, ...]:
     return tuple(case for case in cases if case.side == side)
 
 
-def uses(cases: Sequence[Case], kind: Kind) -> bool:
+def uses(cases: Sequence[Case], kind: AssertionKind) -> bool:
     return any(assertion.kind == kind for case in cases for assertion in case.assertions)
 
 

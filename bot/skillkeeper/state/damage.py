@@ -27,7 +27,7 @@ _DATE = re.compile(r'^ "at": "[^"]*<[^"]*"', re.MULTILINE)
 # The fourth number of a usage, whatever became of its name.
 _USD = re.compile(r'(?:"usd":|\{(?:\s*"[^"]*": *[^,{]+,){3}\s*"[^"]*":) *(\d+(?:\.\d*)?(?:e-?\d+)?)(<)?')
 
-Kind = TypeVar("Kind", bound=Record)
+RecordT = TypeVar("RecordT", bound=Record)
 
 
 def is_marked(path: str, text: str) -> bool:
@@ -36,11 +36,11 @@ def is_marked(path: str, text: str) -> bool:
 
 
 @dataclass
-class Mender:
+class RecordMender:
     branch: StateBranch
     _proved: dict[str, str] = field(default_factory=dict)
 
-    def mended(self, path: str, text: str, kind: type[Kind]) -> Kind | None:
+    def mended(self, path: str, text: str, kind: type[RecordT]) -> RecordT | None:
         for attempt in self._attempts(path, text, kind):
             with suppress(ValueError, RecursionError):
                 # What was put back may be a true secret.

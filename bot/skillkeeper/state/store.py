@@ -20,7 +20,7 @@ from skillkeeper.git.repository import Repository
 from skillkeeper.records import Record, digest
 from skillkeeper.state.branch import STATE_BRANCH as STATE_BRANCH
 from skillkeeper.state.branch import StateBranch
-from skillkeeper.state.damage import Mender, is_marked
+from skillkeeper.state.damage import RecordMender, is_marked
 from skillkeeper.state.guard import guarded
 from skillkeeper.state.pushing import Pusher
 
@@ -46,7 +46,7 @@ class Stored(_Versioned):
     def folder(self) -> str: ...
 
 
-Kind = TypeVar("Kind", bound=Stored)
+StoredT = TypeVar("StoredT", bound=Stored)
 
 
 class State:
@@ -57,7 +57,7 @@ class State:
         self._results = results
         self._branch = StateBranch(repository, remote_name)
         self._parsed: dict[tuple[str, type[Stored]], Stored | None] = {}
-        self._mender, self._has_told_of_damage = Mender(self._branch), False
+        self._mender, self._has_told_of_damage = RecordMender(self._branch), False
         self._remote_check: Callable[[], None] | None = None
         self._checked: dict[object, SkillkeeperError | None] = {}
         self._is_probed = False
@@ -82,7 +82,7 @@ class State:
                     raise error
             self._is_probed = True
 
-    def read(self, folder: str, kind: type[Kind]) -> list[Kind]:
+    def read(self, folder: str, kind: type[StoredT]) -> list[StoredT]:
         """Oldest first, in an order that every copy agrees on. A fresh clone has only the remote's copy."""
         files = sorted(each for each in self._branch.files(folder).items() if each[0].endswith(".json"))
         records = (self._record(path, blob, kind) for path, blob in files)
@@ -133,14 +133,14 @@ class State:
                     f"{self._results} cannot be written: {error.strerror}.", "Give --results another folder."
                 ) from error
 
-    def _record(self, path: str, blob: str, kind: type[Kind]) -> Kind | None:
+    def _record(self, path: str, blob: str, kind: type[StoredT]) -> StoredT | None:
         """Records are frozen, so each is parsed once and shared."""
         if (blob, kind) not in self._parsed:
             with self._branch.opened():
                 self._parsed[blob, kind] = self._parse(path, self._branch.content(blob), kind)
-        return cast("Kind | None", self._parsed[blob, kind])
+        return cast("StoredT | None", self._parsed[blob, kind])
 
-    def _parse(self, path: str, content: bytes, kind: type[Kind]) -> Kind | None:
+    def _parse(self, path: str, content: bytes, kind: type[StoredT]) -> StoredT | None:
         text = content.decode("utf-8-sig", errors="replace")
         with suppress(ValueError):
             if _Versioned.model_validate_json(text).format > FORMAT:

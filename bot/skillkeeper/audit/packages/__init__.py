@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
-from skillkeeper.audit.packages.probing import Fault, faults_among, uses_in
+from skillkeeper.audit.packages.probing import FlawGroup, faults_among, uses_in
 from skillkeeper.audit.packages.registry_names import unknown_packages
 from skillkeeper.audit.packages.rewriting import rewritten, title_of
 from skillkeeper.audit.packages.trials import failure, success
@@ -45,7 +45,7 @@ def check_against_packages(skill: Skill, environment: Environment) -> Checked:
     return Checked(tuple(findings), tuple(map(redacted, unchecked)))
 
 
-def _distinct(faults: Sequence[Fault]) -> Iterator[Fault]:
+def _distinct(faults: Sequence[FlawGroup]) -> Iterator[FlawGroup]:
     """A crash says less than the wrong name that causes it."""
     explained = {
         place
@@ -56,7 +56,7 @@ def _distinct(faults: Sequence[Fault]) -> Iterator[Fault]:
     return (each for each in faults if not each.flaw.file or explained.isdisjoint(each.places))
 
 
-def _finding(skill: Skill, environment: Environment, fault: Fault, output: str) -> Finding:
+def _finding(skill: Skill, environment: Environment, fault: FlawGroup, output: str) -> Finding:
     flaw = fault.flaw
     package = next((each for each in environment.packages if _plain(each.name) == _plain(flaw.package)), None)
     is_held_back = bool(package and package.newer) and not _IS_GONE_FOR_GOOD.search(f"{flaw.rule} {output}")
@@ -75,8 +75,8 @@ def _finding(skill: Skill, environment: Environment, fault: Fault, output: str) 
 
 def _with_fix(
     finding: Finding,
-    fault: Fault,
-    known: Sequence[Fault],
+    fault: FlawGroup,
+    known: Sequence[FlawGroup],
     uses: Sequence[Use],
     skill: Skill,
     environment: Environment,

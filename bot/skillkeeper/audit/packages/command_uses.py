@@ -5,7 +5,7 @@ import re
 from collections.abc import Collection, Iterator, Sequence
 from itertools import takewhile
 
-from skillkeeper.audit.packages.sources import Source, is_a_template
+from skillkeeper.audit.packages.sources import CodeSource, is_a_template
 from skillkeeper.audit.packages.uses import Use
 from skillkeeper.skills.checks.options import options_of
 from skillkeeper.skills.checks.syntax import script_of
@@ -27,7 +27,7 @@ _GAP = re.compile(
 )
 
 
-def command_uses(skill: Skill, sources: Sequence[Source], programs: Collection[str]) -> Iterator[Use]:
+def command_uses(skill: Skill, sources: Sequence[CodeSource], programs: Collection[str]) -> Iterator[Use]:
     scripts = {each.file: each.text for each in sources if (each.language, each.kind) == ("python", "script")}
     names = {*programs, *(posixpath.basename(file).removesuffix(".py") for file in scripts)}
     documented = set()
@@ -50,8 +50,8 @@ def command_uses(skill: Skill, sources: Sequence[Source], programs: Collection[s
 
 
 def _commands(
-    sources: Sequence[Source], names: Collection[str]
-) -> Iterator[tuple[Source, Command, list[str]]]:
+    sources: Sequence[CodeSource], names: Collection[str]
+) -> Iterator[tuple[CodeSource, Command, list[str]]]:
     for source in sources:
         if source.language in ("shell", "text") and any(name in source.text for name in names):
             for command in commands_in(source.text, source.line):
@@ -59,7 +59,7 @@ def _commands(
                     yield source, command, words
 
 
-def _is_a_command(words: list[str], source: Source) -> bool:
+def _is_a_command(words: list[str], source: CodeSource) -> bool:
     """In a block with no language, a line may be output that starts with the program's name."""
     is_command = source.language == "shell" or source.kind == "span"
     is_command |= any(each.startswith("--") for each in words)
@@ -93,7 +93,7 @@ def _running(
     }
 
 
-def _use(question: dict[str, object], source: Source, command: Command) -> Use:
+def _use(question: dict[str, object], source: CodeSource, command: Command) -> Use:
     lines = list(enumerate(command.text.split("\n"), command.line))
     spots = {word: number for number, line in reversed(lines) for word in re.findall(r"[\w:.-]+", line)}
     return Use(question, source.file, command.line, spots)
@@ -125,7 +125,9 @@ def _own_script(words: list[str], skill: Skill, scripts: Collection[str]) -> tup
     return (namesakes[0], "", words[1:]) if len(namesakes) == 1 else ("", "", [])
 
 
-def _is_told_by_check(skill: Skill, file: str, words: list[str], source: Source, command: Command) -> bool:
+def _is_told_by_check(
+    skill: Skill, file: str, words: list[str], source: CodeSource, command: Command
+) -> bool:
     """`check` reports an option that the script's source plainly lacks, where a page gives its path."""
     if source.kind == "script" or file not in command.text:
         return False

@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from itertools import islice
 
-from skillkeeper.audit.packages.sources import Source, is_a_template
+from skillkeeper.audit.packages.sources import CodeSource, is_a_template
 from skillkeeper.audit.packages.uses import Use
 from skillkeeper.skills.skill import Skill
 
@@ -20,7 +20,7 @@ _NAME = re.compile(r"[{,]\s*+(type )?([\w$]++)(?=\s*+(?:[,}:]|as\b))")
 _COMMENT = re.compile(r"(?<![:\"'])//.*|/\*(?s:.){0,5000}?\*/")
 
 
-def node_uses(sources: Sequence[Source], installed: Collection[str]) -> Iterator[Use]:
+def node_uses(sources: Sequence[CodeSource], installed: Collection[str]) -> Iterator[Use]:
     for source in sources:
         if (source.language, source.kind) == ("javascript", "script") and _links_to_its_own(source):
             yield Use({"probe": "node", "file": source.file}, source.file, 1)
@@ -46,7 +46,7 @@ def install_uses(skill: Skill, declared: Iterable[str]) -> Iterator[Use]:
             )
 
 
-def _links_to_its_own(source: Source) -> bool:
+def _links_to_its_own(source: CodeSource) -> bool:
     is_run = source.file.endswith((".js", ".mjs")) and not is_a_template(source.file)
     return is_run and bool(re.search(r"""(?m)^(?:import|export|\}) [^\n]{0,500}from ["']\.""", source.text))
 
@@ -59,7 +59,7 @@ def _is_optional(statement: re.Match[str]) -> bool:
     return statement.string[max(statement.start() - 40, 0) : statement.start()].rstrip().endswith("try {")
 
 
-def _uses(source: Source, statement: re.Match[str]) -> Iterator[Use]:
+def _uses(source: CodeSource, statement: re.Match[str]) -> Iterator[Use]:
     def line_at(offset: int) -> int:
         return source.line + statement.string.count("\n", 0, offset)
 

@@ -3,7 +3,7 @@
 import posixpath
 from collections import defaultdict
 
-from skillkeeper.audit.packages.sources import Source, is_a_template
+from skillkeeper.audit.packages.sources import CodeSource, is_a_template
 from skillkeeper.skills.skill import Skill
 
 # Names that a project's own modules often share with the standard library's.
@@ -17,7 +17,7 @@ class OwnModules:
             folder, name = posixpath.split(file.removesuffix("/__init__.py").removesuffix(".py"))
             self._homes[name].add(folder or ".")
 
-    def place_of(self, module: str, source: Source) -> dict[str, str] | None:
+    def place_of(self, module: str, source: CodeSource) -> dict[str, str] | None:
         """Its full name, and its folder if it is one of the skill's. None if there is no telling."""
         if not (root := module.partition(".")[0]):
             return _relative(module, source)
@@ -39,7 +39,7 @@ class OwnModules:
         return {"module": module, "folder": "".join(near)} if len(near) == 1 or not homes else None
 
 
-def _relative(module: str, source: Source) -> dict[str, str] | None:
+def _relative(module: str, source: CodeSource) -> dict[str, str] | None:
     name = module.lstrip(".")
     package = source.file.split("/")[: len(name) - len(module)]
     if source.kind != "script" or not package or not all(map(str.isidentifier, package)):

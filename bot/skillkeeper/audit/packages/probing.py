@@ -37,7 +37,7 @@ class _Answer(Record):
 
 
 @dataclass(frozen=True)
-class Fault:
+class FlawGroup:
     """One mistake, with all the places that make it."""
 
     flaw: Flaw
@@ -65,18 +65,18 @@ def uses_in(skill: Skill, environment: Environment) -> list[Use]:
     return sorted(uses, key=lambda each: (each.file != SKILL_FILE, each.file, each.line))
 
 
-def faults_among(uses: Sequence[Use], skill: Skill, sandbox: Sandbox) -> tuple[list[Fault], list[str]]:
+def faults_among(uses: Sequence[Use], skill: Skill, sandbox: Sandbox) -> tuple[list[FlawGroup], list[str]]:
     """The faults, and a sentence for each check that could not be made."""
     questions = list({each.key: each for each in uses}.values())
     answers = {
         questions[each.id].key: each for each in _answers(questions, sandbox) if 0 <= each.id < len(questions)
     }
-    faults: dict[str, Fault] = {}
+    faults: dict[str, FlawGroup] = {}
     for use in uses:
         answer = answers.get(use.key) or _Answer(id=0)
         for flaw in [node_flaw(use.question, answer.missing)] if answer.missing else answer.flaws:
             if not _is_sound_elsewhere(flaw) and not _is_known_to_the_author(flaw, use, skill):
-                faults.setdefault(flaw.fault, Fault(flaw)).uses.append(use)
+                faults.setdefault(flaw.fault, FlawGroup(flaw)).uses.append(use)
     unchecked = sorted({each.unchecked for each in answers.values()} - {""})
     own = {part.removesuffix(".py") for file in skill.files for part in file.split("/")}
     if absent := sorted({each.absent_module for each in answers.values()} - own - {""}):

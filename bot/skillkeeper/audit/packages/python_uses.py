@@ -11,7 +11,7 @@ from contextlib import suppress
 
 from skillkeeper.audit.packages.own_modules import OwnModules
 from skillkeeper.audit.packages.python_chains import SCOPES, Binding, Chain, Scope, imports_in, inner_of
-from skillkeeper.audit.packages.sources import Source
+from skillkeeper.audit.packages.sources import CodeSource
 from skillkeeper.audit.packages.uses import Use
 from skillkeeper.skills.skill import Skill
 
@@ -22,7 +22,7 @@ _EXPECTED = re.compile(r"ImportError|ModuleNotFoundError|AttributeError|TypeErro
 _PARSING = threading.Lock()  # the filter of warnings is shared by all threads
 
 
-def python_uses(skill: Skill, sources: Sequence[Source]) -> Iterator[Use]:
+def python_uses(skill: Skill, sources: Sequence[CodeSource]) -> Iterator[Use]:
     trees = [(each, tree) for each in sources if each.language == "python" and (tree := _parsed(each))]
     modules, patched = OwnModules(skill), {name for _, tree in trees for name in _attributes_set(tree)}
     for source, tree, scope in _with_scopes(trees):
@@ -30,7 +30,9 @@ def python_uses(skill: Skill, sources: Sequence[Source]) -> Iterator[Use]:
             yield from _uses(source, _chains(tree, scope), patched, modules)
 
 
-def _with_scopes(trees: Sequence[tuple[Source, ast.Module]]) -> Iterator[tuple[Source, ast.Module, Scope]]:
+def _with_scopes(
+    trees: Sequence[tuple[CodeSource, ast.Module]],
+) -> Iterator[tuple[CodeSource, ast.Module, Scope]]:
     """A snippet may go on from another of its page, and take its imports from another page."""
     pages = defaultdict(list)
     for source, tree in trees:
@@ -52,7 +54,7 @@ def _with_scopes(trees: Sequence[tuple[Source, ast.Module]]) -> Iterator[tuple[S
 
 
 def _uses(
-    source: Source, chains: Iterable[tuple[Chain, dict[str, int]]], patched: set[str], modules: OwnModules
+    source: CodeSource, chains: Iterable[tuple[Chain, dict[str, int]]], patched: set[str], modules: OwnModules
 ) -> Iterator[Use]:
     for chain, spots in chains:
         lines = {word: source.line + line - 1 for word, line in spots.items()}
@@ -67,7 +69,7 @@ def _uses(
             yield Use(question, source.file, min(lines.values()), lines)
 
 
-def _parsed(source: Source) -> ast.Module | None:
+def _parsed(source: CodeSource) -> ast.Module | None:
     """Of a fragment that does not parse, its imports are still worth reading."""
     text = textwrap.dedent(source.text)
     if re.search(r"(?m)^>>> ", text):

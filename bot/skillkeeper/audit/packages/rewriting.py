@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 
 from skillkeeper.audit.packages.intent import Intent
 from skillkeeper.audit.packages.probes.answers import Flaw
-from skillkeeper.audit.packages.probing import Fault
+from skillkeeper.audit.packages.probing import FlawGroup
 from skillkeeper.audit.packages.sources import sources_of
 from skillkeeper.audit.packages.uses import Use
 from skillkeeper.skills.skill import Skill
@@ -22,7 +22,7 @@ def title_of(flaw: Flaw) -> str:
     return f"Use {flaw.instead or flaw.moved_to} in place of {flaw.word}"
 
 
-def rewritten(skill: Skill, fault: Fault, uses: Sequence[Use]) -> dict[str, bytes]:
+def rewritten(skill: Skill, fault: FlawGroup, uses: Sequence[Use]) -> dict[str, bytes]:
     """The files that change. `uses` are all of the skill's."""
     flaw, places = fault.flaw, defaultdict(set)
     is_only_wrong = not any(flaw.word in each.spots and each not in fault.uses for each in uses)
@@ -41,7 +41,7 @@ def rewritten(skill: Skill, fault: Fault, uses: Sequence[Use]) -> dict[str, byte
     return {file: content for file, content in changed.items() if content != skill.files[file]}
 
 
-def _further_places(skill: Skill, fault: Fault, is_only_wrong: bool) -> Iterator[tuple[str, int]]:
+def _further_places(skill: Skill, fault: FlawGroup, is_only_wrong: bool) -> Iterator[tuple[str, int]]:
     """Where an imported name is used, and where the text speaks of a name that means nothing else."""
     word = re.escape(fault.flaw.word)
     alone = re.compile(rf"(?<![\w$.-]){word}(?![\w$-])")
@@ -58,7 +58,7 @@ def _further_places(skill: Skill, fault: Fault, is_only_wrong: bool) -> Iterator
             yield from ((file, each.line) for each in spans if not Intent(file, page).warned_against(each))
 
 
-def _imports_of_module(skill: Skill, fault: Fault) -> Iterator[tuple[str, int]]:
+def _imports_of_module(skill: Skill, fault: FlawGroup) -> Iterator[tuple[str, int]]:
     """An optional import is no use in itself, but the uses of its module depend on it."""
     statement = re.compile(rf"\s*import {re.escape(fault.flaw.word)}\b")
     for file in {each.file for each in fault.uses if each.question.get("is_script")}:

@@ -12,9 +12,9 @@ from skillkeeper.skills.shell import SHELLS
 from skillkeeper.skills.skill import Skill
 from skillkeeper.skills.snippets import code_blocks, code_spans
 
-Language = Literal["python", "javascript", "typescript", "shell", "text"]
+CodeLanguage = Literal["python", "javascript", "typescript", "shell", "text"]
 
-_LANGUAGES: dict[str, Language] = {
+_LANGUAGES: dict[str, CodeLanguage] = {
     **dict.fromkeys(("python", "python3", "py", "pycon"), "python"),
     **dict.fromkeys(("javascript", "js", "jsx", "mjs", "cjs"), "javascript"),
     **dict.fromkeys(("typescript", "ts", "tsx", "mts"), "typescript"),
@@ -33,9 +33,9 @@ _INLINE_PYTHON = re.compile(
 
 
 @dataclass(frozen=True)
-class Source:
+class CodeSource:
     file: str
-    language: Language
+    language: CodeLanguage
     """`text` may hold commands: it is inline code, or a block that names no language."""
     text: str
     line: int = 1
@@ -48,7 +48,7 @@ def is_a_template(file: str) -> bool:
     return re.search(r"(^|/)(assets|templates?|examples?)/", file) is not None
 
 
-def sources_of(skill: Skill) -> Iterator[Source]:
+def sources_of(skill: Skill) -> Iterator[CodeSource]:
     for source in _whole_sources(skill):
         yield source
         for found in _INLINE_PYTHON.finditer(source.text) if source.language == "shell" else ():
@@ -57,7 +57,7 @@ def sources_of(skill: Skill) -> Iterator[Source]:
             yield replace(source, language="python", text=found[part], line=line, kind="block")
 
 
-def _whole_sources(skill: Skill) -> Iterator[Source]:
+def _whole_sources(skill: Skill) -> Iterator[CodeSource]:
     for file, text in skill.texts.items():
         suffix = posixpath.splitext(file)[1][1:]
         if _NOT_FOR_USE.search(file) or len(text) > MAX_SCRIPT_BYTES:
@@ -65,15 +65,15 @@ def _whole_sources(skill: Skill) -> Iterator[Source]:
         if suffix in ("md", "mdx"):
             yield from _snippets(file, text)
         elif script := script_of(file, skill.files[file]):
-            yield Source(file, _LANGUAGES[script.language], text)
+            yield CodeSource(file, _LANGUAGES[script.language], text)
         elif suffix == "jsx":
-            yield Source(file, "javascript", text)
+            yield CodeSource(file, "javascript", text)
 
 
-def _snippets(file: str, page: str) -> Iterator[Source]:
+def _snippets(file: str, page: str) -> Iterator[CodeSource]:
     intent = Intent(file, page)
     for each in (*code_blocks(page), *code_spans(page)):
         if each.language in _LANGUAGES and (each.is_fenced or " " in each.text):
             kind: Literal["block", "span"] = "block" if each.is_fenced else "span"
             warned = frozenset(intent.warned_against(each))
-            yield Source(file, _LANGUAGES[each.language], each.text, each.line, kind, warned)
+            yield CodeSource(file, _LANGUAGES[each.language], each.text, each.line, kind, warned)

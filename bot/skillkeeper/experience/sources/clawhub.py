@@ -28,7 +28,7 @@ _WITHHELD = {
 Shape = TypeVar("Shape", bound=Record)
 
 
-class Version(Record):
+class ClawHubVersion(Record):
     version: str
     created_ms: float = Field(alias="createdAt", ge=0, lt=1e14)
     changelog: str = ""
@@ -39,7 +39,7 @@ class Version(Record):
 
 
 class _Page(Record):
-    items: list[Version]
+    items: list[ClawHubVersion]
     cursor: str | None = Field(default=None, alias="nextCursor")
 
 
@@ -67,7 +67,7 @@ class ClawHubSkill:
     def page(self) -> str:
         return f"{self.site}/{self.owner}/skills/{self.slug}" if self.owner else f"{self.site}/{self.slug}"
 
-    def versions(self) -> Iterator[Version]:
+    def versions(self) -> Iterator[ClawHubVersion]:
         """Newest first."""
         cursor = None
         for _ in range(MAX_PAGES):
@@ -81,7 +81,7 @@ class ClawHubSkill:
     def handoff(self) -> Handoff:
         return self._parsed(Handoff, self._get("download", slug=self.slug))
 
-    def files(self, version: Version) -> dict[str, bytes]:
+    def files(self, version: ClawHubVersion) -> dict[str, bytes]:
         """A published version never changes, so it is downloaded once."""
         cache, key = Cache("clawhub"), digest(self.page, version.version)
         stored = cache.get(key)

@@ -4,14 +4,16 @@ from collections.abc import Sequence
 from contextlib import suppress
 
 from skillkeeper.errors import SkillError
-from skillkeeper.experience.sources.source import Source
+from skillkeeper.experience.sources.source import UpdateSource
 from skillkeeper.git.snapshots import CommitSnapshot
 from skillkeeper.history.updates import read_history
 from skillkeeper.models.embeddings import Embedder
 from skillkeeper.skills.discovery import SkillFolder, discover
 
 
-def nearest_skills(source: Source, own: Sequence[SkillFolder], embedder: Embedder, count: int) -> Source:
+def nearest_skills(
+    source: UpdateSource, own: Sequence[SkillFolder], embedder: Embedder, count: int
+) -> UpdateSource:
     names = {update.skill_id: update.skill for update in source.updates}
     if not source.name or not own or len(names) <= count:
         return source

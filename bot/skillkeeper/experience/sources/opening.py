@@ -11,7 +11,7 @@ from urllib.parse import unquote
 from skillkeeper.errors import OutsideError, UsageError
 from skillkeeper.experience.sources.archives import ArchiveError
 from skillkeeper.experience.sources.clawhub import ClawHubSkill, WithheldError
-from skillkeeper.experience.sources.source import Source, newest_of_each_first
+from skillkeeper.experience.sources.source import UpdateSource, newest_of_each_first
 from skillkeeper.git.mirrors import built_mirror, fetched_mirror
 from skillkeeper.git.remote import address_in, address_of
 from skillkeeper.git.repository import Repository
@@ -23,7 +23,7 @@ _GIT_URL = re.compile(r"(?P<url>(?:\w+://|[\w.-]+@[\w.-]+:).+?)(?:/(?:tree|blob)
 _ON_GITHUB = re.compile(r"(?:github\.com/)?(?P<repo>\w[\w-]*/[\w.-]+)(?:/(?P<path>.*))?")
 
 
-def open_source(given: str, cwd: Path, home: Repository) -> Source:
+def open_source(given: str, cwd: Path, home: Repository) -> UpdateSource:
     if (folder := cwd / Path(given).expanduser()).is_dir():
         return _checkout(folder, home)
     if found := _CLAWHUB.fullmatch(given):
@@ -37,18 +37,18 @@ def open_source(given: str, cwd: Path, home: Repository) -> Source:
     )
 
 
-def _checkout(folder: Path, home: Repository) -> Source:
+def _checkout(folder: Path, home: Repository) -> UpdateSource:
     repository = Repository(folder)
     address = address_of(repository, "origin")
     name = "" if repository.root == home.root else address.url if address else repository.root.name
     return _source(repository, folder.resolve().relative_to(repository.root.resolve()).as_posix(), name)
 
 
-def _on_github(repo: str, path: str) -> Source:
+def _on_github(repo: str, path: str) -> UpdateSource:
     return _at_url(f"{os.environ.get('GITHUB_SERVER_URL') or 'https://github.com'}/{repo}", path)
 
 
-def _on_page(url: str, page: str) -> Source:
+def _on_page(url: str, page: str) -> UpdateSource:
     """`page` is a branch and a path. A branch's name may hold slashes, so only the server can part them."""
     parts, failures = page.split("/"), []
     for cut in range(1, len(parts) + 1):
@@ -59,12 +59,12 @@ def _on_page(url: str, page: str) -> Source:
     raise failures[0]
 
 
-def _at_url(url: str, path: str, ref: str = "HEAD") -> Source:
+def _at_url(url: str, path: str, ref: str = "HEAD") -> UpdateSource:
     address = address_in(url)
     return _source(fetched_mirror(url, ref), path, address.url if address else PurePosixPath(url).name)
 
 
-def _on_clawhub(skill: ClawHubSkill) -> Source:
+def _on_clawhub(skill: ClawHubSkill) -> UpdateSource:
     published = list(skill.versions())[::-1]
     if not published:
         handoff = skill.handoff()
@@ -88,7 +88,7 @@ def _on_clawhub(skill: ClawHubSkill) -> Source:
     return replace(_source(repository, "", skill.page), versions=versions, warnings=tuple(warnings))
 
 
-def _source(repository: Repository, path: str, name: str) -> Source:
+def _source(repository: Repository, path: str, name: str) -> UpdateSource:
     """`path` stands for the skills that are or were at or below it, each with its whole history."""
     history, folder = read_history(repository), path.removesuffix("SKILL.md")
     wanted = {
@@ -97,6 +97,6 @@ def _source(repository: Repository, path: str, name: str) -> Source:
     if not wanted:
         place = "/".join(part for part in (name or "this repository", path) if part not in ("", "."))
         raise UsageError(f"No skill has been committed in {place}.", "Check the path.")
-    return Source(
+    return UpdateSource(
         repository, newest_of_each_first(distillable(history)), name, warnings=history.warnings
     ).only(wanted)

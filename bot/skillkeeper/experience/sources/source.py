@@ -11,7 +11,7 @@ from skillkeeper.state.bank import Origin
 
 
 @dataclass(frozen=True)
-class Source:
+class UpdateSource:
     repository: Repository
     updates: Sequence[Update]
     """In the order in which they are worth paying for."""

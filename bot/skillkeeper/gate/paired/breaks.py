@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from skillkeeper.gate.paired.draws import Arm
 from skillkeeper.gate.paired.signs import TIE
-from skillkeeper.gate.paired.trial import Trial
+from skillkeeper.gate.paired.trial import PairedTrial
 
 FIXED_FOR_A_BREAK = 5
 """One break is allowed for this many cases fixed."""
@@ -23,7 +23,7 @@ def fell(before: float, after: float) -> bool:
     return after < before - TIE and (before >= 1 or before - after >= COLLAPSE - TIE)
 
 
-def find_breaks(trial: Trial) -> list[str]:
+def find_breaks(trial: PairedTrial) -> list[str]:
     """Retest each case that the candidate fell short on, until it is cleared or confirmed."""
     firsts = trial.first_scores()
     if trial.terms.deterministic:
@@ -42,28 +42,28 @@ def find_breaks(trial: Trial) -> list[str]:
     return [case for case in suspects if _looks_broken(trial, case)]
 
 
-def unsettled(trial: Trial, broken: Sequence[str]) -> list[str]:
+def unsettled(trial: PairedTrial, broken: Sequence[str]) -> list[str]:
     """Cases that fell, and that there was no room to run again."""
     fallen = (case for case, scores in trial.first_scores().items() if fell(*scores))
     return [case for case in fallen if case not in broken and len(trial.scores(case, "candidate")) == 1]
 
 
-def fixed_cases(trial: Trial) -> set[str]:
+def fixed_cases(trial: PairedTrial) -> set[str]:
     return {case for case in trial.cases if trial.edge(case) >= FIXED_EDGE}
 
 
-def past_bound(trial: Trial, broken: Sequence[str]) -> bool:
+def past_bound(trial: PairedTrial, broken: Sequence[str]) -> bool:
     is_critical = not trial.terms.critical.isdisjoint(broken)
     return is_critical or FIXED_FOR_A_BREAK * len(broken) > len(fixed_cases(trial).difference(broken))
 
 
-def _looks_broken(trial: Trial, case: str) -> bool:
+def _looks_broken(trial: PairedTrial, case: str) -> bool:
     """When the retests end early. One failure is most often luck, which a critical case is not allowed."""
     has_failed_again = len(trial.scores(case, "candidate")) > 1
     return _weaker(trial, case) > 0 and (has_failed_again or case in trial.terms.critical)
 
 
-def _standings(trial: Trial, case: str) -> dict[Arm, int]:
+def _standings(trial: PairedTrial, case: str) -> dict[Arm, int]:
     """How well the base has kept to passing, and the candidate to failing."""
     base, candidate = trial.scores(case, "base"), trial.scores(case, "candidate")
     high = max(base) if fell(max(base), candidate[0]) else 1
@@ -74,11 +74,11 @@ def _standings(trial: Trial, case: str) -> dict[Arm, int]:
     return {arm: each.count(True) - DOUBT * each.count(False) for arm, each in fits.items()}
 
 
-def _weaker(trial: Trial, case: str) -> int:
+def _weaker(trial: PairedTrial, case: str) -> int:
     return min(_standings(trial, case).values())
 
 
-def _retests(trial: Trial, case: str) -> Sequence[Arm]:
+def _retests(trial: PairedTrial, case: str) -> Sequence[Arm]:
     """The arm that is likelier to clear the case; both at once when it looks broken."""
     standings = _standings(trial, case)
     doubtful = sorted((arm for arm in standings if standings[arm] < CONFIRMED), key=standings.__getitem__)

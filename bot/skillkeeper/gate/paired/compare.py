@@ -6,19 +6,19 @@ from itertools import starmap
 
 from skillkeeper.gate.paired import findings
 from skillkeeper.gate.paired.breaks import fell, find_breaks, past_bound
-from skillkeeper.gate.paired.draws import Outcome, Run, Terms
+from skillkeeper.gate.paired.draws import DrawResult, RunDraws, Terms
 from skillkeeper.gate.paired.estimate import estimate
-from skillkeeper.gate.paired.evidence import Evidence, seek_gain, seek_loss
 from skillkeeper.gate.paired.sample import MIN_CASES, missing_cases
-from skillkeeper.gate.paired.trial import Trial, UnscoredError
+from skillkeeper.gate.paired.significance import Significance, seek_gain, seek_loss
+from skillkeeper.gate.paired.trial import PairedTrial, UnscoredError
 from skillkeeper.state.measurement import Measurement
 
 __all__ = ["MIN_CASES", "compare", "missing_cases"]
 
 
-def compare(baseline: Mapping[str, Outcome], run: Run, terms: Terms) -> Measurement:
+def compare(baseline: Mapping[str, DrawResult], run: RunDraws, terms: Terms) -> Measurement:
     """`baseline` is one earlier pass of the base over the held-out cases; `run` executes a batch of draws."""
-    trial = Trial(baseline, run, terms)
+    trial = PairedTrial(baseline, run, terms)
     missing = missing_cases(baseline, terms)
     if missing and (len(baseline) < MIN_CASES or not terms.seek_harm):
         return findings.too_few_cases(trial, missing, terms.deterministic)
@@ -35,7 +35,7 @@ def compare(baseline: Mapping[str, Outcome], run: Run, terms: Terms) -> Measurem
         return findings.unscored(trial)
 
 
-def _over_whole_set(trial: Trial, gain: Evidence) -> Measurement:
+def _over_whole_set(trial: PairedTrial, gain: Significance) -> Measurement:
     trial.cover("candidate", trial.cases)
     trial.require_scored()
     whole, broken = estimate(trial), find_breaks(trial)
@@ -53,7 +53,7 @@ def _over_whole_set(trial: Trial, gain: Evidence) -> Measurement:
     return findings.with_whole_set(ending, trial, whole, gain, broken)
 
 
-def _without_gain(trial: Trial, gain: Evidence) -> Measurement:
+def _without_gain(trial: PairedTrial, gain: Significance) -> Measurement:
     """An agent that replays itself may have had too few failing cases for any edit to pass."""
     replays = trial.terms.deterministic or (bool(gain.cases) and not trial.varies)
     if missing := missing_cases(trial.baseline, replace(trial.terms, deterministic=replays)):

@@ -19,7 +19,7 @@ class Draw:
 
 
 @dataclass(frozen=True)
-class Outcome:
+class DrawResult:
     score: float | None
     """In [0, 1], or None when the rollout could not be scored."""
     suspect: bool = False
@@ -54,4 +54,4 @@ class Terms:
             raise ValueError(f"Concurrency is at least 1, not {self.concurrency}.")
 
 
-Run = Callable[[Sequence[Draw]], Sequence[Outcome]]
+RunDraws = Callable[[Sequence[Draw]], Sequence[DrawResult]]

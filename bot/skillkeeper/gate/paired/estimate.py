@@ -11,7 +11,7 @@ from statistics import fmean
 
 from skillkeeper.gate.paired.draws import ARMS
 from skillkeeper.gate.paired.signs import sign
-from skillkeeper.gate.paired.trial import Trial
+from skillkeeper.gate.paired.trial import PairedTrial
 
 STANDARD_ERRORS = 2.2
 """Wider than 1.96, which covers too rarely with the noise itself estimated from a dozen or so repeats."""
@@ -28,14 +28,14 @@ class Estimate:
         return sign(self.after - self.before)
 
 
-def estimate(trial: Trial) -> Estimate:
+def estimate(trial: PairedTrial) -> Estimate:
     firsts = trial.first_scores()
     before, after = (fmean(scores) for scores in zip(*firsts.values(), strict=True))
     margin = STANDARD_ERRORS * math.sqrt(_variance_of_total(trial)) / len(firsts)
     return Estimate(before, after, (max(after - before - margin, -1), min(after - before + margin, 1)))
 
 
-def _variance_of_total(trial: Trial) -> float:
+def _variance_of_total(trial: PairedTrial) -> float:
     firsts = trial.first_scores()
     noise = {case: _noise(trial, case) for case in firsts if _repeated(trial, case)}
     # Without repeats, noise cannot be told from real differences between cases, so both count as noise.
@@ -48,13 +48,13 @@ def _variance_of_total(trial: Trial) -> float:
     return floor + sum(noise.values())
 
 
-def _repeated(trial: Trial, case: str) -> bool:
+def _repeated(trial: PairedTrial, case: str) -> bool:
     """Replays say nothing of noise."""
     rollouts = sum(len(trial.scores(case, arm)) for arm in ARMS)
     return trial.varies and rollouts > len(ARMS)
 
 
-def _noise(trial: Trial, case: str) -> float:
+def _noise(trial: PairedTrial, case: str) -> float:
     """The variance of one difference, from the spread within each arm."""
     arms = [trial.scores(case, arm) for arm in ARMS]
     return 2 * sum(map(_squares, arms)) / sum(len(scores) - 1 for scores in arms)

@@ -4,23 +4,23 @@ from collections.abc import Sequence
 
 from skillkeeper.gate.paired.breaks import fixed_cases, unsettled
 from skillkeeper.gate.paired.estimate import Estimate
-from skillkeeper.gate.paired.evidence import GAINED_CASES, Evidence
+from skillkeeper.gate.paired.significance import GAINED_CASES, Significance
 from skillkeeper.gate.paired.signs import cases_to_reach
-from skillkeeper.gate.paired.trial import Trial
+from skillkeeper.gate.paired.trial import PairedTrial
 from skillkeeper.state.measurement import Finding, Measurement, Verdict
 
 
-def gained(trial: Trial, gain: Evidence) -> Measurement:
+def gained(trial: PairedTrial, gain: Significance) -> Measurement:
     reason = f"The edit does better on held-out cases than chance explains ({_odds(trial, gain)})."
     return _ending(trial, "better", "gain", reason, gain.p_value)
 
 
-def lost(trial: Trial, loss: Evidence) -> Measurement:
+def lost(trial: PairedTrial, loss: Significance) -> Measurement:
     reason = f"The edit does worse on held-out cases than chance explains ({_odds(trial, loss)})."
     return _ending(trial, "worse", "loss", reason, loss.p_value)
 
 
-def broke(trial: Trial, broken: Sequence[str], evidence: Evidence, verdict: Verdict) -> Measurement:
+def broke(trial: PairedTrial, broken: Sequence[str], evidence: Significance, verdict: Verdict) -> Measurement:
     critical = len(trial.terms.critical.intersection(broken))
     reason = f"The edit breaks {_cases(len(broken))} that passed before"
     reason += f", {critical} marked critical" if critical else ""
@@ -31,7 +31,7 @@ def broke(trial: Trial, broken: Sequence[str], evidence: Evidence, verdict: Verd
     return _ending(trial, verdict, "breaks", f"{reason}.", evidence.p_value)
 
 
-def no_gain(trial: Trial, gain: Evidence) -> Measurement:
+def no_gain(trial: PairedTrial, gain: Significance) -> Measurement:
     level = trial.terms.level
     if gain.shown:
         reason = "The edit gains in some cases, but the held-out set as a whole did not score higher."
@@ -47,20 +47,20 @@ def no_gain(trial: Trial, gain: Evidence) -> Measurement:
     return _ending(trial, "inconclusive", "no_gain", reason, gain.p_value)
 
 
-def too_few_cases(trial: Trial, missing: int, replays: bool) -> Measurement:
+def too_few_cases(trial: PairedTrial, missing: int, replays: bool) -> Measurement:
     reason = f"Too few held-out cases to show a gain: add {missing} more"
     if replays:
         reason += " that the skill does not yet pass, as the agent repeats itself and each case counts once"
     return _ending(trial, "inconclusive", "too_few_cases", f"{reason}.")
 
 
-def unscored(trial: Trial) -> Measurement:
+def unscored(trial: PairedTrial) -> Measurement:
     reason = f"No decision can stand, as {trial.unscored} of {trial.rollouts} rollouts could not be scored."
     return _ending(trial, "inconclusive", "unscored", reason)
 
 
 def with_whole_set(
-    ending: Measurement, trial: Trial, whole: Estimate, gain: Evidence, broken: Sequence[str]
+    ending: Measurement, trial: PairedTrial, whole: Estimate, gain: Significance, broken: Sequence[str]
 ) -> Measurement:
     fixed = gain.cases | fixed_cases(trial)
     figures = {
@@ -81,7 +81,7 @@ def with_whole_set(
 
 
 def _ending(
-    trial: Trial, verdict: Verdict, finding: Finding, reason: str, p_value: float = 1.0
+    trial: PairedTrial, verdict: Verdict, finding: Finding, reason: str, p_value: float = 1.0
 ) -> Measurement:
     return Measurement(
         verdict=verdict,
@@ -94,7 +94,7 @@ def _ending(
     )
 
 
-def _odds(trial: Trial, evidence: Evidence) -> str:
+def _odds(trial: PairedTrial, evidence: Significance) -> str:
     return f"p = {evidence.p_value:.2g}, level {trial.terms.level:.2g}"
 
 

@@ -9,10 +9,10 @@ from collections.abc import Mapping
 
 from skillkeeper.gate.paired import findings
 from skillkeeper.gate.paired.breaks import find_breaks
-from skillkeeper.gate.paired.draws import ARMS, Outcome, Run, Terms
+from skillkeeper.gate.paired.draws import ARMS, DrawResult, RunDraws, Terms
 from skillkeeper.gate.paired.estimate import estimate
-from skillkeeper.gate.paired.evidence import Evidence
-from skillkeeper.gate.paired.trial import Trial, UnscoredError
+from skillkeeper.gate.paired.significance import Significance
+from skillkeeper.gate.paired.trial import PairedTrial, UnscoredError
 from skillkeeper.state.measurement import Measurement
 
 MARGIN = 0.1
@@ -21,8 +21,8 @@ MAX_PAIRS = 120
 HOPELESS = 0.1
 
 
-def show_parity(baseline: Mapping[str, Outcome], run: Run, terms: Terms) -> Measurement:
-    trial = Trial(baseline, run, terms)
+def show_parity(baseline: Mapping[str, DrawResult], run: RunDraws, terms: Terms) -> Measurement:
+    trial = PairedTrial(baseline, run, terms)
     try:
         trial.cover("base", trial.cases)
         p_value = 1 / max(_wealth(trial), 1)
@@ -30,12 +30,12 @@ def show_parity(baseline: Mapping[str, Outcome], run: Run, terms: Terms) -> Meas
         trial.require_scored()
     except UnscoredError:
         return findings.unscored(trial)
-    evidence = Evidence(p_value <= terms.level, p_value, frozenset())
+    evidence = Significance(p_value <= terms.level, p_value, frozenset())
     ending = findings.broke(trial, broken, evidence, "inconclusive") if broken else _ending(trial, evidence)
     return findings.with_whole_set(ending, trial, estimate(trial), evidence, broken)
 
 
-def _wealth(trial: Trial) -> float:
+def _wealth(trial: PairedTrial) -> float:
     wealth, cases = 1.0, sorted(trial.baseline)
     for _ in range(max(1, MAX_PAIRS // len(cases))):
         if trial.room < len(ARMS) * len(cases):
@@ -50,7 +50,7 @@ def _wealth(trial: Trial) -> float:
     return wealth
 
 
-def _ending(trial: Trial, evidence: Evidence) -> Measurement:
+def _ending(trial: PairedTrial, evidence: Significance) -> Measurement:
     needed = math.ceil(-math.log(trial.terms.level, 1 + STAKE * MARGIN))
     if not evidence.shown and trial.terms.deterministic and needed > len(trial.baseline):
         missing = needed - len(trial.baseline)

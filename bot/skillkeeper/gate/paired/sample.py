@@ -2,13 +2,13 @@
 
 from collections.abc import Mapping
 
-from skillkeeper.gate.paired.draws import Outcome, Terms
+from skillkeeper.gate.paired.draws import DrawResult, Terms
 from skillkeeper.gate.paired.signs import cases_to_reach
 
 MIN_CASES = 4
 
 
-def missing_cases(baseline: Mapping[str, Outcome], terms: Terms) -> int:
+def missing_cases(baseline: Mapping[str, DrawResult], terms: Terms) -> int:
     """How many more cases any edit would need in order to show a gain. Costs no rollout."""
     short = MIN_CASES - len(baseline)
     if terms.deterministic:

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import islice
 
-from skillkeeper.gate.paired.draws import ARMS, Arm, Draw, Outcome, Run, Terms
+from skillkeeper.gate.paired.draws import ARMS, Arm, Draw, DrawResult, RunDraws, Terms
 from skillkeeper.gate.paired.signs import sign
 from skillkeeper.records import digest
 
@@ -22,8 +22,8 @@ class UnscoredError(Exception):
     """Too much went unscored for any decision to stand."""
 
 
-class Trial:
-    def __init__(self, baseline: Mapping[str, Outcome], run: Run, terms: Terms) -> None:
+class PairedTrial:
+    def __init__(self, baseline: Mapping[str, DrawResult], run: RunDraws, terms: Terms) -> None:
         self.baseline = baseline
         self.terms = terms
         self.cases = sorted(baseline, key=digest)
@@ -97,9 +97,9 @@ class Trial:
         ):
             raise UnscoredError
 
-    def _inquire(self, cases: Sequence[str]) -> list[tuple[Draw, Outcome]]:
+    def _inquire(self, cases: Sequence[str]) -> list[tuple[Draw, DrawResult]]:
         """Runs both arms at once where the candidate was lost. A provider's bad minute hits them alike."""
-        made: list[tuple[Draw, Outcome]] = []
+        made: list[tuple[Draw, DrawResult]] = []
         finished: Counter[tuple[str, Arm]] = Counter()
         doubtful = [case for case in dict.fromkeys(cases) if case not in self.unfinished]
         for _ in range(INQUIRY_PAIRS):
@@ -115,7 +115,7 @@ class Trial:
             doubtful = [case for case in doubtful if case not in self.unfinished]
         return made
 
-    def _made(self, wanted: Iterable[tuple[str, Arm]]) -> list[tuple[Draw, Outcome]]:
+    def _made(self, wanted: Iterable[tuple[str, Arm]]) -> list[tuple[Draw, DrawResult]]:
         draws = []
         for case, arm in islice(wanted, self.room):
             self.asked[case, arm] += 1
@@ -125,7 +125,7 @@ class Trial:
         self._losses.update((draw.case, draw.arm) for draw, outcome in made if outcome.suspect)
         return made
 
-    def _remember(self, case: str, arm: Arm, outcome: Outcome) -> float | None:
+    def _remember(self, case: str, arm: Arm, outcome: DrawResult) -> float | None:
         is_blamed = outcome.suspect and arm == "candidate" and case in self.unfinished
         if (score := 0 if is_blamed else outcome.score) is not None:
             self._scores[case, arm].append(score)

@@ -46,7 +46,7 @@ class UnsupportedError(UsageError):
 
 
 @dataclass(frozen=True)
-class Failure:
+class ProviderFailure:
     status: int
     said: str
     text: str = ""
@@ -56,26 +56,28 @@ class Failure:
     unreachable: bool = False
 
 
-def failure_in(exchange: Exchange) -> Failure | None:
+def failure_in(exchange: Exchange) -> ProviderFailure | None:
     status, body, error = exchange.status, exchange.body, exchange.error
     if status and status >= 300:
         said = _message(body) or exchange.text or f"status {status}"
-        return Failure(status, said, exchange.text[:_LONGEST_TEXT], exchange.headers)
+        return ProviderFailure(status, said, exchange.text[:_LONGEST_TEXT], exchange.headers)
     if inner := _error_inside(exchange):
         text = json.dumps(inner)[:_LONGEST_TEXT]
         was_begun = bool(body.get("choices") or body.get("output"))
-        return Failure(_status_of(inner, text), _message(inner) or text, text, exchange.headers, was_begun)
+        return ProviderFailure(
+            _status_of(inner, text), _message(inner) or text, text, exchange.headers, was_begun
+        )
     if status and (error or not exchange.response.choices):
-        return Failure(502, "its reply could not be read", may_be_billed=True)
+        return ProviderFailure(502, "its reply could not be read", may_be_billed=True)
     return _litellms_own(error) if error else None
 
 
-def _litellms_own(error: Exception) -> Failure:
+def _litellms_own(error: Exception) -> ProviderFailure:
     """It stopped before it sent anything, or used a client of its own."""
     said = re.sub(r"^(?:[\w.]+(?:Error|Exception)(?::| -) )+", "", str(error))
     said = re.split(r"Traceback|To drop ", said)[0]  # The rest is for those who program with it.
     status = 404 if isinstance(error, litellm.UnsupportedParamsError) else getattr(error, "status_code", 400)
-    return Failure(
+    return ProviderFailure(
         status if status >= 300 else 502,
         said,
         said,
@@ -85,7 +87,7 @@ def _litellms_own(error: Exception) -> Failure:
     )
 
 
-def explained(failure: Failure, name: str, key: Key) -> Exception:
+def explained(failure: ProviderFailure, name: str, key: Key) -> Exception:
     # Not the whole error, which can quote the request.
     status, text = (
         failure.status,

@@ -18,7 +18,7 @@ from skillkeeper.processes.sandbox.terms import (
     TIMEOUT_S,
     WORKSPACE,
     Mounts,
-    Order,
+    SandboxCommand,
 )
 
 __all__ = ["REPOSITORY", "SKILL_DIR", "TIMEOUT_S", "WORKSPACE", "Mounts", "Sandbox", "probe_sandbox"]
@@ -26,13 +26,13 @@ __all__ = ["REPOSITORY", "SKILL_DIR", "TIMEOUT_S", "WORKSPACE", "Mounts", "Sandb
 CHOICE = "SKILLKEEPER_SANDBOX"
 
 
-class Backend(Protocol):
-    def run(self, order: Order) -> Finished: ...
+class SandboxBackend(Protocol):
+    def run(self, order: SandboxCommand) -> Finished: ...
 
     def probe(self) -> None: ...
 
 
-_BACKENDS: dict[str, Backend] = {"bubblewrap": bubblewrap, "srt": srt}
+_BACKENDS: dict[str, SandboxBackend] = {"bubblewrap": bubblewrap, "srt": srt}
 
 
 @dataclass(frozen=True)
@@ -48,7 +48,7 @@ class Sandbox:
     ) -> Finished:
         """Raises ReplyError if the sandbox or the disk failed, which is not the command's doing."""
         limits, room = (timeout_s, max_bytes), self.room
-        order = Order(
+        order = SandboxCommand(
             self.workspace, self.skill, command, stdin, *limits, self.mounts, self.tmp, room.must_stop
         )
         done = Finished(KILLED, "", "")
@@ -75,7 +75,7 @@ def probe_sandbox() -> None:
     _backend().probe()
 
 
-def _backend() -> Backend:
+def _backend() -> SandboxBackend:
     name = os.environ.get(CHOICE) or ("srt" if sys.platform == "darwin" else "bubblewrap")
     if name not in _BACKENDS:
         raise UsageError(f"{CHOICE} is `{name}`.", f"Unset it, or use one of {', '.join(_BACKENDS)}.")

@@ -23,12 +23,12 @@ from skillkeeper.processes.sandbox.terms import (
     SYSTEM,
     TMP,
     WORKSPACE,
-    Order,
+    SandboxCommand,
 )
 from skillkeeper.redaction import redacted
 
 
-def run(order: Order) -> Finished:
+def run(order: SandboxCommand) -> Finished:
     jail = [
         *("--unshare-all", "--die-with-parent", "--new-session", "--cap-drop", "ALL"),
         *("--hostname", "sandbox", "--proc", "/proc", "--remount-ro", "/proc", "--dev", "/dev"),
@@ -74,7 +74,7 @@ def run(order: Order) -> Finished:
 def probe() -> None:
     try:
         with tempfile.TemporaryDirectory() as folder:
-            tried = run(Order(Path(folder), Path(folder), ("bash", "-c", "true")))
+            tried = run(SandboxCommand(Path(folder), Path(folder), ("bash", "-c", "true")))
         fault = "" if tried.status == 0 else tried.errors.strip() or f"status {tried.status}"
     except (ReplyError, OSError) as error:
         fault = getattr(error, "cause", str(error)).removeprefix("The sandbox failed: ").rstrip(".")
@@ -95,7 +95,7 @@ def _processes_in(report: Path) -> int:
     return 0
 
 
-def _tmp(order: Order) -> Iterator[str]:
+def _tmp(order: SandboxCommand) -> Iterator[str]:
     small = ("--size", str(MAX_FILE_BYTES), "--tmpfs")
     yield from ("--bind", str(order.tmp), TMP) if order.tmp else (*small, TMP)
     # bwrap makes the folders that it mounts on, and would follow a link that an earlier command put there.
@@ -104,7 +104,7 @@ def _tmp(order: Order) -> Iterator[str]:
         yield from (*small, f"{TMP}/{name}")
 
 
-def _mounted(order: Order) -> Iterator[str]:
+def _mounted(order: SandboxCommand) -> Iterator[str]:
     mounts = order.mounts
     folders = {str(path): path for path in mounts.in_place} | dict(mounts.folders)
     folders[mounts.skill_at] = order.skill

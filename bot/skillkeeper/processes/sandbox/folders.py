@@ -14,12 +14,12 @@ _READING = os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK
 
 
 @dataclass(eq=False, slots=True)
-class Entry:
+class FolderEntry:
     name: str
     """For the top folder, its whole path."""
     stat: os.stat_result
-    parent: "Entry | None" = field(default=None, repr=False)
-    children: dict[str, "Entry"] = field(default_factory=dict, repr=False)
+    parent: "FolderEntry | None" = field(default=None, repr=False)
+    children: dict[str, "FolderEntry"] = field(default_factory=dict, repr=False)
     target: str = ""
     """Where it leads, if it is a link."""
 
@@ -37,7 +37,7 @@ class Entry:
         return (0o500 if self.is_folder else 0o400) & ~self.stat.st_mode
 
     @property
-    def lineage(self) -> list["Entry"]:
+    def lineage(self) -> list["FolderEntry"]:
         """From the top folder down to this."""
         line = [self]
         while line[-1].parent:
@@ -45,11 +45,11 @@ class Entry:
         return line[::-1]
 
 
-def walk(top: Path) -> Iterator[Entry]:
+def walk(top: Path) -> Iterator[FolderEntry]:
     """`top` and all below it, filling in `children`. It holds one descriptor, and uses no long path."""
-    folder = Entry(str(top), top.lstat())
+    folder = FolderEntry(str(top), top.lstat())
     yield folder
-    held, waiting = _open(folder, None), list[list[Entry]]()
+    held, waiting = _open(folder, None), list[list[FolderEntry]]()
     try:
         while True:
             yield from _listed(folder, held)
@@ -75,7 +75,7 @@ def walk(top: Path) -> Iterator[Entry]:
         _close(folder, held)
 
 
-def open_file(file: Entry) -> int:
+def open_file(file: FolderEntry) -> int:
     """A descriptor for reading. Modes are left as they were, since a grader may look at them."""
     above, *rest = file.lineage
     held = _open(above, None)
@@ -89,17 +89,17 @@ def open_file(file: Entry) -> int:
     return held
 
 
-def _listed(folder: Entry, held: int) -> Iterator[Entry]:
+def _listed(folder: FolderEntry, held: int) -> Iterator[FolderEntry]:
     for name in os.listdir(held):
         with suppress(FileNotFoundError):
-            entry = Entry(name, os.lstat(name, dir_fd=held), folder)
+            entry = FolderEntry(name, os.lstat(name, dir_fd=held), folder)
             if stat.S_ISLNK(entry.stat.st_mode):
                 entry.target = os.readlink(name, dir_fd=held)
             folder.children[name] = entry
             yield entry
 
 
-def _open(entry: Entry, within: int | None) -> int:
+def _open(entry: FolderEntry, within: int | None) -> int:
     if entry.missing_modes:
         mode = stat.S_IMODE(entry.stat.st_mode) | entry.missing_modes
         with suppress(NotImplementedError, ValueError):  # how Python refuses, if it has become a link
@@ -107,12 +107,12 @@ def _open(entry: Entry, within: int | None) -> int:
     return os.open(entry.name, _READING | (os.O_DIRECTORY if entry.is_folder else 0), dir_fd=within)
 
 
-def _restore_mode(entry: Entry, held: int) -> None:
+def _restore_mode(entry: FolderEntry, held: int) -> None:
     if entry.missing_modes:
         os.fchmod(held, stat.S_IMODE(entry.stat.st_mode))
 
 
-def _close(entry: Entry, held: int) -> None:
+def _close(entry: FolderEntry, held: int) -> None:
     _restore_mode(entry, held)
     os.close(held)
 

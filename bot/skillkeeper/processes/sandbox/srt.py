@@ -22,7 +22,7 @@ from skillkeeper.processes.sandbox.terms import (
     MAX_FILE_BYTES,
     SKILL_DIR,
     WORKSPACE,
-    Order,
+    SandboxCommand,
 )
 from skillkeeper.processes.sandbox.trial import faults_of
 from skillkeeper.processes.sandbox.watchdog import Watchdog
@@ -34,7 +34,7 @@ INSTALL = "Install it with `npm install -g @anthropic-ai/sandbox-runtime@0.0.78`
 class _Scratch:
     """One command's own folders. It cannot see the folder that holds them."""
 
-    def __init__(self, root: Path, order: Order) -> None:
+    def __init__(self, root: Path, order: SandboxCommand) -> None:
         self.root, self.settings, self.leader = root, root / "settings.json", root / "leader"
         self.programs, self.tmp, self.marks = root / "bin", order.tmp or root / "tmp", root / "marks"
         for folder in (self.programs, self.tmp, self.marks):
@@ -47,7 +47,7 @@ class _Scratch:
             (self.programs / name).symlink_to(Path(sys.executable).resolve())
 
 
-def run(order: Order) -> Finished:
+def run(order: SandboxCommand) -> Finished:
     tmp = order.tmp and _plain(order.tmp)
     order = replace(order, workspace=_plain(order.workspace), skill=_plain(order.skill), tmp=tmp)
     with scratch_folder("srt-") as folder:
@@ -74,7 +74,7 @@ def probe() -> None:
         )
 
 
-def _launch(order: Order, scratch: _Scratch) -> Finished:
+def _launch(order: SandboxCommand, scratch: _Scratch) -> Finished:
     """Output goes to files that the command may look at: under Seatbelt, `fstat` of any other can fail."""
     command = _prepared(order, scratch)
     wrapper = f'echo $$ > {scratch.leader}; exec "$@" >> {scratch.marks}/out 2>> {scratch.marks}/err'
@@ -94,7 +94,7 @@ def _launch(order: Order, scratch: _Scratch) -> Finished:
         return Finished(status, both_ends(output, order.max_bytes), both_ends(errors, order.max_bytes))
 
 
-def _prepared(order: Order, scratch: _Scratch) -> list[str]:
+def _prepared(order: SandboxCommand, scratch: _Scratch) -> list[str]:
     srt, script = _srt(), scratch.programs / ".command"
     script.write_text(_script(order, scratch), encoding="utf-8", errors="replace")
     readable = [order.skill, scratch.programs, *scratch.linked.readable]
@@ -103,7 +103,7 @@ def _prepared(order: Order, scratch: _Scratch) -> list[str]:
     return [str(srt), "--settings", str(scratch.settings), "-c", f"/bin/bash {script}"]
 
 
-def _script(order: Order, scratch: _Scratch) -> str:
+def _script(order: SandboxCommand, scratch: _Scratch) -> str:
     """`env -i` drops what srt adds to the environment, the password of its proxy included."""
     env = ENV | {
         "PATH": scratch.path,
@@ -129,7 +129,7 @@ def _status(done: Finished, scratch: _Scratch) -> int | None:
     return done.status or (0 if os.path.lexists(scratch.marks / "succeeded") else KILLED)
 
 
-def _aliases(order: Order, scratch: _Scratch) -> dict[Path, str]:
+def _aliases(order: SandboxCommand, scratch: _Scratch) -> dict[Path, str]:
     aliases = {scratch.tmp: "/tmp", scratch.programs: LENT_PROGRAMS, scratch.root: "/"}
     if order.skill != order.workspace and order.skill.is_relative_to(order.workspace.parent):
         aliases[order.workspace.parent] = "/"

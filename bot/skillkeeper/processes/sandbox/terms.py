@@ -60,7 +60,7 @@ class Mounts:
 
 
 @dataclass(frozen=True)
-class Order:
+class SandboxCommand:
     """One command to run."""
 
     workspace: Path

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from skillkeeper.processes.child import Finished
-from skillkeeper.processes.sandbox.terms import Order
+from skillkeeper.processes.sandbox.terms import SandboxCommand
 
 _TRIAL = """
 cat "$1" && echo "read a file outside the workspace"
@@ -18,14 +18,14 @@ touch new
 """
 
 
-def faults_of(run: Callable[[Order], Finished]) -> list[str]:
+def faults_of(run: Callable[[SandboxCommand], Finished]) -> list[str]:
     with tempfile.TemporaryDirectory() as folder, socket.create_server(("127.0.0.1", 0)) as listener:
         workspace, skill, outside = (Path(folder, name).resolve() for name in ("work", "skill", "outside"))
         workspace.mkdir()
         skill.mkdir()
         outside.touch()
         command = ("bash", "-c", _TRIAL, "trial", str(outside), str(listener.getsockname()[1]))
-        faults = run(Order(workspace, skill, command)).output.splitlines()
+        faults = run(SandboxCommand(workspace, skill, command)).output.splitlines()
         if outside.read_text():
             faults.append("wrote outside the workspace")
         if not (workspace / "new").exists():

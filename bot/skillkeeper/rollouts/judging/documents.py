@@ -27,7 +27,7 @@ _WORDS = "{http://schemas.openxmlformats.org/wordprocessingml/2006/main}"
 # What the libraries' own objects leave out.
 _FURTHER_PARTS = re.compile(r"/(?:charts/chart|diagrams/data|comments?/|xl/drawings/drawing)[^/]*\.xml$")
 
-Part = dict[str, Any]
+DocumentPart = dict[str, Any]
 """Fields of an `Exhibit`. `name` is empty for the file itself."""
 
 
@@ -35,7 +35,7 @@ def is_document(content: bytes) -> bool:
     return content.startswith((b"%PDF-", b"PK\3\4")) or bool(_PICTURE.match(content))
 
 
-def plain(content: bytes) -> Part:
+def plain(content: bytes) -> DocumentPart:
     try:
         text = content.decode("utf-16" if content.startswith((b"\xff\xfe", b"\xfe\xff")) else "utf-8-sig")
     except UnicodeDecodeError:
@@ -47,7 +47,7 @@ def plain(content: bytes) -> Part:
     return {"text": text.replace("\r\n", "\n")}
 
 
-def parts_of(content: bytes) -> Iterator[Part]:
+def parts_of(content: bytes) -> Iterator[DocumentPart]:
     if content.startswith(b"%PDF-"):
         yield from _pdf(content)
     elif content.startswith(b"PK"):
@@ -56,7 +56,7 @@ def parts_of(content: bytes) -> Iterator[Part]:
         yield _picture(content)
 
 
-def _picture(content: bytes) -> Part:
+def _picture(content: bytes) -> DocumentPart:
     from PIL import Image, ImageOps
 
     with Image.open(io.BytesIO(content), formats=PICTURE_FORMATS) as opened:
@@ -73,14 +73,14 @@ def _base64(file: io.BytesIO) -> str:
     return base64.b64encode(file.getvalue()).decode()
 
 
-def _inner(name: str, content: bytes) -> Part:
+def _inner(name: str, content: bytes) -> DocumentPart:
     with suppress(OSError, ValueError):
         if _PICTURE.match(content):
             return {"name": name, **_picture(content)}
     return {"name": name, **plain(content)}
 
 
-def _pdf(content: bytes) -> Iterator[Part]:
+def _pdf(content: bytes) -> Iterator[DocumentPart]:
     from pypdf import PdfReader
 
     reader = PdfReader(io.BytesIO(content))
@@ -98,7 +98,7 @@ def _pdf(content: bytes) -> Iterator[Part]:
         yield from (_inner(f"page {number}/{each.name}", each.data or b"") for each in page.images)
 
 
-def _zipped(content: bytes) -> Iterator[Part]:
+def _zipped(content: bytes) -> Iterator[DocumentPart]:
     archive = ZipFile(io.BytesIO(content))
     # Reading a member stops at the size that it declares.
     if sum(each.file_size for each in archive.infolist()) > MAX_UNPACKED_BYTES:
@@ -190,7 +190,7 @@ def _cell(cell: Any, computed: Any) -> str:
     return said + (f" [comment: {cell.comment.text}]" if cell.comment else "")
 
 
-def _bounded(parts: Iterator[Part]) -> Iterator[Part]:
+def _bounded(parts: Iterator[DocumentPart]) -> Iterator[DocumentPart]:
     room, pictures = MAX_CHARACTERS, 0
     for number, part in enumerate(parts):
         pictures += "image" in part

@@ -19,7 +19,7 @@ _NOT_FOUND = "Not found. Dependencies, unopened input documents and what cannot 
 
 
 @dataclass(frozen=True)
-class Passage:
+class DossierSection:
     heading: str
     text: str
 
@@ -29,7 +29,7 @@ class Dossier:
         self.exhibits = list(exhibits)
         self.room = room
         """The tokens that may still be shown."""
-        self.replies: list[Passage] = []
+        self.replies: list[DossierSection] = []
         """To the judge's searches, and to requests that could not be met."""
         self.has_looked = False
         self._shown: dict[Exhibit, set[int]] = defaultdict(set)
@@ -60,7 +60,7 @@ class Dossier:
         hits = [*islice(self._hits(wanted), MAX_HITS + 1)]
         text = "\n".join(hits[:MAX_HITS]) + "\nThere are more." * (len(hits) > MAX_HITS)
         self.replies.append(
-            Passage(
+            DossierSection(
                 f"The search for {quoted(wanted)}",
                 text or _NOT_FOUND,
             )
@@ -84,14 +84,16 @@ class Dossier:
         return tuple(each.image for each in self.exhibits if each.image and self._shown[each])
 
     @property
-    def passages(self) -> Iterator[Passage]:
+    def passages(self) -> Iterator[DossierSection]:
         pictures = 0
         for each in self.exhibits:
             if shown := self._shown[each]:
                 pictures += bool(each.image)
                 notes = [f"attached image {pictures}"] * bool(each.image)
                 notes += [f"not all can be shown: {each.gap}"] * bool(each.gap)
-                yield Passage(each.heading + "".join(f" ({note})" for note in notes), _text(each, shown))
+                yield DossierSection(
+                    each.heading + "".join(f" ({note})" for note in notes), _text(each, shown)
+                )
         yield from self.replies
 
     @property

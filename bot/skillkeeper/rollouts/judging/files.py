@@ -18,7 +18,7 @@ from skillkeeper.processes.child import run_child
 from skillkeeper.redaction import without_keys
 from skillkeeper.rollouts.files import File
 from skillkeeper.rollouts.judging import documents
-from skillkeeper.rollouts.judging.documents import Part, is_document, plain
+from skillkeeper.rollouts.judging.documents import DocumentPart, is_document, plain
 from skillkeeper.rollouts.judging.exhibit import NO_IMAGES, Exhibit
 from skillkeeper.rollouts.workspace import Workspace
 from skillkeeper.skills.skill import stays_inside
@@ -117,7 +117,7 @@ class Files:
         if path in self.at_start and not is_untouched:
             yield _change(path, before, parts[0].get("text", ""))
 
-    def _parts(self, file: File) -> list[Part]:
+    def _parts(self, file: File) -> list[DocumentPart]:
         if file.size > min(self._room, MAX_FILE_BYTES):
             return [{"gap": f"its {file.size:,} bytes are past what can be read"}]
         self._room -= file.size
@@ -127,7 +127,7 @@ class Files:
             return [{"gap": "it cannot be opened"}]
         return self._converted(content) if is_document(content) else [plain(content)]
 
-    def _converted(self, content: bytes) -> list[Part]:
+    def _converted(self, content: bytes) -> list[DocumentPart]:
         if (left_s := MAX_READING_S - self._reading_s) <= 0:
             return [{"gap": "there was no time left to read it"}]
         start = time.monotonic()
@@ -146,7 +146,7 @@ class Files:
         return [{"gap": "it is damaged, or too large to read"}]
 
 
-def _earlier(content: bytes) -> Part:
+def _earlier(content: bytes) -> DocumentPart:
     part = plain(content)
     return {**part, "text": without_keys(part.get("text", ""))}
 

@@ -8,7 +8,7 @@ from skillkeeper.models.client import Models
 from skillkeeper.models.structured import Sentences
 from skillkeeper.records import Record
 from skillkeeper.rollouts.job import Job
-from skillkeeper.rollouts.judging.dossier import Dossier, Passage
+from skillkeeper.rollouts.judging.dossier import Dossier, DossierSection
 from skillkeeper.rollouts.judging.evidence import gather
 from skillkeeper.rollouts.judging.exhibit import NO_IMAGES, Exhibit
 from skillkeeper.rollouts.judging.files import Files
@@ -103,7 +103,7 @@ class Hearing:
             else:
                 was_warned = True
                 said = "It came too soon. Use `open` or `search` on what was left out, then rule."
-                dossier.replies.append(Passage("Your last ruling", said))
+                dossier.replies.append(DossierSection("Your last ruling", said))
         number, exhibit = max(doubts, key=lambda doubt: bool(doubt[1].gap))
         why = exhibit.gap or "it is too long, and the judge did not look through it"
         raise ReplyError(
@@ -150,7 +150,7 @@ class Hearing:
             self.dossier.search(wanted[:200])
         for wanted in reply.open[:MAX_REQUESTS]:
             if refusal := self._open(wanted):
-                self.dossier.replies.append(Passage(f"Opening {quoted(wanted[:200])}", refusal))
+                self.dossier.replies.append(DossierSection(f"Opening {quoted(wanted[:200])}", refusal))
 
     def _open(self, wanted: str) -> str:
         """Why it could not be done, if it could not."""

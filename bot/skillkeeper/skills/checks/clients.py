@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 
 from skillkeeper.skills.checks.mentions import Page
-from skillkeeper.skills.checks.problems import Cure, Problem, Replacement, Severity
+from skillkeeper.skills.checks.problems import AutoFix, Problem, Severity, TextReplacement
 from skillkeeper.skills.checks.references import Surroundings, is_illustration, upwards
 from skillkeeper.skills.document import Document, line_at
 from skillkeeper.skills.snippets import MARKDOWN
@@ -46,10 +46,12 @@ def at_reference_problems(text: str, file: str, around: Surroundings) -> Iterato
             found.start()
         ):
             continue
-        link = Replacement.at(text, found.start(), found[0], f"[{found[1].removeprefix('./')}]({found[1]})")
+        link = TextReplacement.at(
+            text, found.start(), found[0], f"[{found[1].removeprefix('./')}]({found[1]})"
+        )
         # On a line of its own it is meant to be replaced by the file, which a link would not do.
         is_alone = not (page.before(found.start()) + page.after(found.end())).strip()
-        cure = None if is_alone else Cure("Link to files instead of naming them with @", (link,))
+        cure = None if is_alone else AutoFix("Link to files instead of naming them with @", (link,))
         message = f"Only some clients understand `{found[0]}` as a file. Write it as a Markdown link."
         yield Problem("at-reference", "warning", message, link.line, file, cure)
 

@@ -17,7 +17,7 @@ from skillkeeper.skills.checks.portability import home_problems, may_name_a_home
 from skillkeeper.skills.checks.problems import Problem, gathered
 from skillkeeper.skills.checks.references import Surroundings, reference_problems
 from skillkeeper.skills.checks.secrets import secret_problems
-from skillkeeper.skills.checks.syntax import Fault, Script, faults_of, script_of
+from skillkeeper.skills.checks.syntax import Script, SyntaxFault, faults_of, script_of
 from skillkeeper.skills.checks.usage import usage_problems
 from skillkeeper.skills.discovery import MAX_SKILL_BYTES, SkillFolder
 from skillkeeper.skills.document import MAX_DOCUMENT_BYTES, line_at
@@ -153,5 +153,5 @@ def _hidden(content: bytes, file: str) -> Iterator[Problem]:
         yield Problem("hidden-character", "warning", message, line_at(text, offsets[0]), file)
 
 
-def _unparseable(file: str, fault: Fault) -> Problem:
+def _unparseable(file: str, fault: SyntaxFault) -> Problem:
     return Problem("script-syntax", "error", f"It does not parse: {fault.complaint}.", fault.line, file)

@@ -42,7 +42,7 @@ class Repair:
 
 
 @dataclass(frozen=True)
-class Fix:
+class FileFix:
     """All the repairs to one file of the working tree."""
 
     path: str
@@ -82,7 +82,7 @@ def repairs(folder: SkillFolder, problems: Sequence[Problem]) -> Iterator[Repair
 
 def planned_fixes(
     snapshot: WorkingSnapshot, folder: SkillFolder, problems: Sequence[Problem]
-) -> Iterator[Fix]:
+) -> Iterator[FileFix]:
     """Of two repairs that overlap, the second is left for another pass."""
     prefix = prefix_of(folder.path)
     read = cache(lambda file: snapshot.read_as_saved(prefix + file))
@@ -91,7 +91,7 @@ def planned_fixes(
         own = [step for step in steps if step.file == file]
         rules = tuple(dict.fromkeys(step.problem.rule for step in own))
         after = _edited(read(file), file, own)
-        yield Fix(prefix + file, read(file), after, rules, any(not step.splices for step in own))
+        yield FileFix(prefix + file, read(file), after, rules, any(not step.splices for step in own))
 
 
 def _steps(folder: SkillFolder, problems: Sequence[Problem], read: Callable[[str], bytes]) -> Iterator[_Step]:

@@ -12,7 +12,7 @@ from importlib import import_module
 from pathlib import Path
 
 from skillkeeper.processes.child import run_child
-from skillkeeper.skills.checks.problems import Cure, Problem, Replacement
+from skillkeeper.skills.checks.problems import AutoFix, Problem, TextReplacement
 
 _TIMEOUT_S = 60
 _RUFF = "check --isolated --no-cache --exit-zero --output-format=json --select=F821 --target-version=py314"
@@ -35,13 +35,13 @@ _DEFINES_NAMES_UNSEEN = re.compile(
 
 
 @dataclass(frozen=True)
-class Analysis:
+class NameAnalysis:
     may_not_parse: bool
     undefined: Sequence[tuple[str, int]] = ()
     """Each name with its line."""
 
 
-def analysed(sources: Sequence[bytes]) -> list[Analysis]:
+def analysed(sources: Sequence[bytes]) -> list[NameAnalysis]:
     """If Ruff fails, every source is left for Python's own parser."""
     if not sources:
         return []
@@ -57,7 +57,7 @@ def analysed(sources: Sequence[bytes]) -> list[Analysis]:
     try:
         reports = json.loads(done.output)
     except ValueError:
-        return [Analysis(may_not_parse=True)] * len(sources)
+        return [NameAnalysis(may_not_parse=True)] * len(sources)
     rejected, names = set[int](), dict[int, list[tuple[str, int]]]()
     for report in reports:
         number = int(Path(report["filename"]).stem)
@@ -65,7 +65,7 @@ def analysed(sources: Sequence[bytes]) -> list[Analysis]:
             names.setdefault(number, []).append((report["message"].split("`")[1], report["location"]["row"]))
         else:
             rejected.add(number)
-    return [Analysis(number in rejected, names.get(number, ())) for number in range(len(sources))]
+    return [NameAnalysis(number in rejected, names.get(number, ())) for number in range(len(sources))]
 
 
 def name_problems(source: bytes, undefined: Sequence[tuple[str, int]], file: str) -> Iterator[Problem]:
@@ -97,7 +97,7 @@ def _is_evaluated(name: str, tree: ast.Module) -> bool:
     return bool(uses)
 
 
-def _importing(name: str, tree: ast.Module, file: str) -> Cure | None:
+def _importing(name: str, tree: ast.Module, file: str) -> AutoFix | None:
     """Among the imports at the top, in the alphabet's order."""
     if name in _IMPORTED_FROM:
         statement = f"from {_IMPORTED_FROM[name]} import {name}"
@@ -115,7 +115,9 @@ def _importing(name: str, tree: ast.Module, file: str) -> Cure | None:
         line = min(each.lineno for each in (before, *getattr(before, "decorator_list", ())))
     if before.col_offset:
         return None
-    return Cure(f"Import {name} in {posixpath.basename(file)}", (Replacement(line, 0, "", f"{statement}\n"),))
+    return AutoFix(
+        f"Import {name} in {posixpath.basename(file)}", (TextReplacement(line, 0, "", f"{statement}\n"),)
+    )
 
 
 def _is_import(node: ast.stmt) -> bool:

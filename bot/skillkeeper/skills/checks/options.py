@@ -31,7 +31,7 @@ _READS_ANY_NAME = re.compile(
 
 
 @dataclass(frozen=True)
-class Options:
+class ScriptOptions:
     names: frozenset[str]
     is_certain: bool
     """Whether a parser is sure to refuse any other. Otherwise the script only never mentions them."""
@@ -54,14 +54,14 @@ class Options:
 
 
 @lru_cache(maxsize=32)
-def options_of(script: Script) -> Options | None:
+def options_of(script: Script) -> ScriptOptions | None:
     text = script.source.decode("utf-8-sig", errors="replace")
     if script.language == "python":
         return _of_python(text)
     return _of_shell(text) if script.language == "shell" else _of_node(text)
 
 
-def _of_python(text: str) -> Options | None:
+def _of_python(text: str) -> ScriptOptions | None:
     if _TAKES_ANY.search(text) or not re.search(
         r"ArgumentParser\(|OptionParser\(|click\.(?:command|group)\(", text
     ):
@@ -84,7 +84,7 @@ def _of_python(text: str) -> Options | None:
         names |= {f"--no-{each[2:]}" for each in names}
     if "version_option" in text:
         names.add("--version")
-    return Options(
+    return ScriptOptions(
         frozenset(names), is_certain=True, may_abbreviate=not is_click and "allow_abbrev" not in text
     )
 
@@ -118,7 +118,7 @@ def _name_of(node: ast.AST) -> str:
     return str(getattr(node, "attr", None) or getattr(node, "id", ""))
 
 
-def _of_shell(text: str) -> Options | None:
+def _of_shell(text: str) -> ScriptOptions | None:
     code = re.sub(r"(?m)^[ \t]*+#.*", "", text)
     letters = "".join(_GETOPTS.findall(code))
     branches = re.findall(r"--?\w[\w-]*", " ".join(_BRANCH.findall(code)))
@@ -132,10 +132,10 @@ def _of_shell(text: str) -> Options | None:
     mentioned = re.findall(r"(?<![\w-])--\w[\w-]*", code)
     names = {*branches, *mentioned, *(f"-{each}" for each in letters)}
     is_certain = bool(letters) or re.search(r"(?i)(?:unknown|unrecognized|invalid) (?:opt|arg|flag)", code)
-    return Options(frozenset(names), bool(is_certain), has_short=bool(letters))
+    return ScriptOptions(frozenset(names), bool(is_certain), has_short=bool(letters))
 
 
-def _of_node(text: str) -> Options | None:
+def _of_node(text: str) -> ScriptOptions | None:
     """Its options may be spelled `--dry-run`, `"dry-run"` or `dryRun`, so any such word counts."""
     is_strict = re.search(r"[\"'](?:commander|(?:node:)?util)[\"']", text) and re.search(
         r"\.option\(|parseArgs\(\{", text
@@ -152,4 +152,4 @@ def _of_node(text: str) -> Options | None:
     }
     names = {f"--{negation}{each}" for each in (*words, "help", "version") for negation in ("", "no-")}
     is_certain = is_strict and not re.search(r"strict: false|allowUnknownOption", text)
-    return Options(frozenset(names), bool(is_certain), has_short=False)
+    return ScriptOptions(frozenset(names), bool(is_certain), has_short=False)

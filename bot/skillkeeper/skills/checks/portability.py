@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from itertools import islice
 
 from skillkeeper.skills.checks.mentions import Page
-from skillkeeper.skills.checks.problems import Cure, Problem, Replacement, Severity
+from skillkeeper.skills.checks.problems import AutoFix, Problem, Severity, TextReplacement
 from skillkeeper.skills.checks.references import Surroundings, is_illustration
 from skillkeeper.skills.document import line_at
 from skillkeeper.skills.layout import SKILL_FILE
@@ -46,7 +46,9 @@ def home_problems(text: str, file: str, around: Surroundings) -> Iterator[Proble
         if own in around.files and (user or "/." not in rest):
             if own == file or page.is_comment(start) or _is_where_it_installs(path.removesuffix(own), text):
                 continue
-            cure = Cure(f"Name {own} from the skill's folder", (_from_skill(text, start, path, own, file),))
+            cure = AutoFix(
+                f"Name {own} from the skill's folder", (_from_skill(text, start, path, own, file),)
+            )
             message = f"It reaches its own {own} as {path}, which exists only on its author's machine."
             yield Problem(
                 "home-path",
@@ -81,14 +83,14 @@ def _is_where_it_installs(folder: str, text: str) -> bool:
     )
 
 
-def _from_skill(text: str, start: int, path: str, own: str, file: str) -> Replacement:
+def _from_skill(text: str, start: int, path: str, own: str, file: str) -> TextReplacement:
     """In the way that the page already names its files."""
     prefix = next(
         (f"{each}/" for each in (SKILL_DIR, "{baseDir}") if each in text and file == SKILL_FILE), ""
     )
     is_link = text.endswith("](", 0, start)
     new = "../" * file.count("/") + own if is_link else (prefix or "./" * ("/" not in own)) + own
-    return Replacement.at(text, start, path, new)
+    return TextReplacement.at(text, start, path, new)
 
 
 def variable_problems(text: str, file: str, around: Surroundings, skill_md: str) -> Iterator[Problem]:
@@ -101,10 +103,10 @@ def variable_problems(text: str, file: str, around: Surroundings, skill_md: str)
         message = f"Neither a client nor the skill sets `${found[2]}`, so paths that use it lead nowhere."
         cure, title = None, f"Stop using ${found[2]}, which nothing sets"
         if is_claimed and file == SKILL_FILE:
-            cure = Cure(title, (Replacement.at(text, found.start(), found[0], SKILL_DIR),))
+            cure = AutoFix(title, (TextReplacement.at(text, found.start(), found[0], SKILL_DIR),))
         elif is_claimed and is_own and text.startswith("/", found.end()):
             # Clients fill in no variable in the other pages.
-            cure = Cure(title, (Replacement.at(text, found.start(), f"{found[0]}/", ""),))
+            cure = AutoFix(title, (TextReplacement.at(text, found.start(), f"{found[0]}/", ""),))
         if tail or cure:
             severity: Severity = "error" if is_claimed and is_own else "warning"
             yield Problem("unset-variable", severity, message, line_at(text, found.start()), file, cure)

@@ -73,7 +73,7 @@ _MOST_PLACES = 500
 
 
 @dataclass(frozen=True)
-class Replacement:
+class TextReplacement:
     """Placed by line and column, which are the same whatever the file's BOM and line endings."""
 
     line: int
@@ -82,16 +82,16 @@ class Replacement:
     new: str
 
     @classmethod
-    def at(cls, text: str, offset: int, old: str, new: str) -> "Replacement":
+    def at(cls, text: str, offset: int, old: str, new: str) -> "TextReplacement":
         return cls(line_at(text, offset), offset - text.rfind("\n", 0, offset) - 1, old, new)
 
 
 @dataclass(frozen=True)
-class Cure:
+class AutoFix:
     """What is sure to put a problem right. Problems whose cures have one title are repaired together."""
 
     title: str
-    replacements: tuple[Replacement, ...] = ()
+    replacements: tuple[TextReplacement, ...] = ()
     """In the problem's file."""
     executable: str | None = None
 
@@ -104,7 +104,7 @@ class Problem:
     line: int | None = None
     file: str = SKILL_FILE
     """From the skill's folder."""
-    cure: Cure | None = field(default=None, compare=False, repr=False)
+    cure: AutoFix | None = field(default=None, compare=False, repr=False)
 
     @property
     def rank(self) -> tuple[bool, int]:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from skillkeeper.skills.checks.mentions import OWN_FOLDERS, Mention, Page
-from skillkeeper.skills.checks.problems import Cure, Problem, Replacement, Rule, Severity
+from skillkeeper.skills.checks.problems import AutoFix, Problem, Rule, Severity, TextReplacement
 from skillkeeper.skills.document import line_at
 from skillkeeper.skills.layout import SKILL_FILE, component_of, prefix_of
 
@@ -78,8 +78,8 @@ def reference_problems(text: str, file: str, around: Surroundings) -> Iterator[P
         if meant := _meant(mention, file, around):
             message += f" Did you mean {meant}?"
             if (written := _as_written(meant, mention, file, around)) and " " not in written:
-                replacement = Replacement.at(text, mention.start, mention.path, written)
-                cure = Cure(_title(mention.path, meant), (replacement,))
+                replacement = TextReplacement.at(text, mention.start, mention.path, written)
+                cure = AutoFix(_title(mention.path, meant), (replacement,))
         yield Problem(rule, severity, message, line_at(text, mention.start), file, cure)
 
 

@@ -6,7 +6,7 @@ import re
 import unicodedata
 from collections.abc import Iterator
 
-from skillkeeper.skills.checks.problems import Cure, Problem, Replacement
+from skillkeeper.skills.checks.problems import AutoFix, Problem, TextReplacement
 from skillkeeper.skills.document import Document, line_at, written_fields
 from skillkeeper.skills.layout import ROOT
 from skillkeeper.tokens import characters_within, estimate_tokens
@@ -99,7 +99,7 @@ def _optional_fields(document: Document) -> Iterator[Problem]:
             yield Problem("field-type", "warning", message, document.line_of(field))
 
 
-def _quoting(document: Document, field: str) -> Cure | None:
+def _quoting(document: Document, field: str) -> AutoFix | None:
     """For a hint such as `[file]`, whose brackets were meant as text."""
     written = next((each for each in written_fields(document.text) if each[1] == field), None)
     if (
@@ -109,8 +109,8 @@ def _quoting(document: Document, field: str) -> Cure | None:
     ):
         return None
     quoted = json.dumps(hint[1], ensure_ascii=False)
-    replacement = Replacement.at(document.text, written.start(2) + hint.start(1), hint[1], quoted)
-    return Cure(f"Quote `{field}`", (replacement,))
+    replacement = TextReplacement.at(document.text, written.start(2) + hint.start(1), hint[1], quoted)
+    return AutoFix(f"Quote `{field}`", (replacement,))
 
 
 def _length(document: Document) -> Iterator[Problem]:

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import accumulate
 
-from skillkeeper.skills.checks.problems import Replacement
+from skillkeeper.skills.checks.problems import TextReplacement
 from skillkeeper.skills.checks.spec import is_valid_name
 from skillkeeper.skills.document import FRONT_MATTER, is_yaml, parse_document, written_fields
 from skillkeeper.skills.hidden import hidden_offsets
@@ -22,7 +22,7 @@ Splice = tuple[int, int, str]
 """A start, an end, and what takes the place of the text between them."""
 
 
-def replaced(text: str, replacements: Sequence[Replacement]) -> Iterator[Splice]:
+def replaced(text: str, replacements: Sequence[TextReplacement]) -> Iterator[Splice]:
     """A replacement whose old text is not in its place is left out."""
     lines = text.removeprefix("\ufeff").split("\n")
     starts = list(accumulate((len(line) + 1 for line in lines), initial=int(text.startswith("\ufeff"))))

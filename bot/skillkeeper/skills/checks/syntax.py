@@ -68,7 +68,7 @@ class Script:
 
 
 @dataclass(frozen=True)
-class Fault:
+class SyntaxFault:
     complaint: str
     line: int | None
 
@@ -83,7 +83,7 @@ def script_of(file: str, content: bytes) -> Script | None:
     return Script(language, content) if language and len(content) <= MAX_SCRIPT_BYTES else None
 
 
-def faults_of(scripts: Sequence[Script]) -> dict[Script, Fault]:
+def faults_of(scripts: Sequence[Script]) -> dict[Script, SyntaxFault]:
     """Many at once, since Node takes longer to start than to parse. It and bash work while Python does."""
     python, shell, javascript, typescript, tsx = (
         [each for each in scripts if each.language == it] for it in get_args(Language)
@@ -104,7 +104,7 @@ def parses(file: str, content: bytes) -> bool:
     return script is None or not faults_of([script])
 
 
-def python_fault(source: bytes) -> Fault | None:
+def python_fault(source: bytes) -> SyntaxFault | None:
     try:
         with warnings.catch_warnings(action="ignore"):
             symtable.symtable(source, "script", "exec")  # type: ignore[arg-type]  # half the cost of an AST
@@ -114,24 +114,24 @@ def python_fault(source: bytes) -> Fault | None:
         return (
             None
             if any(re.search(each, evidence) for each in newer)
-            else Fault(error.msg, error.lineno or None)
+            else SyntaxFault(error.msg, error.lineno or None)
         )
     except (ValueError, RecursionError, MemoryError) as error:
-        return Fault(str(error) or "it is nested too deeply", None)
+        return SyntaxFault(str(error) or "it is nested too deeply", None)
     return None
 
 
-def _typescript_fault(script: Script) -> Fault | None:
+def _typescript_fault(script: Script) -> SyntaxFault | None:
     error = first_error(script.source, with_jsx=script.language == "tsx")
-    return Fault(*error) if error else None
+    return SyntaxFault(*error) if error else None
 
 
-def shell_fault(source: bytes) -> Fault | None:
+def shell_fault(source: bytes) -> SyntaxFault | None:
     done = _parser("bash", ["-O", "extglob", "-n"], source.decode(errors="replace"))
     said = done and done.status and re.search(r"line (\d+): (?!warning)(.*)", done.errors)
     if not said or _is_old_bash():
         return None
-    return Fault("its lines end in CRLF" if b"\r\n" in source else said[2], int(said[1]))
+    return SyntaxFault("its lines end in CRLF" if b"\r\n" in source else said[2], int(said[1]))
 
 
 @cache
@@ -150,14 +150,14 @@ def _rejected_by_node(scripts: Sequence[Script]) -> list[Script]:
     return [each for each, rejected in zip(scripts, json.loads(done.output), strict=True) if rejected]
 
 
-def _javascript_fault(source: bytes) -> Fault | None:
+def _javascript_fault(source: bytes) -> SyntaxFault | None:
     """Only `--check` tells the line."""
     done = _parser("node", ["--input-type=module", "--check"], source.decode("utf-8-sig", errors="replace"))
     said = re.search(r"^SyntaxError: (.*)", done.errors, re.MULTILINE) if done else None
     if not done or not said or re.search("'<'|Illegal return", said[1]):  # for a bundler or a runner
         return None
     line = re.search(r"\[stdin\]:(\d+)", done.errors)
-    return Fault(said[1], int(line[1]) if line else None)
+    return SyntaxFault(said[1], int(line[1]) if line else None)
 
 
 def _parser(program: str, arguments: Sequence[str], source: str) -> Finished | None:

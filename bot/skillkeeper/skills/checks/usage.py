@@ -12,7 +12,7 @@ from itertools import accumulate, islice, takewhile
 from skillkeeper.errors import SkillError
 from skillkeeper.skills.checks.mentions import MOST_MENTIONS, Page
 from skillkeeper.skills.checks.options import options_of
-from skillkeeper.skills.checks.problems import Cure, Problem, Replacement, Severity
+from skillkeeper.skills.checks.problems import AutoFix, Problem, Severity, TextReplacement
 from skillkeeper.skills.checks.references import Surroundings
 from skillkeeper.skills.checks.syntax import MAX_SCRIPT_BYTES, Script, script_of
 from skillkeeper.skills.discovery import SkillFolder
@@ -130,7 +130,7 @@ def _mode_problems(call: _Call, text: str, file: str, folder: SkillFolder) -> It
         return
     message = f"It runs {call.own} directly, which is not executable, so the shell says `Permission denied`."
     cure = (
-        Cure(f"Make {call.own} executable", executable=call.own)
+        AutoFix(f"Make {call.own} executable", executable=call.own)
         if call.script.source.startswith(b"#!")
         else None
     )
@@ -153,8 +153,8 @@ def _option_problems(call: _Call, text: str, file: str) -> Iterator[Problem]:
         written = re.compile(rf"(?<![\w-]){option}(?![\w-])").search(text, call.start)
         start = written.start() if written else call.start
         if meant := options.meant_by(option, given):
-            place = Replacement.at(text, start, option, meant)
-            cure = Cure(f"Call {posixpath.basename(call.own)} with {meant}, not {option}", (place,))
+            place = TextReplacement.at(text, start, option, meant)
+            cure = AutoFix(f"Call {posixpath.basename(call.own)} with {meant}, not {option}", (place,))
             message = f"{call.own} has no option `{option}`. Did you mean `{meant}`?"
             yield Problem("unknown-option", severity, message, place.line, file, cure)
         else:

@@ -7,19 +7,19 @@ from typing import Any, get_args
 
 import regex
 
-from skillkeeper.skills.cases import Assertion, Kind
+from skillkeeper.skills.cases import Assertion, AssertionKind
 from skillkeeper.skills.evals.fields import Fields, first, flag, weight_in, workspace_path
 from skillkeeper.skills.evals.keys import LeftOutError, one_of
 from skillkeeper.skills.evals.patterns import checked, from_javascript
-from skillkeeper.skills.evals.reading import Reading
+from skillkeeper.skills.evals.reading import EvalCollector
 
-_CODE_KINDS = [kind for kind in get_args(Kind) if kind not in ("judged", "tool_order")]
+_CODE_KINDS = [kind for kind in get_args(AssertionKind) if kind not in ("judged", "tool_order")]
 _JUDGED_KEYS = frozenset({"type", "text", "description", "weight"})
 _CODE_KEYS = _JUDGED_KEYS | {"value", "pattern", "path", "negate", "ignore_case", "case_sensitive"}
 _NEGATIVE = re.compile(r"(^|_)(not|no|never)(_|$)|negat|absen|forbid|exclu")
 
 
-def assertion_in(given: Any, reading: Reading) -> Assertion:
+def assertion_in(given: Any, reading: EvalCollector) -> Assertion:
     fields = given if isinstance(given, dict) else {"text": given}
     stated = str(fields.get("type", "")).strip().lower().replace("-", "_")
     kind = stated.replace("not_", "", 1)

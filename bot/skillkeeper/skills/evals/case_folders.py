@@ -10,7 +10,7 @@ from skillkeeper.skills.evals.documents import read_data, read_markdown, read_te
 from skillkeeper.skills.evals.fields import Fields, as_fields, as_text, first, flag, listed, prompt_in
 from skillkeeper.skills.evals.folder_graders import Grader, assertion_of, trigger_of, vet
 from skillkeeper.skills.evals.keys import LeftOutError, one_of
-from skillkeeper.skills.evals.reading import Entry, Reading
+from skillkeeper.skills.evals.reading import EvalCollector, EvalEntry
 from skillkeeper.skills.evals.sources import CASE_FILES
 from skillkeeper.skills.layout import parent_of
 
@@ -22,7 +22,7 @@ _CASE_KEYS = {
 _CONTEXT_KEYS = {"add_dirs", "scaffold_script"}
 
 
-def read_case_folder(reading: Reading) -> None:
+def read_case_folder(reading: EvalCollector) -> None:
     file, fields = definition_in(reading)
     with reading.one("the case", file):
         reading.vet(fields, _CASE_KEYS | _CONTEXT_KEYS)
@@ -34,10 +34,10 @@ def read_case_folder(reading: Reading) -> None:
             raise LeftOutError("has mocks, and no mock is run")
         assertions, wanted = _sorted_out(reading, graders)
         case = _case(reading, file, fields, assertions)
-        reading.entries.append(Entry(case, wanted, fields.get("origin"), fields.get("split")))
+        reading.entries.append(EvalEntry(case, wanted, fields.get("origin"), fields.get("split")))
 
 
-def definition_in(reading: Reading) -> tuple[str, dict[str, Any]]:
+def definition_in(reading: EvalCollector) -> tuple[str, dict[str, Any]]:
     """`prompt.md` overrides `case.yaml`."""
     file, fields, snapshot = "", dict[str, Any](), reading.folder.snapshot
     for file in _present(reading, *CASE_FILES):
@@ -67,7 +67,7 @@ def _joined(*parts: Fields) -> dict[str, Any]:
     return joined
 
 
-def _graders(reading: Reading, fields: Fields, file: str) -> Iterator[Grader]:
+def _graders(reading: EvalCollector, fields: Fields, file: str) -> Iterator[Grader]:
     for given in listed(fields.get("graders")):
         yield Grader(next(iter(_present(reading, *CASE_FILES)), file), as_fields(given, "graders"))
     for path in _present(reading, "graders", "rubric.md"):
@@ -79,7 +79,7 @@ def _graders(reading: Reading, fields: Fields, file: str) -> Iterator[Grader]:
         yield Grader(path, {"type": "llm", "focus": "trace"} if is_rubric else front, body)
 
 
-def _sorted_out(reading: Reading, graders: list[Grader]) -> tuple[tuple[Assertion, ...], bool | None]:
+def _sorted_out(reading: EvalCollector, graders: list[Grader]) -> tuple[tuple[Assertion, ...], bool | None]:
     """A case's agent always has the skill, so a grader of whether it was loaded makes a trigger query."""
     assertions, wanted = [], None
     for grader in graders:
@@ -92,7 +92,7 @@ def _sorted_out(reading: Reading, graders: list[Grader]) -> tuple[tuple[Assertio
     return tuple(assertions), wanted
 
 
-def _case(reading: Reading, file: str, fields: Fields, assertions: tuple[Assertion, ...]) -> Case:
+def _case(reading: EvalCollector, file: str, fields: Fields, assertions: tuple[Assertion, ...]) -> Case:
     outer = {key: value for key, value in fields.items() if key in _CONTEXT_KEYS}
     context = _joined(outer, as_fields(fields.get("context"), "context"))
     files = reading.inputs.copy_of(f"{reading.source.path}/input")
@@ -111,7 +111,7 @@ def _case(reading: Reading, file: str, fields: Fields, assertions: tuple[Asserti
     )
 
 
-def _scaffold(reading: Reading, script: Any) -> tuple[dict[str, bytes], tuple[str, ...]]:
+def _scaffold(reading: EvalCollector, script: Any) -> tuple[dict[str, bytes], tuple[str, ...]]:
     """It may copy files from beside itself, so its folder comes along, and leaves before it runs."""
     if not script:
         return {}, ()
@@ -122,13 +122,13 @@ def _scaffold(reading: Reading, script: Any) -> tuple[dict[str, bytes], tuple[st
     return staged, (f'away=$(mktemp -d)/case && mv {_STAGE} "$away" && bash "$away"/{shlex.quote(name)}',)
 
 
-def _member(reading: Reading, given: Any, key: str) -> str:
+def _member(reading: EvalCollector, given: Any, key: str) -> str:
     name = posixpath.normpath(as_text(given, key).replace("\\", "/"))
     if not _present(reading, name):
         raise ValueError(f"has {name} in `{key}`, which is not in the case's folder")
     return name
 
 
-def _present(reading: Reading, *names: str) -> list[str]:
+def _present(reading: EvalCollector, *names: str) -> list[str]:
     found = (path for name in names for path in reading.inputs.under(f"{reading.source.path}/{name}"))
     return [path for path in found if not path.endswith("/.gitkeep")]

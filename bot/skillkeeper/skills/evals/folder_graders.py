@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass, replace
 from typing import Any
 
-from skillkeeper.skills.cases import Assertion, Target
+from skillkeeper.skills.cases import Assertion, AssertionTarget
 from skillkeeper.skills.evals.fields import (
     Fields,
     as_text,
@@ -17,7 +17,7 @@ from skillkeeper.skills.evals.fields import (
 )
 from skillkeeper.skills.evals.keys import LeftOutError
 from skillkeeper.skills.evals.patterns import from_javascript
-from skillkeeper.skills.evals.reading import Reading
+from skillkeeper.skills.evals.reading import EvalCollector
 
 _OPTIONS = {
     "llm": ("criteria", "focus"),
@@ -30,7 +30,7 @@ _INNER_OPTIONS = {
     **dict.fromkeys(("target", "focus"), frozenset({"source", "path"})),
     **dict.fromkeys(("before", "after"), frozenset({"tool", "input_match"})),
 }
-_TARGETS: dict[str, Target] = {"last_message": "answer", "trace": "trace", "files": "created"}
+_TARGETS: dict[str, AssertionTarget] = {"last_message": "answer", "trace": "trace", "files": "created"}
 _SUBJECTS = {
     "answer": "The answer, taken by itself,",
     "trace": "The run",
@@ -61,7 +61,7 @@ def trigger_of(grader: Grader, skill: str) -> bool | None:
     return least > 0
 
 
-def vet(grader: Grader, reading: Reading) -> None:
+def vet(grader: Grader, reading: EvalCollector) -> None:
     """A case is not scored on fewer graders than it has."""
     fields, part = grader.fields, f"a grader ({reading.named(grader.path)})"
     if "mock_calls" in (fields.get("target"), fields.get("focus")):
@@ -75,7 +75,7 @@ def vet(grader: Grader, reading: Reading) -> None:
             reading.vet(inner, read, part)
 
 
-def assertion_of(grader: Grader, reading: Reading) -> Assertion:
+def assertion_of(grader: Grader, reading: EvalCollector) -> Assertion:
     assertion = _unweighted(grader)
     for call in {"tool_used": [assertion], "tool_order": assertion.value}.get(assertion.kind, ()):
         reading.note_missing_tool(call, "the grader", grader.path)
@@ -113,7 +113,7 @@ def _regex(grader: Grader) -> Assertion:
     return Assertion("regex", pattern, path, negated=bool(found[1]), target=target, times=times)
 
 
-def _target(fields: Fields, key: str) -> tuple[Target, str]:
+def _target(fields: Fields, key: str) -> tuple[AssertionTarget, str]:
     given = first(fields, key, default="last_message")
     if isinstance(given, dict) and given.get("source") == "file":
         return "file", workspace_path(text(given, "path"))

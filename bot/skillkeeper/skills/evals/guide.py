@@ -12,7 +12,7 @@ from skillkeeper.skills.evals.fields import Fields, first, flag, listed, prompt_
 from skillkeeper.skills.evals.inputs import paths_under, within_limit
 from skillkeeper.skills.evals.keys import LeftOutError, one_of
 from skillkeeper.skills.evals.limits import MAX_ASSERTIONS, MAX_CASES
-from skillkeeper.skills.evals.reading import Entry, Reading
+from skillkeeper.skills.evals.reading import EvalCollector, EvalEntry
 from skillkeeper.skills.evals.sources import EVAL_FILE
 from skillkeeper.skills.layout import parent_of, prefix_of
 
@@ -51,7 +51,7 @@ def entries_in(loaded: Any) -> list[dict[str, Any]]:
     return entries
 
 
-def read_guide(reading: Reading, loaded: Any) -> None:
+def read_guide(reading: EvalCollector, loaded: Any) -> None:
     for number, entry in enumerate(main_list(reading, loaded), start=1):
         case_id = str(first(entry, "id", "name", default=number))
         with reading.one(f"case {case_id}"):
@@ -61,10 +61,10 @@ def read_guide(reading: Reading, loaded: Any) -> None:
             case = _case(reading, case_id, entry)
             if not case.assertions and wanted is None:
                 raise ValueError("has neither `assertions` nor `expected_output`")
-            reading.entries.append(Entry(case, wanted, entry.get("origin"), entry.get("split")))
+            reading.entries.append(EvalEntry(case, wanted, entry.get("origin"), entry.get("split")))
 
 
-def read_queries(reading: Reading, loaded: Any) -> None:
+def read_queries(reading: EvalCollector, loaded: Any) -> None:
     for number, entry in enumerate(main_list(reading, loaded), start=1):
         with reading.one(f"entry {number}"):
             # What a triggered skill should then do has no bearing on whether it is triggered.
@@ -77,10 +77,10 @@ def read_queries(reading: Reading, loaded: Any) -> None:
             if graders := sorted(key for key in remarks if entry[key]):
                 reading.note(f"entry {number} has `{graders[0]}`, which is graded only in {EVAL_FILE}")
             case = Case(str(number), query, (), file=reading.source.path)
-            reading.entries.append(Entry(case, wanted == "true", entry.get("origin"), entry.get("split")))
+            reading.entries.append(EvalEntry(case, wanted == "true", entry.get("origin"), entry.get("split")))
 
 
-def main_list(reading: Reading, loaded: Any) -> list[dict[str, Any]]:
+def main_list(reading: EvalCollector, loaded: Any) -> list[dict[str, Any]]:
     """Empty if a key beside it would make other cases of them all."""
     entries = entries_in(loaded)
     beside = (
@@ -99,7 +99,7 @@ def main_list(reading: Reading, loaded: Any) -> list[dict[str, Any]]:
     return []
 
 
-def _case(reading: Reading, case_id: str, entry: Fields) -> Case:
+def _case(reading: EvalCollector, case_id: str, entry: Fields) -> Case:
     prompt, expected = prompt_in(entry), first(entry, "expected_output", default="")
     expected = expected if isinstance(expected, str) else json.dumps(expected, ensure_ascii=False)
     assertions = tuple(assertion_in(given, reading) for given in _given(entry))
@@ -132,7 +132,7 @@ def _setup(entry: Fields) -> tuple[str, ...]:
     return tuple(given)
 
 
-def _input_files(reading: Reading, names: list[Any], prompt: str) -> dict[str, bytes]:
+def _input_files(reading: EvalCollector, names: list[Any], prompt: str) -> dict[str, bytes]:
     """Each lands under its base name, or under the path that the prompt calls it by."""
     files: dict[str, bytes] = {}
     for given in within_limit(names):
@@ -147,7 +147,7 @@ def _input_files(reading: Reading, names: list[Any], prompt: str) -> dict[str, b
     return files
 
 
-def _located(reading: Reading, name: str) -> tuple[str, list[str]]:
+def _located(reading: EvalCollector, name: str) -> tuple[str, list[str]]:
     prefix, beside = prefix_of(reading.folder.path), parent_of(reading.source.path)
     if not reading.is_main_file:
         for source in (prefix_of(parent_of(beside)) + name, prefix_of(beside) + name):

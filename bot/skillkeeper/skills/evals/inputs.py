@@ -10,7 +10,7 @@ from skillkeeper.git.snapshots import Snapshot
 from skillkeeper.skills.discovery import MAX_SKILL_BYTES
 from skillkeeper.skills.evals.fields import workspace_path
 from skillkeeper.skills.evals.limits import MAX_INPUT_BYTES, MAX_INPUT_FILES
-from skillkeeper.skills.evals.sources import CASE_FILES, Source
+from skillkeeper.skills.evals.sources import CASE_FILES, EvalSource
 from skillkeeper.skills.skill import stays_inside
 
 _GRADER_FILES = (*CASE_FILES, "rubric.md", "graders")
@@ -24,10 +24,10 @@ def paths_under(paths: Sequence[str], path: str) -> Sequence[str]:
     return paths[bisect_left(paths, f"{path}/") : bisect_left(paths, f"{path}0")]
 
 
-class Inputs:
+class EvalInputs:
     """One skill's. A file that many cases use is read once."""
 
-    def __init__(self, snapshot: Snapshot, sources: Sequence[Source]) -> None:
+    def __init__(self, snapshot: Snapshot, sources: Sequence[EvalSource]) -> None:
         self._snapshot, self._sources = snapshot, sources
         self._contents: dict[str, bytes] = {}
         self._size = 0

@@ -12,13 +12,13 @@ from skillkeeper.skills.discovery import SkillFolder
 from skillkeeper.skills.evals.case_folders import read_case_folder
 from skillkeeper.skills.evals.documents import EvalFileError, read_data, read_markdown
 from skillkeeper.skills.evals.guide import read_guide, read_queries
-from skillkeeper.skills.evals.inputs import Inputs
+from skillkeeper.skills.evals.inputs import EvalInputs
 from skillkeeper.skills.evals.limits import MAX_CASES
 from skillkeeper.skills.evals.outside import sources_outside
-from skillkeeper.skills.evals.reading import Entry, Note, Reading
+from skillkeeper.skills.evals.reading import EvalCollector, EvalEntry, Note
 from skillkeeper.skills.evals.scenarios import read_scenarios
 from skillkeeper.skills.evals.sides import sides_of
-from skillkeeper.skills.evals.sources import EVAL_FILE, QUERY_FILES, Source, linked_evals, sources_inside
+from skillkeeper.skills.evals.sources import EVAL_FILE, QUERY_FILES, EvalSource, linked_evals, sources_inside
 from skillkeeper.skills.evals.wordings import Wording, first_sides, require_agreement
 
 
@@ -72,8 +72,8 @@ class Evals:
         self._with_sides = with_sides
         self.sources = [*sources_inside(folder), *sources_outside(folder.snapshot).get(folder.path, ())]
         self.sources = self.sources or linked_evals(folder)
-        inputs = Inputs(folder.snapshot, self.sources)
-        readings = [Reading(folder, source, inputs) for source in self.sources]
+        inputs = EvalInputs(folder.snapshot, self.sources)
+        readings = [EvalCollector(folder, source, inputs) for source in self.sources]
         self._of_cases = [each for each in readings if each.source.holds_cases]
         self._of_queries = [each for each in readings if not each.source.holds_cases]
 
@@ -102,15 +102,15 @@ class Evals:
         return sorted(notes, key=lambda note: " is left out, " not in note.message)
 
     @cached_property
-    def _tasks(self) -> list[Entry] | EvalFileError:
+    def _tasks(self) -> list[EvalEntry] | EvalFileError:
         return _entries(self._of_cases, self._with_sides)
 
     @cached_property
-    def _requests(self) -> list[Entry] | EvalFileError:
+    def _requests(self) -> list[EvalEntry] | EvalFileError:
         return _entries(self._of_queries, self._with_sides)
 
 
-def _entries(readings: Sequence[Reading], with_sides: bool) -> list[Entry] | EvalFileError:
+def _entries(readings: Sequence[EvalCollector], with_sides: bool) -> list[EvalEntry] | EvalFileError:
     count = 0
     try:
         for reading in readings:
@@ -122,7 +122,7 @@ def _entries(readings: Sequence[Reading], with_sides: bool) -> list[Entry] | Eva
         return error
 
 
-def _read_or_note(reading: Reading) -> None:
+def _read_or_note(reading: EvalCollector) -> None:
     source = reading.source
     if source.doubt:
         reading.note(f"it is not read, since {source.doubt}; move it into the skill's `evals` folder")
@@ -142,7 +142,7 @@ def _read_or_note(reading: Reading) -> None:
             reading.notes.append(Note(error.file, f"{error.cause} Its trigger queries are not read."))
 
 
-def _read(reading: Reading) -> None:
+def _read(reading: EvalCollector) -> None:
     snapshot, source = reading.folder.snapshot, reading.source
     if source.kind == "case folder":
         return read_case_folder(reading)
@@ -155,7 +155,7 @@ def _read(reading: Reading) -> None:
     return (read_scenarios if is_scenarios else read_guide)(reading, loaded)
 
 
-def _combined(readings: Sequence[Reading], with_sides: bool) -> list[Entry]:
+def _combined(readings: Sequence[EvalCollector], with_sides: bool) -> list[EvalEntry]:
     if not readings:
         return []
     require_agreement(wordings := _wordings(readings), readings[0].named())
@@ -171,7 +171,7 @@ def _combined(readings: Sequence[Reading], with_sides: bool) -> list[Entry]:
     return combined
 
 
-def _wordings(readings: Sequence[Reading]) -> list[Wording]:
+def _wordings(readings: Sequence[EvalCollector]) -> list[Wording]:
     return [
         Wording.of(e.case.prompt, e.case.id or posixpath.basename(reading.source.path), e.origin, e.split)
         for reading in readings
@@ -179,7 +179,7 @@ def _wordings(readings: Sequence[Reading]) -> list[Wording]:
     ]
 
 
-def _ids(readings: Sequence[Reading]) -> Iterator[str]:
+def _ids(readings: Sequence[EvalCollector]) -> Iterator[str]:
     """Beyond the main file, an id begins with its source, so that adding to one source renames nothing."""
     labels = Counter(_label(reading.source) for reading in readings if not reading.is_main_file)
     taken = set()
@@ -193,5 +193,5 @@ def _ids(readings: Sequence[Reading]) -> Iterator[str]:
             yield case_id
 
 
-def _label(source: Source) -> str:
+def _label(source: EvalSource) -> str:
     return posixpath.basename(source.path) + "/" * (source.kind == "case folder")

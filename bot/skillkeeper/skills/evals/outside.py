@@ -6,13 +6,13 @@ from weakref import WeakKeyDictionary
 
 from skillkeeper.git.snapshots import Snapshot
 from skillkeeper.skills.evals.owners import Owners
-from skillkeeper.skills.evals.sources import EVALS_FOLDER, Source, home_depth, sources_among
+from skillkeeper.skills.evals.sources import EVALS_FOLDER, EvalSource, home_depth, sources_among
 from skillkeeper.skills.layout import ROOT, is_eval_file, is_skill_file, parent_of
 
-_found: WeakKeyDictionary[Snapshot, Mapping[str, Sequence[Source]]] = WeakKeyDictionary()
+_found: WeakKeyDictionary[Snapshot, Mapping[str, Sequence[EvalSource]]] = WeakKeyDictionary()
 
 
-def sources_outside(snapshot: Snapshot) -> Mapping[str, Sequence[Source]]:
+def sources_outside(snapshot: Snapshot) -> Mapping[str, Sequence[EvalSource]]:
     """By the skill's folder."""
     if snapshot not in _found:
         by_skill, owners = defaultdict(list), Owners(snapshot)

@@ -10,7 +10,7 @@ from functools import cached_property
 from skillkeeper.git.snapshots import Snapshot
 from skillkeeper.skills.discovery import SkillFolder, discover
 from skillkeeper.skills.evals.inputs import paths_under
-from skillkeeper.skills.evals.sources import TESTS_FOLDER, Source, glance, home_depth
+from skillkeeper.skills.evals.sources import TESTS_FOLDER, EvalSource, glance, home_depth
 from skillkeeper.skills.layout import ROOT, SKILL_FILE, prefix_of
 
 MOST_SKILLS_TOLD = 5
@@ -23,7 +23,7 @@ _INPUT_MATCH = re.compile(r"\binput_match\s*:(.*)")
 class Owners:
     snapshot: Snapshot
 
-    def of(self, source: Source) -> list[tuple[str, Source]]:
+    def of(self, source: EvalSource) -> list[tuple[str, EvalSource]]:
         """Each skill's folder, with the source as that skill is to see it."""
         likely = self._likeliest(source)
         if len(likely) == 1 or (likely and self._are_copies(likely)):
@@ -34,7 +34,7 @@ class Owners:
         doubt = f"it could be for any of {len(likely)} skills" if likely else "it names no skill that is here"
         return [(skill, replace(source, doubt=doubt)) for skill in told]
 
-    def _likeliest(self, source: Source) -> Sequence[str]:
+    def _likeliest(self, source: EvalSource) -> Sequence[str]:
         """The skill that it names, else those of its plugin. A plugin's evals go to no other's skill."""
         parts = source.path.split("/")
         depth = len(parts) - 1 if (home := home_depth(source.path)) is None else home
@@ -55,7 +55,7 @@ class Owners:
             return []  # `tests/<name>/`, and no skill has the name
         return [ROOT] if not depth and ROOT in self._skills else plugin
 
-    def _named_by_graders(self, source: Source) -> list[str]:
+    def _named_by_graders(self, source: EvalSource) -> list[str]:
         """The last word comes first, as in `plugin:skill`."""
         files = [
             file
@@ -98,7 +98,7 @@ class Owners:
         return dict(named)
 
 
-def _closest(skills: Sequence[str], source: Source) -> list[str]:
+def _closest(skills: Sequence[str], source: EvalSource) -> list[str]:
     """`tests/office/x` is for `plugins/office/skills/x` sooner than for another `x`."""
     shared = {skill: len(set(skill.split("/")) & set(source.path.split("/"))) for skill in skills}
     most = max(shared.values(), default=0)

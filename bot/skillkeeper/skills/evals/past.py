@@ -16,8 +16,8 @@ from skillkeeper.skills.evals.case_folders import definition_in, whole_prompt
 from skillkeeper.skills.evals.documents import read_data, read_markdown
 from skillkeeper.skills.evals.fields import Fields, first, prompt_in
 from skillkeeper.skills.evals.guide import entries_in
-from skillkeeper.skills.evals.inputs import Inputs
-from skillkeeper.skills.evals.reading import Reading
+from skillkeeper.skills.evals.inputs import EvalInputs
+from skillkeeper.skills.evals.reading import EvalCollector
 from skillkeeper.skills.evals.sources import CASE_FILES, sources_among
 from skillkeeper.skills.evals.wordings import Wording
 from skillkeeper.skills.layout import parent_of
@@ -46,7 +46,7 @@ def wordings_at(repository: Repository, commit: str, paths: Paths, of_cases: boo
     wordings: list[Wording] = []
     for source in sources_among(snapshot, "", [path for path in snapshot.modes if "eval" in path]):
         if source.holds_cases == of_cases and source.kind != "unknown":
-            reading = Reading(SkillFolder(snapshot, ".", ()), source, Inputs(snapshot, ()))
+            reading = EvalCollector(SkillFolder(snapshot, ".", ()), source, EvalInputs(snapshot, ()))
             with suppress(SkillError), reading.blaming():
                 wordings += _wordings(reading)
     return wordings
@@ -68,7 +68,7 @@ def home_of(path: str) -> str:
     return parent_of(path).removesuffix("/graders") if is_part else path
 
 
-def _wordings(reading: Reading) -> Iterator[Wording]:
+def _wordings(reading: EvalCollector) -> Iterator[Wording]:
     snapshot, source = reading.folder.snapshot, reading.source
     if source.kind == "case folder":
         fields = definition_in(reading)[1]

@@ -10,10 +10,10 @@ from skillkeeper.skills.cases import Assertion, Case
 from skillkeeper.skills.discovery import SkillFolder
 from skillkeeper.skills.evals.documents import blamed_on
 from skillkeeper.skills.evals.fields import Fields
-from skillkeeper.skills.evals.inputs import Inputs, as_workspace
+from skillkeeper.skills.evals.inputs import EvalInputs, as_workspace
 from skillkeeper.skills.evals.keys import LeftOutError, vetted
 from skillkeeper.skills.evals.limits import MAX_ASSERTIONS
-from skillkeeper.skills.evals.sources import EVAL_FILE, Source
+from skillkeeper.skills.evals.sources import EVAL_FILE, EvalSource
 from skillkeeper.skills.layout import prefix_of
 from skillkeeper.skills.tool_names import purpose_of
 
@@ -28,7 +28,7 @@ class Note:
 
 
 @dataclass(frozen=True)
-class Entry:
+class EvalEntry:
     """A case with no side yet. With no assertions, it is only a trigger query."""
 
     case: Case
@@ -43,11 +43,11 @@ class Entry:
 
 
 @dataclass
-class Reading:
+class EvalCollector:
     folder: SkillFolder
-    source: Source
-    inputs: Inputs
-    entries: list[Entry] = field(default_factory=list)
+    source: EvalSource
+    inputs: EvalInputs
+    entries: list[EvalEntry] = field(default_factory=list)
     notes: list[Note] = field(default_factory=list)
     _subject: tuple[str, str] = ("the file", "")
     _warned: set[tuple[str, str]] = field(default_factory=set)

@@ -21,7 +21,7 @@ from skillkeeper.skills.evals.fields import (
 from skillkeeper.skills.evals.guide import main_list
 from skillkeeper.skills.evals.keys import LeftOutError, one_of
 from skillkeeper.skills.evals.patterns import checked
-from skillkeeper.skills.evals.reading import Entry, Reading
+from skillkeeper.skills.evals.reading import EvalCollector, EvalEntry
 from skillkeeper.skills.layout import parent_of
 
 _SCENARIO_KEYS = {
@@ -38,7 +38,7 @@ _OPTIONS = {
 }
 
 
-def read_scenarios(reading: Reading, loaded: Any) -> None:
+def read_scenarios(reading: EvalCollector, loaded: Any) -> None:
     scenarios = main_list(reading, loaded)
     # A file that never mentions activation has no near misses, and queries that all say yes test little.
     tests_triggers = any("expect_activation" in scenario for scenario in scenarios)
@@ -50,12 +50,12 @@ def read_scenarios(reading: Reading, loaded: Any) -> None:
             wanted = flag(scenario, "expect_activation", default=True) if tests_triggers else None
             if not case.assertions and wanted is None:
                 raise ValueError("has neither `assertions` nor `rubric`")
-            reading.entries.append(Entry(case, wanted, scenario.get("origin"), scenario.get("split")))
+            reading.entries.append(EvalEntry(case, wanted, scenario.get("origin"), scenario.get("split")))
             for assertion in (each for each in case.assertions if each.kind == "tool_used"):
                 reading.note_missing_tool(assertion, subject)
 
 
-def _case(reading: Reading, name: str, scenario: Fields) -> Case:
+def _case(reading: EvalCollector, name: str, scenario: Fields) -> Case:
     setup = as_fields(scenario.get("setup"), "setup")
     return Case(
         id=name,
@@ -68,7 +68,7 @@ def _case(reading: Reading, name: str, scenario: Fields) -> Case:
     )
 
 
-def _vet(reading: Reading, scenario: Fields) -> None:
+def _vet(reading: EvalCollector, scenario: Fields) -> None:
     reading.vet(scenario, {*_SCENARIO_KEYS, *_GRADED_LIMITS})
     reading.vet(as_fields(scenario.get("setup"), "setup"), _SETUP_KEYS, "a `setup`")
     one_of(scenario, "prompt", "query")
@@ -76,7 +76,7 @@ def _vet(reading: Reading, scenario: Fields) -> None:
         raise LeftOutError(f"has `{key}`, which is not graded here")
 
 
-def _assertions(reading: Reading, scenario: Fields) -> Iterator[Assertion]:
+def _assertions(reading: EvalCollector, scenario: Fields) -> Iterator[Assertion]:
     yield from (_assertion(reading, given) for given in listed(scenario.get("assertions")))
     for key in ("expect_tools", "reject_tools"):
         for tool in listed(scenario.get(key)):
@@ -87,7 +87,7 @@ def _assertions(reading: Reading, scenario: Fields) -> Iterator[Assertion]:
         yield Assertion("judged", as_text(line, "rubric").strip())
 
 
-def _assertion(reading: Reading, given: Any) -> Assertion:
+def _assertion(reading: EvalCollector, given: Any) -> Assertion:
     stated = str(given.get("type")) if isinstance(given, dict) else ""
     negated = "_not_" in stated
     if (kind := stated.replace("_not_", "_")) in _OPTIONS:
@@ -109,7 +109,7 @@ def _part(assertion: Fields, key: str) -> str:
     return as_text(assertion.get(key), f"{key}` in `{assertion['type']}")
 
 
-def _files(reading: Reading, setup: Fields) -> dict[str, bytes]:
+def _files(reading: EvalCollector, setup: Fields) -> dict[str, bytes]:
     beside = parent_of(reading.source.path)
     files = reading.inputs.copy_of(beside) if flag(setup, "copy_test_files") else {}
     for given in (as_fields(each, "files") for each in listed(setup.get("files"))):
@@ -123,7 +123,7 @@ def _files(reading: Reading, setup: Fields) -> dict[str, bytes]:
     return files
 
 
-def _source(reading: Reading, name: str, beside: str) -> bytes:
+def _source(reading: EvalCollector, name: str, beside: str) -> bytes:
     for base in (reading.folder.path, beside):
         path = posixpath.normpath(posixpath.join(base, name.replace("\\", "/")))
         if reading.inputs.under(path) == [path]:

@@ -2,18 +2,18 @@
 
 from collections.abc import Iterator, Sequence
 
-from skillkeeper.git.files import Version
+from skillkeeper.git.files import FileVersion
 from skillkeeper.skills.cases import Side, question_of
 from skillkeeper.skills.discovery import SkillFolder
 from skillkeeper.skills.evals.past import Paths, eval_files_at, home_of, versions_of, wordings_at
-from skillkeeper.skills.evals.sources import QUERY_FILES, Source
+from skillkeeper.skills.evals.sources import QUERY_FILES, EvalSource
 from skillkeeper.skills.evals.split import Split
 from skillkeeper.skills.evals.trained import trainings_of
 from skillkeeper.skills.evals.wordings import Wording, first_sides
 from skillkeeper.skills.layout import SKILL_FILE, prefix_of
 
 
-def sides_of(folder: SkillFolder, sources: Sequence[Source], wordings: Sequence[Wording]) -> list[Side]:
+def sides_of(folder: SkillFolder, sources: Sequence[EvalSource], wordings: Sequence[Wording]) -> list[Side]:
     """`sources` all hold cases, or all hold trigger queries."""
     version = folder.snapshot.version_of(prefix_of(folder.path) + SKILL_FILE)
     if not wordings or not version or not version.commit:
@@ -27,7 +27,7 @@ def sides_of(folder: SkillFolder, sources: Sequence[Source], wordings: Sequence[
     return ["train" if each.questions & trained else each.side for each in split.cases]
 
 
-def _paths(folder: SkillFolder, sources: Sequence[Source], version: Version) -> Paths:
+def _paths(folder: SkillFolder, sources: Sequence[EvalSource], version: FileVersion) -> Paths:
     """Where its evals are or were, in the repository that holds the skill."""
     homes = [prefix_of(folder.path) + name for name in ("evals", "evals.json", QUERY_FILES[1])]
     paths = {*homes, *(each.path for each in sources if not each.path.startswith(f"{homes[0]}/"))}
@@ -36,7 +36,7 @@ def _paths(folder: SkillFolder, sources: Sequence[Source], version: Version) -> 
     return tuple(sorted(path.removeprefix(version.mount) for path in paths if path.startswith(version.mount)))
 
 
-def _moved_since_commit(folder: SkillFolder, sources: Sequence[Source], version: Version) -> set[str]:
+def _moved_since_commit(folder: SkillFolder, sources: Sequence[EvalSource], version: FileVersion) -> set[str]:
     """Where a source is not committed, any eval file that has left the working tree may be its old self."""
     assert version.commit is not None
     committed = {version.mount + path for path in eval_files_at(version.repository, version.commit)}
@@ -46,7 +46,7 @@ def _moved_since_commit(folder: SkillFolder, sources: Sequence[Source], version:
 
 
 def _trained(
-    folder: SkillFolder, version: Version, paths: Paths, of_cases: bool, split: Split
+    folder: SkillFolder, version: FileVersion, paths: Paths, of_cases: bool, split: Split
 ) -> Iterator[str]:
     repository, present = version.repository, [each.wording for each in split.cases]
     path = prefix_of(folder.path).removeprefix(version.mount).rstrip("/") or "."

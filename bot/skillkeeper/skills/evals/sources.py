@@ -28,7 +28,7 @@ _TRIGGERS = re.compile(r"""\bshould_trigger["']?\s*:""")
 
 
 @dataclass(frozen=True)
-class Source:
+class EvalSource:
     kind: Literal["list", "case folder", "queries", "possible queries", "unknown"]
     path: str
     """A file or, for a case folder, the folder. From the repository's root."""
@@ -44,13 +44,13 @@ class Source:
         return self.kind not in ("possible queries", "unknown")
 
 
-def sources_inside(folder: SkillFolder) -> list[Source]:
+def sources_inside(folder: SkillFolder) -> list[EvalSource]:
     prefix = prefix_of(folder.path)
     # A skill at the root does not own the files beside its SKILL.md, but the evals there are for it.
     beside = [path for path in folder.paths_below if "/" not in path] if folder.path == ROOT else []
     files = {file for file in (*folder.files, *beside) if "eval" in file and is_eval_file(file)}
-    usual = {EVAL_FILE: Source("list", prefix + EVAL_FILE)} | {
-        file: Source("queries", prefix + file) for file in QUERY_FILES
+    usual = {EVAL_FILE: EvalSource("list", prefix + EVAL_FILE)} | {
+        file: EvalSource("queries", prefix + file) for file in QUERY_FILES
     }
     others = [file for file in files if file not in usual and ("/" not in file or home_depth(file) == 0)]
     return [
@@ -59,10 +59,10 @@ def sources_inside(folder: SkillFolder) -> list[Source]:
     ]
 
 
-def linked_evals(folder: SkillFolder) -> list[Source]:
+def linked_evals(folder: SkillFolder) -> list[EvalSource]:
     path = f"{prefix_of(folder.path)}evals"
     is_link = path in folder.snapshot.modes and folder.snapshot.is_link(path)
-    return [Source("unknown", path, doubt="it is a link to a folder")] if is_link else []
+    return [EvalSource("unknown", path, doubt="it is a link to a folder")] if is_link else []
 
 
 def home_depth(path: str) -> int | None:
@@ -72,11 +72,13 @@ def home_depth(path: str) -> int | None:
     return min(homes, key=lambda n: "-" in folders[n][1], default=None)
 
 
-def sources_among(snapshot: Snapshot, prefix: str, paths: Iterable[str]) -> Iterator[Source]:
+def sources_among(snapshot: Snapshot, prefix: str, paths: Iterable[str]) -> Iterator[EvalSource]:
     """`paths` are given from `prefix`."""
     ours = {path for path in paths if _MATERIAL.isdisjoint(path.split("/")[home_depth(path) or 0 : -1])}
     folders = _case_folders(ours)
-    yield from (Source("case folder", prefix + each) for each in sorted(folders) if not _is_in(each, folders))
+    yield from (
+        EvalSource("case folder", prefix + each) for each in sorted(folders) if not _is_in(each, folders)
+    )
     for path in sorted(ours):
         if not _is_in(path, folders) and (source := _file_source(snapshot, prefix + path)):
             yield source
@@ -100,21 +102,21 @@ def _is_in(path: str, folders: set[str]) -> bool:
     return any(path[: slash.start()] in folders for slash in re.finditer("/", path))
 
 
-def _file_source(snapshot: Snapshot, path: str) -> Source | None:
+def _file_source(snapshot: Snapshot, path: str) -> EvalSource | None:
     name = posixpath.basename(path)
     if name == QUERY_FILES[1]:
-        return Source("queries", path)
+        return EvalSource("queries", path)
     if name == "prompt.md" or parent_of(path).endswith("/graders"):
-        return Source("unknown", path)
+        return EvalSource("unknown", path)
     if not name.endswith((".json", ".jsonl", ".yaml", ".yml", ".md")):
         return None
     text = glance(snapshot, path)
     if _LIST_FILE.fullmatch(name):
         # An `eval.yaml` can as well be some program's settings.
         is_list = text is None or "\0" in text or name.startswith("evals.") or _LISTS_CASES.search(text)
-        return Source("list", path) if is_list else None
+        return EvalSource("list", path) if is_list else None
     if not text or (name.endswith(".md") and not text.lstrip("\ufeff \r\n").startswith("---")):
         return None
     if _ASKS.search(text) and _GRADES.search(text):
-        return Source("unknown", path)
-    return Source("possible queries", path) if _TRIGGERS.search(text) else None
+        return EvalSource("unknown", path)
+    return EvalSource("possible queries", path) if _TRIGGERS.search(text) else None

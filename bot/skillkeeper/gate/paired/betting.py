@@ -13,7 +13,7 @@ from typing import Literal
 
 from skillkeeper.gate.paired.draws import ARMS
 from skillkeeper.gate.paired.signs import sign
-from skillkeeper.gate.paired.trial import Trial
+from skillkeeper.gate.paired.trial import PairedTrial
 
 STAKE = 0.83
 """Five straight wins reach 20, which is the 5% level."""
@@ -24,8 +24,8 @@ TELLING_RETURN = 4
 """An opening that returns less wins no case, or any flaky one would pass for a second case gained."""
 
 
-class Wager:
-    def __init__(self, trial: Trial, direction: Literal[1, -1]) -> None:
+class BettingTest:
+    def __init__(self, trial: PairedTrial, direction: Literal[1, -1]) -> None:
         """A bet that the candidate is better (1) or worse (-1)."""
         self.trial = trial
         self.direction = direction
