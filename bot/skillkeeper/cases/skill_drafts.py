@@ -1,7 +1,7 @@
 """A skill's drafts that are not in its eval files yet."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
 
@@ -28,23 +28,25 @@ class SkillDrafts:
     """All that were ever made for it."""
     decided: frozenset[str] = frozenset()
     """The ids of those that a maintainer has merged or declined."""
+    shortening: bool = False
+    """Whether the cases that were drafted to measure a shorter skill count."""
 
     @classmethod
-    def of(cls, skill_id: str, folder: SkillFolder, skill: Skill, state: State) -> Self:
+    def of(
+        cls, skill_id: str, folder: SkillFolder, skill: Skill, state: State, shortening: bool = False
+    ) -> Self:
         drafts = state.read(f"drafts/{skill_id}", Draft)
-        return cls(
-            folder, skill, drafts, Ledger.of(skill_id, state).decided_drafts if drafts else frozenset()
-        )
+        decided = Ledger.of(skill_id, state).decided_drafts if drafts else frozenset()
+        return cls(folder, skill, drafts, decided, shortening)
 
     def only(self, ids: Sequence[str]) -> "SkillDrafts":
-        return SkillDrafts(
-            self.folder, self.skill, [each for each in self.all if each.id in ids], self.decided
-        )
+        return replace(self, all=[each for each in self.all if each.id in ids], shortening=True)
 
     @cached_property
     def pending(self) -> list[Draft]:
         """Once any of a draft is in the eval files, the rest were left out on purpose."""
-        if not (undecided := [each for each in self.all if each.id not in self.decided]):
+        usable = (each for each in self.all if self.shortening or not each.shortening)
+        if not (undecided := [each for each in usable if each.id not in self.decided]):
             return []
         own, has_queries = _names(load_cases(self.folder)), not lacks_queries(self.folder)
         pending: list[Draft] = []
@@ -89,6 +91,13 @@ class SkillDrafts:
     def merged(self) -> SkillFolder:
         """The folder as it will be with the pending drafts in it."""
         return with_additions(self.folder, self.additions)
+
+    @property
+    def not_needed(self) -> str:
+        """Both scores, if the latest draft for this text found that the student does as well without it."""
+        own = [each for each in self.all if each.skill_digest == self.skill.digest and not each.shortening]
+        latest = [each for each in own if each.cases or each.dropped][-1:]
+        return "".join(str(each.not_needed or "") for each in latest) * (not self.shortening)
 
     def was_tried(self, settings: str) -> bool:
         """The same models would do no better on the same skill."""

@@ -56,6 +56,40 @@ def is_publishable(value: Any) -> bool:
     return all(map(is_publishable, value)) if isinstance(value, tuple) else True
 
 
+class Comparison(Record):
+    """How many of the same cases the student passed with the skill and without it."""
+
+    cases: int = Field(ge=1)
+    with_skill: int = Field(ge=0)
+    without_skill: int = Field(ge=0)
+
+    def __str__(self) -> str:
+        how = "as well" if self.without_skill >= self.with_skill else "nearly as well"
+        return (
+            f"The model does {how} without the skill: of {self.cases} drafted cases, "
+            f"it passed {self.without_skill} without it and {self.with_skill} with it."
+        )
+
+
+# Why a case was dropped. Records hold these words.
+TOO_EASY = "that passed without the skill"
+MALFORMED = "as malformed"
+DUPLICATE = "as near duplicates"
+UNFAIR = "as unfair"
+FIX_NOT_SHOWN = "that did not show their fix"
+UNRUNNABLE = "that could not be run"
+NOT_INSTALLED = "that need what is not installed"
+_SENTENCES = {
+    TOO_EASY: "The model passed {} without the skill.",
+    MALFORMED: "{} would not load.",
+    DUPLICATE: "{} nearly copied another case.",
+    UNFAIR: "The reviewer rejected {}.",
+    FIX_NOT_SHOWN: "{} did not show the effect of a past fix.",
+    UNRUNNABLE: "{} could not be run.",
+    NOT_INSTALLED: "{} needed something that the sandbox lacks.",
+}
+
+
 class Draft(Stored):
     skill_id: SkillId
     skill_digest: str
@@ -63,10 +97,21 @@ class Draft(Stored):
     settings: str = ""
     """Names the models and the count that were asked for. Empty if the drafting was cut short."""
     harder: bool = False
+    shortening: bool = False
+    """Its cases are for measuring a shorter skill, so they need not be hard."""
     cases: tuple[DraftedCase, ...] = ()
     queries: tuple[DraftedQuery, ...] = ()
     dropped: dict[Word, int] = Field(default_factory=dict)
     """How many were written and not kept, by the reason."""
+    mended: int = 0
+    """How many of `cases` had their checks corrected."""
+    easy: tuple[DraftedCase, ...] = ()
+    """Some that passed with the skill and without. Later drafts are told of them, and shortening uses them."""
+    untried: tuple[DraftedCase, ...] = ()
+    """Paid for, but a fault or a cap came before their trial ended. The next draft starts with them."""
+    objections: tuple[str, ...] = ()
+    not_needed: Comparison | None = None
+    """Set if drafting stopped because the student does as well without the skill."""
     fault: str = ""
     """Why the writer's work ended early, if it did."""
     usage: Usage = Usage()
@@ -81,9 +126,23 @@ class Draft(Stored):
 
     @property
     def summary(self) -> str:
-        kept = f"{len(self.cases)} cases" + f" and {len(self.queries)} trigger queries" * bool(self.queries)
-        dropped = ", ".join(f"{count} {why}" for why, count in self.dropped.items())
-        return f"Drafted {kept}{f'; dropped {dropped}' if dropped else ''}. {self.fault}".strip()
+        written = len(self.cases) + len(self.untried) + sum(self.dropped.values())
+        dropped = sorted(self.dropped.items(), key=lambda pair: -pair[1])
+        sentences = (
+            str(self.not_needed or ""),
+            f"Kept {len(self.cases)} of {written} case{'s' * (written != 1)}."
+            * bool(written or not self.queries),
+            *(
+                _SENTENCES.get(why, f"Dropped {{}} {why}.").format(count)
+                for why, count in dropped
+                if not (self.not_needed and why == TOO_EASY)
+            ),
+            f"Corrected the checks of {self.mended}." * bool(self.mended),
+            f"Saved {len(self.untried)} to try next time." * bool(self.untried),
+            f"Wrote {len(self.queries)} trigger queries." * bool(self.queries),
+            self.fault,
+        )
+        return " ".join(filter(None, sentences))
 
 
 class Offer(Stored):
