@@ -45,7 +45,7 @@ def orchestration(sizes: tuple[int, ...], edit: str, latency: float, timeline: b
     """Time one round of each tool against scripted models."""
     models = Scripted(Script(EDITS[edit]), latency).for_both_roles
     bench = Bench(given["out"], installation(given), models, f"scripted, {latency:g} s a call")
-    one_round = {"budget": UNLIMITED, "rounds": 1, "stops_after_a_round": True}
+    one_round = {"budget": UNLIMITED, "stops_after_a_round": True}
     results = [
         bench.result_of(Arm(task=f"{size}-{edit}", **one_round, **settings), parcels(size))
         for size in sizes
@@ -112,7 +112,7 @@ def run(name: str, data: Path, student: str, optimiser: str, seeds: tuple[int, .
         if given["first_proposal"]:
             models["optimiser"] = SharedReplies(models["optimiser"], given["out"] / f"replies-{seed}")
         bench = Bench(given["out"], installation(given), models, f"student {student}, optimiser {optimiser}")
-        arm = Arm(task=name, seed=seed, is_ungated=given["first_proposal"], **task.allowance, **settings)
+        arm = Arm(task=name, seed=seed, budget=task.budget, is_ungated=given["first_proposal"], **settings)
         result = bench.result_of(arm, task.suite())
         spent = f"{result.tokens:,} tokens" + " (the whole budget)" * result.ran_out
         click.echo(

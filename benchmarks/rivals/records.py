@@ -16,11 +16,9 @@ class Arm(Record):
     tool: Tool
     seed: int = 0
     budget: int
-    rounds: int
-    """Skillkeeper's `--rounds`."""
     stops_after_a_round: bool = False
     is_ungated: bool = False
-    """Skillkeeper's first proposal is taken as written, with no rehearsal and no measurement."""
+    """Skillkeeper's first proposal is taken as written, with no search and no confirmation."""
     concurrency: int = 8
     variant: str = ""
     overrides: dict[str, Any] = Field(default_factory=dict)

@@ -26,7 +26,7 @@ UNLIMITED = 10**12
 
 
 def shared_config(meter_url: str, concurrency: int) -> Json:
-    """The settings that are the same for every tool. The meter is the only cap."""
+    """The settings that are the same for every tool."""
 
     def model(role: str) -> Json:
         return {"name": f"openai/{role}", "api_base": f"{meter_url}/{role}", "timeout_s": PATIENCE_S}

@@ -17,7 +17,7 @@ SCORES = {"start": [1, 0, 0, 0], "good": [1, 1, 0, 0], "best": [1, 1, 1, 1]}
 def result(tool, seed=0, **reached):
     points = {"start": 0, **reached}
     return Result(
-        arm=Arm(task="t", tool=tool, seed=seed, budget=100_000, rounds=1),
+        arm=Arm(task="t", tool=tool, seed=seed, budget=100_000),
         models="scripted",
         checkpoints=[Checkpoint(tokens=n, at_s=0, text=text, other_files={}) for text, n in points.items()],
         ran_out=False,

@@ -1,3 +1,4 @@
+import re
 import tomllib
 
 import pytest
@@ -27,11 +28,12 @@ def test_from_scratch_keeps_no_step_of_the_students(repo, cli, server, monkeypat
 
 
 def test_an_ungated_arm_hands_over_the_first_proposal_unmeasured(tmp_path):
-    models = Scripted(Script(PLACEBO), 0).for_both_roles
+    script, sent = Script(PLACEBO), []
+    models = Scripted(lambda request: sent.append(str(request)) or script(request), 0).for_both_roles
     settings = {"overrides": {"stages": {"experience": False}, "models": {"concurrency": 1}}}
-    arm = Arm(task="parcels", tool="skillkeeper", budget=10**6, rounds=4, is_ungated=True, **settings)
+    arm = Arm(task="parcels", tool="skillkeeper", budget=10**6, is_ungated=True, **settings)
 
     result = Bench(tmp_path, None, models, "scripted").result_of(arm, parcels(8))
 
     assert [PLACEBO in each.text for each in result.checkpoints] == [False, True]
-    assert sum(call.role == "student" for call in result.calls) == 1 + 4 * 3
+    assert {side for text in sent for side in re.findall(r"parcel (train|held-out)-", text)} == {"train"}

@@ -32,9 +32,8 @@ class Task:
         return _HERE / self.name / "split.json"
 
     @property
-    def allowance(self) -> Json:
-        """An arm's `budget` and `rounds`."""
-        return dict(tomllib.loads((_HERE / "budgets.toml").read_text())[self.name])
+    def budget(self) -> int:
+        return int(tomllib.loads((_HERE / "budgets.toml").read_text())[self.name])
 
     @cached_property
     def pool(self) -> dict[str, Question]:

@@ -17,21 +17,13 @@ from .stage import Stage
 
 VARIANTS = Path(__file__).parents[1] / "variants"
 
-_TOLD_OF_A_ROUND = (
-    "number",
-    "ending",
-    "reason",
-    "training_failures",
-    "rehearsal",
-    "attention",
-    "diff",
-    "usage",
-)
+_TOLD_OF_A_ROUND = ("number", "ending", "reason", "training_failures", "attention", "diff", "usage")
+_TOLD_OF_A_STEP = ("ending", "reason", "tried", "fixed", "kept", "diff")
 
 
 def run_skillkeeper(stage: Stage) -> Json:
     if not stage.arm.is_ungated:
-        return _run(stage, _config(stage), stage.arm.rounds)
+        return _run(stage, _config(stage))
     # A reviewer that refuses everything leaves the proposal on record, and spares the measurement.
     veto = json.dumps({"reason": "Not to be measured.", "no_regression": 0, "generality": 0})
     with serving(lambda *_: completion({"role": "assistant", "content": veto}, 1, 1)) as url:
@@ -39,18 +31,17 @@ def run_skillkeeper(stage: Stage) -> Json:
             "stages": {"rehearsal": False},
             "models": {"reviewer": {"name": "openai/veto", "api_base": url}},
         }
-        return _run(stage, merged(_config(stage), ungated), rounds=1)
+        return _run(stage, merged(_config(stage), ungated))
 
 
-def _run(stage: Stage, config: Json, rounds: int) -> Json:
+def _run(stage: Stage, config: Json) -> Json:
     (stage.repository / CONFIG_FILE).write_text("".join(dotted_keys(config)))
-    command = ["-m", "skillkeeper", "-C", stage.repository, "evolve", "--json", "--rounds", rounds]
+    command = ["-m", "skillkeeper", "-C", stage.repository, "evolve", "--json"]
     env = {
         "SKILLKEEPER_CACHE": str(stage.folder / "cache"),
         "HF_HUB_OFFLINE": "1",
         "PYTHONPATH": str(VARIANTS),
     }
-    # When the meter refuses it, it stops by itself and reports the rounds that stand.
     status = stage.launch([sys.executable, *command], env, stop=lambda: False)
     printed = (stage.folder / "stdout").read_text()
     if not printed or (status and not stage.meter.has_refused):
@@ -58,12 +49,21 @@ def _run(stage: Stage, config: Json, rounds: int) -> Json:
     told = json.loads(printed)
     (outcome,) = told["skills"]
     _note_accepted(stage, [Round.model_validate(each) for each in outcome["rounds"]])
-    played = [{key: each[key] for key in _TOLD_OF_A_ROUND} for each in outcome["rounds"]]
+    played = [
+        _only(each, _TOLD_OF_A_ROUND) | {"steps": [_only(step, _TOLD_OF_A_STEP) for step in each["steps"]]}
+        for each in outcome["rounds"]
+    ]
     return {"settings": config, "ending": outcome["ending"], "rounds": played, "spend": told["spend"]}
 
 
+def _only(told: Json, keys: tuple[str, ...]) -> Json:
+    return {key: told[key] for key in keys}
+
+
 def _config(stage: Stage) -> Json:
+    """It is told its budget, since it must keep enough back for the confirmation."""
     own = {
+        "budget": {"tokens": stage.arm.budget},
         "stages": {"audit": False},
         "draft": {"enabled": False},
         "teacher": {"references": {stage.skill.name: [*stage.references]}},
