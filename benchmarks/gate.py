@@ -1,6 +1,6 @@
 """The gate's error rates, power, cost and intervals on simulated suites. Exits 1 if a target is missed.
 
-python benchmarks/gate.py [targets|rehearsed|nulls|small|harm|breaks|intervals]... [--trials N] [--seed S]
+python benchmarks/gate.py [targets|searched|nulls|small|harm|breaks|intervals]... [--trials N] [--seed S]
 """
 
 import argparse
@@ -91,7 +91,7 @@ def _bounds(scenario: Scenario) -> dict[str, float]:
     }
 
 
-def rehearsed(bench: Bench) -> Iterator[Row]:
+def searched(bench: Bench) -> Iterator[Row]:
     edits = {edit: Scenario(0, edit) for edit in EDITS} | {
         "large": Scenario(0, "helpful", "two thirds failing")
     }
@@ -99,7 +99,11 @@ def rehearsed(bench: Bench) -> Iterator[Row]:
     for cases in SIZES:
         for start, terms in (("scouting", Terms()), ("a whole pass", Terms(expects_gain=True))):
             cells = (
-                bench.cell(replace(each, cases=cases, terms=terms), most=MOST_ACCEPTED.get(edit, 1))
+                bench.cell(
+                    replace(each, cases=cases, terms=terms),
+                    least=LEAST_ACCEPTED.get(edit, {}).get(cases, 0),
+                    most=MOST_ACCEPTED.get(edit, 1),
+                )
                 for edit, each in edits.items()
             )
             yield [cases, start, *cells]
@@ -195,7 +199,7 @@ def _interval_figures(bench: Bench, scenario: Scenario) -> Row:
     ]
 
 
-TABLES = {table.__name__: table for table in (targets, rehearsed, nulls, small, harm, breaks, intervals)}
+TABLES = {table.__name__: table for table in (targets, searched, nulls, small, harm, breaks, intervals)}
 
 
 def print_table(rows: Iterator[Row]) -> None:

@@ -1,9 +1,9 @@
 """The real search and confirmation, on simulated skills with several gaps. Exits 1 if a target is missed.
 
-python benchmarks/search.py WORLDS.py [--trials N] [--seed S]
+python benchmarks/search.py [--worlds FILE] [--trials N] [--seed S]
 
-WORLDS.py gives the worlds: `WORLDS` by name, and `Trial(world, budget, seed)`, which runs a skill on kinds of
-task, writes an edit from runs, and charges for both. The search is told nothing of the kinds.
+The worlds are those of search_worlds.py, or of another file of its shape. The search is told nothing of a
+world but each run's score and the budget that is left.
 """
 
 import argparse
@@ -11,11 +11,13 @@ import runpy
 import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from statistics import fmean
 from typing import Any
 
 from skillkeeper.evolve.search import Runs, search
-from skillkeeper.gate.measure import measure, rollouts_to_reserve
+from skillkeeper.gate.cost import rollouts_to_reserve
+from skillkeeper.gate.measure import measure
 from skillkeeper.gate.paired.draws import Terms
 from skillkeeper.rollouts.job import Job
 from skillkeeper.rollouts.trajectory import Grade, Rollout, Trajectory, answer_step
@@ -85,7 +87,7 @@ class Result:
 def evolved(trial: Any) -> Result:
     world, budget = Simulation(trial), trial.left
     held_out = on_side(world.cases, "held-out")
-    reserve = rollouts_to_reserve(len(held_out), budget)
+    reserve = rollouts_to_reserve(held_out, budget)
     found = search(START, TrainingSet(world.cases), world, world.write, lambda: trial.left - reserve)
     if not found.kept:
         return Result(budget - trial.left)
@@ -100,7 +102,7 @@ def evolved(trial: Any) -> Result:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("worlds")
+    parser.add_argument("--worlds", default=str(Path(__file__).with_name("search_worlds.py")))
     parser.add_argument("--trials", type=int, default=500)
     parser.add_argument("--seed", type=int, default=0, help="the first trial's")
     args = parser.parse_args()
@@ -115,7 +117,8 @@ def main() -> None:
             gain, share = 100 * fmean(each.gain for each in results), len(proposed) / len(results)
             sizes = [100 * fmean([getattr(e, key) for e in proposed] or [0]) for key in ("gain", "reported")]
             spent = fmean(each.spent for each in results)
-            row = f"| {name} | {budget} | {gain:.1f} | {share:.1%} | {spent:.0f} | {sizes[0]:.1f} | {sizes[1]:.1f} |"
+            figures = f"{gain:.1f} | {share:.1%} | {spent:.0f} | {sizes[0]:.1f} | {sizes[1]:.1f}"
+            row = f"| {name} | {budget} | {figures} |"
             print(row, flush=True)
             missed += [row] * (gain < least or share > MOST_PROPOSED.get(name, 1))
     if missed:

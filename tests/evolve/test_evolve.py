@@ -120,9 +120,10 @@ def test_a_rejected_edit_is_shown_to_the_next_proposer_and_not_measured_twice(pa
     world.edits = [PLACEBO, PLACEBO, RULE]
     rounds = cli("evolve", "--rounds", "3", "--json").skill["rounds"]
 
-    assert [each["ending"] for each in rounds] == ["no_gain", "failed_checks", "accepted"]
+    assert [each["ending"] for each in rounds] == ["no_gain", "accepted", "all_pass"]
+    assert [step["reason"] for step in rounds[1]["steps"]] == ["The same change was already rejected.", ""]
     assert f"+{PLACEBO}" in asked(server, "propose")[1]
-    assert rounds[2]["measurement"]["level"] == pytest.approx(0.05 - 0.05 / 3)
+    assert rounds[1]["measurement"]["level"] == pytest.approx(0.05 / 3)
 
 
 def test_a_model_without_tool_calls_acts_in_text(repo, cli, server):
@@ -178,7 +179,6 @@ def test_one_bad_skill_does_not_stop_the_others(parcels, cli):
     assert result.status == 2
 
 
-@pytest.mark.few_cases
 def test_a_persons_commit_on_the_branch_is_never_overwritten(parcels, cli):
     branch = cli("evolve", "--json").skill["branch"]
     parcels.git("switch", "-q", branch)

@@ -18,7 +18,7 @@ def team(repo, server, world):
 
     world.agent = differing
 
-    def commit(*names, held_out=8):
+    def commit(*names, held_out=12):
         others = ", ".join(f'{{ name = "openai/{name}", api_base = "{server.url}" }}' for name in names)
         config = config_for(server, f"other_students = [{others}]\n")
         repo.commit({**parcel_files(training=2, held_out=held_out), "skillkeeper.toml": config})
@@ -29,13 +29,13 @@ def team(repo, server, world):
 def test_an_edit_must_not_hurt_a_further_student_and_adding_one_makes_the_skill_due(team, cli):
     team("sturdy")
     skill = cli("evolve", "--json").skill
-    assert "| `openai/sturdy` | 38% → 100% | better |" in skill["body"]
+    assert "| `openai/sturdy` | 33% → 100% | better |" in skill["body"]
 
     team("sturdy", "fragile")
     skill = cli("evolve", "--json").skill
 
     assert (skill["branch"], skill["rounds"][0]["ending"]) == (None, "breaks")
-    assert skill["rounds"][0]["reason"].startswith("With openai/fragile: The edit breaks 3")
+    assert skill["rounds"][0]["reason"].startswith("With openai/fragile: The edit breaks 4")
 
 
 @pytest.mark.parametrize(("held_out", "status", "verdict"), [(7, 0, "inconclusive"), (10, 1, "worse")])

@@ -2,8 +2,8 @@
 
 import pytest
 
-from skillkeeper.gate.paired.compare import MIN_CASES, compare, expected_rollouts, missing_cases
-from skillkeeper.gate.paired.draws import Outcome, Terms
+from skillkeeper.gate.paired.compare import MIN_CASES, compare, missing_cases
+from skillkeeper.gate.paired.draws import DrawResult, Terms
 from skillkeeper.gate.paired.signs import cases_to_reach, sign_test
 
 CRASH = "crash"
@@ -25,7 +25,7 @@ class Agent:
     def outcome(self, index, arm, repeat):
         score = self.scores[arm][index]
         score = score(repeat) if callable(score) else score
-        return Outcome(None, suspect=True) if score == CRASH else Outcome(score)
+        return DrawResult(None, suspect=True) if score == CRASH else DrawResult(score)
 
     def run(self, draws):
         self.batches.append(draws)
@@ -46,7 +46,6 @@ def test_a_clear_win_takes_few_rollouts_in_few_batches():
     result = compare(agent.baseline, agent.run, Terms())
     assert ending(result) == ("better", "gain")
     assert (result.rollouts, len(agent.batches)) == (22, 4)
-    assert result.rollouts <= expected_rollouts(12)
     assert (result.before, result.after) == pytest.approx((1 / 3, 1))
     assert 0 < result.interval[0] < 2 / 3 < result.interval[1]
     assert result.fixed == tuple(f"case-{i}" for i in range(8))
@@ -125,10 +124,9 @@ def test_an_agent_found_to_replay_may_turn_out_to_have_too_few_cases():
 
 @pytest.mark.parametrize("deterministic", [True, False])
 @pytest.mark.parametrize(("before", "after"), [(1, 0), (1, 7 / 8), (7 / 8, 1 / 8)])
-def test_one_break_outweighs_a_large_gain(deterministic, before, after):
+def test_a_break_is_listed_beside_a_large_gain(deterministic, before, after):
     result = measure([0] * 11 + [before], [1] * 11 + [after], deterministic=deterministic)
-    assert ending(result) == ("inconclusive", "breaks")
-    assert result.broken == ("case-11",)
+    assert (result.verdict, result.broken) == ("better", ("case-11",))
 
 
 def test_a_slip_is_retested_and_cleared():
@@ -142,18 +140,22 @@ def test_a_case_that_passed_by_luck_is_not_broken():
 
 
 @pytest.mark.parametrize(
-    ("passing", "broken", "critical", "verdict"),
-    [
-        (50, 1, (), "better"),
-        (49, 1, (), "inconclusive"),
-        (50, 2, (), "inconclusive"),
-        (50, 1, ("case-0",), "inconclusive"),
-    ],
+    ("fixed", "broken", "critical", "finding"),
+    [(10, 2, (), "gain"), (9, 2, (), "breaks"), (15, 4, (), "breaks"), (10, 1, ("case-0",), "breaks")],
 )
-def test_breaks_are_bounded_and_listed(passing, broken, critical, verdict):
-    candidate = [0] * broken + [1] * (passing - broken + 10)
-    result = measure([1] * passing + [0] * 10, candidate, critical=frozenset(critical))
-    assert (result.verdict, len(result.broken)) == (verdict, broken)
+def test_one_break_is_allowed_for_five_fixed_and_none_in_a_critical_case(fixed, broken, critical, finding):
+    candidate = [0] * broken + [1] * (10 - broken + fixed)
+    result = measure([1] * 10 + [0] * fixed, candidate, critical=frozenset(critical))
+    assert (result.finding, len(result.broken)) == (finding, broken)
+
+
+@pytest.mark.parametrize("cap", range(12, 40, 3))
+def test_a_cap_is_kept_and_a_fall_that_it_left_unexamined_is_said(cap):
+    agent = Agent([0] * 11 + [1], [1] * 11 + [0])
+    terms = Terms(expects_gain=True, room=lambda: cap - sum(map(len, agent.batches)))
+    result = compare(agent.baseline, agent.run, terms)
+    assert result.rollouts <= cap
+    assert (result.broken, result.unsettled) == (((), ("case-11",)) if cap == 12 else (("case-11",), ()))
 
 
 def test_harm_is_sought_only_when_asked():
@@ -241,8 +243,8 @@ def test_the_sign_test_on_worked_values():
 @pytest.mark.parametrize(
     "build",
     [
-        lambda: Outcome(1.5),
-        lambda: Outcome(float("nan")),
+        lambda: DrawResult(1.5),
+        lambda: DrawResult(float("nan")),
         lambda: Terms(0),
         lambda: Terms(concurrency=0),
     ],
@@ -271,7 +273,7 @@ def test_a_lucky_first_pass_is_not_a_second_case_gained():
 
 def test_retests_end_once_the_edit_is_lost():
     lingers = lambda repeat: int(repeat % 2 == 0 and repeat > 2)  # noqa: E731
-    base, candidate = [0] * 8 + [1] * 2, [1] * 8 + [0, lingers]
+    base, candidate = [flaky] * 4 + [1] * 2, [1] * 4 + [0, lingers]
     at_the_gate, in_full = measure(base, candidate), measure(base, candidate, seek_harm=True)
-    assert (at_the_gate.finding, at_the_gate.broken) == ("breaks", ("case-8",))
+    assert (at_the_gate.finding, at_the_gate.broken) == ("breaks", ("case-4",))
     assert at_the_gate.rollouts < in_full.rollouts

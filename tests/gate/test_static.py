@@ -3,7 +3,7 @@ import pytest
 from skillkeeper.gate.candidate import Candidate
 from skillkeeper.gate.leaks import copies_from_cases
 from skillkeeper.gate.review import approves
-from skillkeeper.gate.static import Limits, static_faults
+from skillkeeper.gate.static import Limits, room_for, static_faults
 from skillkeeper.skills.cases import Assertion, Case
 from skillkeeper.skills.edits import Edit
 from skillkeeper.skills.skill import Skill
@@ -27,7 +27,7 @@ SKILL = Skill(
         "SKILL.md": DOCUMENT.encode(),
         "scripts/run.py": b"print(1)\n",
         "built.md": b"<!-- Auto-generated from a template -->\n",
-        "long.md": b"x" * 9000,
+        "long.md": b"x" * 13000,
     },
 )
 SENTENCE = "Warns that a test stopped early will overstate the size of the effect"
@@ -63,15 +63,15 @@ def earlier(standing=None, **fields):
         ({"anchor": "Does a task.", "text": "Use when: asked"}, "`yaml` rule"),
         ({"text": "See [it](references/none.md)."}, "`dead-link` rule"),
         ({"file": "scripts/run.py", "text": "def"}, "syntax error"),
-        ({"text": "word " * 500}, "room for 500"),
+        ({"text": "word " * 1500}, "room for 1500"),
         (
             {
                 "text": "word " * 100,
-                "earlier": earlier("Never delete data.", ending="accepted", tokens_added=900),
+                "earlier": earlier("Never delete data.", ending="accepted", tokens_added=2900),
             },
             "room for 100",
         ),
-        ({"file": "long.md", "anchor": "x" * 9000, "text": "y"}, "changes over"),
+        ({"file": "long.md", "anchor": "x" * 13000, "text": "y"}, "changes over"),
         ({"anchor": "Read", "text": "Read Bash"}, "front matter"),
         ({"text": "More.", "action": "optimize_description"}, "description alone"),
         ({"anchor": "Does a task.", "text": "Does it."}, "only trigger queries"),
@@ -113,7 +113,7 @@ def test_each_fault_is_caught(edit, fault):
     "edit",
     [
         {"text": "Write dates as YYYY-MM-DD: `run.py --from 2026-03-02 --days 10`."},
-        {"text": "word " * 100, "earlier": earlier(ending="accepted", tokens_added=900)},
+        {"text": "word " * 100, "earlier": earlier(ending="accepted", tokens_added=2900)},
         {"text": "Always use --dry-run first."},
         {"text": "See https://docs.example.com/stopping and [the script](scripts/run.py)."},
         {"text": "Set `API_KEY=<your key>`; call `client.app.run()` and read config.json. Done! `x`"},
@@ -143,3 +143,8 @@ def test_what_a_pattern_takes_in_before_its_answer_is_not_the_answer():
         return copies_from_cases(f"Look at the trend, and say whether it is {answer}.", "", [case])
 
     assert (copies("bullish"), copies("ticket-4711")) == (False, True)
+
+
+def test_a_large_skill_may_grow_by_a_quarter():
+    large = Skill("a", "a", {"SKILL.md": (DOCUMENT + "word " * 20_000).encode()})
+    assert room_for(large, Limits((), (), (), may_edit_scripts=True)) == large.tokens // 4 > 1500

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from skillkeeper.errors import BudgetError
 from skillkeeper.evolve.forecast import Forecast
 from skillkeeper.evolve.search import BATCH
-from skillkeeper.gate.measure import fewest_rollouts, rollouts_to_reserve
+from skillkeeper.gate.cost import rollouts_to_reserve
 from skillkeeper.models.budget import Usage
 from skillkeeper.rollouts.job import Job
 from skillkeeper.rollouts.trajectory import Rollout
@@ -74,8 +74,7 @@ class Allowance:
     def _reserve(self) -> float:
         spent, used = self._budget.since(self._at_first[0]), self._budget.rollouts - self._at_first[1]
         total = min(self._budget.rollouts_left + used, self._in_money(had=spent), PLENTY) / self._students
-        each = max(rollouts_to_reserve(len(self._held_out), total), fewest_rollouts(self._held_out))
-        return each * self._students
+        return rollouts_to_reserve(self._held_out, total) * self._students
 
     def _in_money(self, had: Usage = Usage()) -> float:  # noqa: B008 - it is frozen
         """A call starts only if its worst case is covered, so the last one needs that much room."""

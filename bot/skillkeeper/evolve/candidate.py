@@ -15,6 +15,7 @@ from skillkeeper.evolvers.reviser import revise
 from skillkeeper.experience.supply import Supply
 from skillkeeper.gate.decision import Decision
 from skillkeeper.gate.paired.draws import Terms
+from skillkeeper.gate.static import room_for
 from skillkeeper.models.client import UnusableReplyError
 from skillkeeper.project.project import Project
 from skillkeeper.skills.cases import TrainingSet, on_side
@@ -80,9 +81,11 @@ def find_candidate(project: Project, workshop: Workshop, experience: Supply, due
 
 def _open_proposal(workshop: Workshop, due: Due, terms: Terms) -> Found:
     """It is measured again on the new inputs, after any revision that maintainers asked for."""
-    written = due.replaces[0].written
+    written, room = due.replaces[0].written, room_for(due.skill, due.limits(workshop.config))
     try:
-        proposal = revise(workshop.models, due.skill, due.replaces, due.requests) if due.requests else None
+        proposal = (
+            revise(workshop.models, due.skill, due.replaces, due.requests, room) if due.requests else None
+        )
     except UnusableReplyError as error:  # the command is answered all the same
         return Found(
             written.model_copy(update={"proposal": None}), terms, Decision("unusable_reply", error.cause)

@@ -7,7 +7,8 @@ from functools import reduce
 from skillkeeper.cases.drafter import to_write
 from skillkeeper.cases.needs import CASES_FOR_A_NEED, Brief
 from skillkeeper.config import Config, Role
-from skillkeeper.gate.measure import RETESTS
+from skillkeeper.evolve.search import BATCH
+from skillkeeper.gate.cost import expected_rollouts
 from skillkeeper.models.budget import Usage
 from skillkeeper.models.cli_endpoint import expected_run
 from skillkeeper.models.prices import at_list_price, reply_limit
@@ -22,7 +23,6 @@ CASE_TOKENS = 400
 WRITER_CALLS = 8
 """In a step: to locate and contrast two or three failures, then to propose, select and fuse."""
 SEARCH_STEPS = 2
-BATCH = 8
 
 
 @dataclass(frozen=True)
@@ -51,7 +51,7 @@ class Forecast:
             len(on_side(self.cases, side)) + self.lacking.get(side, 0) for side in ("train", "held-out")
         )
         rollouts = min(training, BATCH) * SEARCH_STEPS + training
-        rollouts += (2 * held_out + RETESTS // 2) * (1 + len(self.config.models.other_students))
+        rollouts += expected_rollouts(held_out) * (1 + len(self.config.models.other_students))
         size = estimate_tokens(self.skill.document.text)
         return _total(
             (self.rollout, min(rollouts, self.config.budget.rollouts or rollouts)),

@@ -22,7 +22,7 @@ SECOND_LOOK = 0.19
 
 FIXES_TARGET, FIXES_OTHER, DAMAGES = 0.6, 0.25, 0.07
 """What an edit is expected to do to a gap that it was written for, to another gap, and to a sound case."""
-PASSES_DESPITE_GAP = 0.1
+PASSES_DESPITE_GAP = 0.09
 FIRST_GUESS = Counter({True: 7, False: 1})
 """Passes and slips on sound cases, before any has been seen."""
 LEAST_GAIN = 0.01

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import reduce
+from functools import cached_property, reduce
 
 from skillkeeper.errors import ReplyError
 from skillkeeper.evolve.search import Runs
@@ -18,7 +18,7 @@ from skillkeeper.experience.fusion import fuse
 from skillkeeper.experience.selection import select
 from skillkeeper.experience.supply import Supply
 from skillkeeper.gate.candidate import Candidate
-from skillkeeper.gate.static import Limits, static_faults
+from skillkeeper.gate.static import Limits, room_for, static_faults
 from skillkeeper.models.client import UnusableReplyError
 from skillkeeper.redaction import redacted
 from skillkeeper.skills.edits import EditError, apply_edits
@@ -46,14 +46,19 @@ class Stepper:
     """Those that the evolver would rather write than edit this one."""
 
     def __call__(self, skill: Skill, runs: Runs, earlier: Sequence[SearchStep]) -> SearchStep:
-        evidence = Evidence(skill, runs, self.ledger, self.references, self.round_number, earlier)
+        room = room_for(self.start, self.limits) - (skill.tokens - self.start.tokens)
+        evidence = Evidence(skill, runs, self.ledger, self.references, self.round_number, earlier, room=room)
         cases = tuple(case.id for case, rollout in runs if rollout.grade.failed)
-        self.workshop.say(f"step {len(earlier) + 1}: writing an edit for {len(cases)} failed training cases")
+        self.workshop.say(f"step {len(earlier) + 1}: writing an edit for {len(cases)} of the failures")
         self.experience.warm_up(self.workshop)
-        models = self.workshop.models
-        evolvers: list[Evolver] = [Mender(models)] * self.workshop.config.may_edit_scripts
-        evolvers += evolver_named(self.workshop.config.evolver)(self.workshop), Describer(models)
-        return self._step(FirstOf(evolvers), evidence).model_copy(update={"cases": cases})
+        return self._step(self._evolver, evidence).model_copy(update={"cases": cases})
+
+    @cached_property
+    def _evolver(self) -> Evolver:
+        """Made once, so that it can remember from one step to the next."""
+        config, models = self.workshop.config, self.workshop.models
+        menders: list[Evolver] = [Mender(models)] * config.may_edit_scripts
+        return FirstOf([*menders, evolver_named(config.evolver)(self.workshop), Describer(models)])
 
     def shorten(self) -> SearchStep:
         evidence = Evidence(self.start, (), self.ledger, self.references, self.round_number)
@@ -116,7 +121,7 @@ class Stepper:
                 self.workshop.say(
                     f"fusing with {len(chosen)} of {len(bank)} bank entries, at weight {weight:.2f}"
                 )
-                return fuse(models, evidence.skill, own, chosen, weight), chosen
+                return fuse(models, evidence.skill, own, chosen, weight, evidence.room), chosen
         return own, {}
 
     def _weight(self, earlier: Sequence[SearchStep]) -> float:

@@ -20,6 +20,7 @@ from skillkeeper.project.project import Project
 from skillkeeper.skills.evals.loading import omissions
 from skillkeeper.state.ledger import chain_of
 from skillkeeper.state.rounds import Round
+from skillkeeper.state.size import fitted
 from skillkeeper.workshop import Workshop
 
 
@@ -73,7 +74,7 @@ class Turn:
 
     def record(self, due: Due, found: Found, decision: Decision) -> None:
         record = record_of(due, found, decision, self.workshop.budget.since(due.spent_before))
-        self.project.state.add(f"Record round {record.number} of {self.skill.id}", record)
+        self.project.state.add(f"Record round {record.number} of {self.skill.id}", fitted(record))
         self.workshop.say(f"{record.ending.replace('_', ' ')}: {record.reason}")
         left = self.level_left - (record.measurement.level if record.measurement else 0)
         self.level_left = left if left > LEVEL / 1000 else 0

@@ -4,8 +4,9 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 
 from skillkeeper.errors import OutsideError
+from skillkeeper.gate.cost import affordable
 from skillkeeper.gate.paired.compare import compare
-from skillkeeper.gate.paired.draws import ARMS, Draw, Outcome, Run, Terms
+from skillkeeper.gate.paired.draws import Draw, DrawResult, RunDraws, Terms
 from skillkeeper.records import digest
 from skillkeeper.rollouts.job import Job
 from skillkeeper.rollouts.runner import Runner
@@ -15,14 +16,8 @@ from skillkeeper.skills.skill import Skill
 from skillkeeper.state.measurement import Measurement
 
 LEVEL = 0.05
-RETESTS = 18
-"""Beyond a pass of each version: fresh pairs on the cases won, and second looks at those that fell."""
-FEWEST_CASES = 12
-PER_CASE = 3.2
-TIGHT = 120
-CASES_SHARE, SPARE_SHARE, MOST_RESERVED = 0.16, 0.15, 0.6
 
-Test = Callable[[Mapping[str, Outcome], Run, Terms], Measurement]
+Test = Callable[[Mapping[str, DrawResult], RunDraws, Terms], Measurement]
 
 
 def baseline_label(cases: Sequence[Case]) -> str:
@@ -41,10 +36,10 @@ def measure(
 ) -> Measurement:
     """A new `label` gives new pairs for the same two versions."""
     of_baseline, every = baseline_label(cases), _distinct(cases)
-    cases = _affordable(every, terms.room())
+    cases = affordable(every, terms.room())
     by_id, arms = {case.id: case for case in cases}, {"base": base, "candidate": candidate}
 
-    def run(draws: Sequence[Draw]) -> list[Outcome]:
+    def run(draws: Sequence[Draw]) -> list[DrawResult]:
         # The candidate is in the label of both arms, so that no pair is reused from another comparison.
         jobs = [
             Job(arms[d.arm], by_id[d.case], f"{base.digest} {candidate.digest} {label} {d.repeat}")
@@ -64,28 +59,6 @@ def measure(
     return test(baseline, run, known).model_copy(update={"left_out": len(every) - len(cases)})
 
 
-def rollouts_to_reserve(cases: int, budget: float) -> float:
-    """Of `budget` rollouts, those that a search must leave for a measurement on that many cases."""
-    needed = len(ARMS) * _share_of(cases, budget) + RETESTS + max(budget - TIGHT, 0) * SPARE_SHARE
-    return min(needed, 4 * cases + 2 * RETESTS, MOST_RESERVED * budget)
-
-
-def fewest_rollouts(cases: Sequence[Case]) -> int:
-    """With fewer, a measurement is not worth starting."""
-    return len(ARMS) * max(min(len(cases), FEWEST_CASES), sum(case.critical for case in cases)) + RETESTS // 3
-
-
-def _share_of(cases: int, budget: float) -> int:
-    return int(min(cases, max(FEWEST_CASES, CASES_SHARE * budget)))
-
-
-def _affordable(cases: Sequence[Case], room: float) -> list[Case]:
-    """Under a tight cap, the critical cases and a sample of the rest that no result has chosen."""
-    count = int(min(len(cases), max(FEWEST_CASES, sum(c.critical for c in cases), room / PER_CASE)))
-    chosen = {each.id for each in sorted(cases, key=lambda c: (not c.critical, digest(c.id)))[:count]}
-    return [case for case in cases if case.id in chosen]
-
-
 def require_scored(measured: Measurement) -> Measurement:
     if measured.finding == "unscored":
         raise OutsideError(measured.reason, "Check the student and the judge with `skillkeeper eval`.")
@@ -98,5 +71,5 @@ def _distinct(cases: Sequence[Case]) -> list[Case]:
     return [case for case in cases if kept[case.digest] == case.id]
 
 
-def _outcome(rollout: Rollout) -> Outcome:
-    return Outcome(rollout.grade.score, rollout.grade.is_suspect)
+def _outcome(rollout: Rollout) -> DrawResult:
+    return DrawResult(rollout.grade.score, rollout.grade.is_suspect)

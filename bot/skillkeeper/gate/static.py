@@ -21,6 +21,7 @@ MAX_TOKENS_ADDED = 1500
 """In a round, or a quarter of the skill if that is more. What stands of all rounds may be twice as much."""
 MAX_TOKENS_OF_A_FIX = 500
 MIN_TOKENS_CUT = 50
+CHARACTERS_CHANGED_FOR_A_TOKEN = 8
 MAX_CHANGED_CHARACTERS = 8000
 _NEW_DESCRIPTION = "It changes the description, which only trigger queries can measure."
 
@@ -111,14 +112,19 @@ def _breadth(edited: EditedSkill, most: int) -> Iterator[str]:
         yield f"It changes over {most:,} characters."
 
 
-def _size(candidate: Candidate, limits: Limits) -> Iterator[str]:
-    standing = (each for each in limits.accepted if each.stands_in(candidate.base))
+def room_for(skill: Skill, limits: Limits) -> int:
+    """The tokens that a round may add."""
+    standing = (each for each in limits.accepted if each.stands_in(skill))
     so_far = sum({each.diff: max(each.tokens_added, 0) for each in standing}.values())
-    room = max(MAX_TOKENS_ADDED, (candidate.base.tokens - so_far) // 4)
-    yield from _growth(candidate, max(min(room, 2 * room - so_far), 0))
+    room = max(MAX_TOKENS_ADDED, (skill.tokens - so_far) // 4)
+    return max(min(room, 2 * room - so_far), 0)
+
+
+def _size(candidate: Candidate, limits: Limits) -> Iterator[str]:
+    yield from _growth(candidate, room := room_for(candidate.base, limits))
     if candidate.proposal.action == "shorten" and -candidate.tokens_added < MIN_TOKENS_CUT:
         yield f"It saves under {MIN_TOKENS_CUT} tokens."
-    yield from _breadth(candidate, MAX_CHANGED_CHARACTERS * room // 1000)
+    yield from _breadth(candidate, CHARACTERS_CHANGED_FOR_A_TOKEN * max(room, MAX_TOKENS_ADDED))
 
 
 def _scope(candidate: Candidate, limits: Limits) -> Iterator[str]:
