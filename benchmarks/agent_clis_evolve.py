@@ -5,7 +5,7 @@ import re
 import subprocess
 import sys
 
-from skillkeeper.processes.agent_clis.session import text_in
+from skillkeeper.agent_logs.events import text_of
 from support.agent_clis import Machine
 from support.agent_trials import log_in
 from support.repos import Repo
@@ -46,7 +46,7 @@ def _parts(message):
 
 
 def _results(messages, parts):
-    claudes = [text_in(part["content"]) for part in parts if part.get("type") == "tool_result"]
+    claudes = [text_of(part["content"]) for part in parts if part.get("type") == "tool_result"]
     return claudes or [
         json.loads(each["output"][-1]["text"])["output"] for each in messages if "output" in each
     ]

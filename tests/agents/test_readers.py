@@ -5,9 +5,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from skillkeeper.processes.agent_clis.claude_stream import read_stream
-from skillkeeper.processes.agent_clis.codex_log import read_log
-from skillkeeper.processes.agent_clis.session import Action
+from skillkeeper.agent_logs.claude_session import read_stream
+from skillkeeper.agent_logs.codex_session import read_log
+from skillkeeper.agent_logs.steps import ToolStep
 from skillkeeper.rollouts.cli_agent import trajectory_of
 from support.fake_clis import claude_result, jsonl, said_by
 
@@ -83,11 +83,11 @@ def test_codexs_steps_include_the_calls_that_it_refused():
     session = read_log(LOG, jsonl({"type": "turn.completed"}), WORKSPACE, DOCUMENT)
 
     assert session.actions == (
-        Action("shell", {"command": "ls"}, "A look.", "a"),
-        Action("shell", {"command": "cd /in && no"}, "", "[exit status 127]", failed=True),
-        Action("shell", {"command": 'echo "x"'}, "", "Script failed", failed=True),
-        Action("write_file", {"path": "a", "content": "1"}),
-        Action("apply_patch", {"path": "b", "diff": "+"}),
+        ToolStep("shell", {"command": "ls"}, "A look.", "a"),
+        ToolStep("shell", {"command": "cd /in && no"}, "", "[exit status 127]", failed=True),
+        ToolStep("shell", {"command": 'echo "x"'}, "", "Script failed", failed=True),
+        ToolStep("write_file", {"path": "a", "content": "1"}),
+        ToolStep("apply_patch", {"path": "b", "diff": "+"}),
     )
     assert (session.ending, session.answer, session.loaded_skill) == ("answered", "7 kg", True)
     assert (session.input_tokens, session.output_tokens) == (90, 9)

@@ -4,6 +4,7 @@ import json
 import threading
 from collections.abc import Callable
 
+from skillkeeper.agent_logs.session import CliFailure, Session
 from skillkeeper.config import CONFIG_FILE, ModelSpec
 from skillkeeper.errors import OutsideError, ReplyError, SkillkeeperError, UsageError
 from skillkeeper.models.budget import Budget, Usage
@@ -12,7 +13,6 @@ from skillkeeper.models.outages import Outages
 from skillkeeper.models.price import Price
 from skillkeeper.processes.agent_clis import cli_for
 from skillkeeper.processes.agent_clis.cli import Task
-from skillkeeper.processes.agent_clis.session import Failure, Session
 from skillkeeper.redaction import redacted
 from skillkeeper.templates import prompt
 
@@ -104,9 +104,9 @@ class CliEndpoint:
         try:
             return launch()
         except (LookupError, TypeError, AttributeError) as error:
-            return Session(failure=Failure("other", f"its output cannot be read ({error!r})"))
+            return Session(failure=CliFailure("other", f"its output cannot be read ({error!r})"))
 
-    def _explained(self, failure: Failure) -> SkillkeeperError:
+    def _explained(self, failure: CliFailure) -> SkillkeeperError:
         name, said = self._spec.name, " ".join(redacted(failure.said).split())[:400].rstrip(".")
         later = "what is done is cached."
         down: SkillkeeperError

@@ -11,6 +11,7 @@ from typing import TypeVar
 
 from pydantic import ValidationError
 
+from skillkeeper.agent_logs.session import Session
 from skillkeeper.cache import Cache
 from skillkeeper.config import ModelsConfig, ModelSpec, Role
 from skillkeeper.config.models import LOCAL_PREFIX
@@ -27,7 +28,6 @@ from skillkeeper.models.unusable import Streak, explained, loss_of
 from skillkeeper.models.unusable import UnusableReplyError as UnusableReplyError
 from skillkeeper.parallel import in_parallel
 from skillkeeper.processes.agent_clis.cli import AgentCli, Task
-from skillkeeper.processes.agent_clis.session import Session
 from skillkeeper.records import Record, describe_invalid, digest, without_surrogates
 from skillkeeper.templates import Prompt
 

@@ -7,11 +7,12 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from skillkeeper.agent_logs.session import FailureKind, Session
+from skillkeeper.agent_logs.steps import ToolStep
 from skillkeeper.config import AgentConfig
 from skillkeeper.errors import Loss, UsageError
 from skillkeeper.models.client import Models
 from skillkeeper.processes.agent_clis.cli import AgentCli, Scratch, Task, scratch_folders
-from skillkeeper.processes.agent_clis.session import Action, Fault, Session
 from skillkeeper.processes.sandbox import SKILL_DIR, WORKSPACE, Sandbox
 from skillkeeper.processes.sandbox.aliases import with_aliases
 from skillkeeper.processes.sandbox.links import link_beside
@@ -23,7 +24,7 @@ from skillkeeper.skills.layout import SKILL_FILE
 from skillkeeper.skills.skill import Skill
 from skillkeeper.templates import shortened
 
-_FAILURES: dict[Fault, tuple[str, str, Loss]] = {
+_FAILURES: dict[FailureKind, tuple[str, str, Loss]] = {
     "too_long": ("ran out of context", "Shorten the skill, or what its commands print.", "too_long"),
     "cut_off": ("was cut off at its max_tokens", "Ask for a shorter answer.", "cut_off"),
     "refused": ("was refused an answer", "Reword the case, or try another model.", "refused"),
@@ -127,7 +128,7 @@ def trajectory_of(session: Session, folders: Mapping[Path, str]) -> Trajectory:
             return {key: plain(each) for key, each in value.items()}
         return with_aliases(value, folders) if isinstance(value, str) else value
 
-    def step(action: Action) -> Step:
+    def step(action: ToolStep) -> Step:
         said = shortened(redacted(plain(action.result)).rstrip(), MAX_READ_BYTES)
         status: Status = "error" if action.failed else "ok" if said else "empty"
         return Step(

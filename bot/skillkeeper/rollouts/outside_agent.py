@@ -2,12 +2,13 @@
 
 import json
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
+from skillkeeper.agent_logs import atif
+from skillkeeper.agent_logs.steps import ToolStep
 from skillkeeper.config import AgentConfig
 from skillkeeper.processes.agent_command import MAX_OUTPUT_BYTES, run_agent_command
 from skillkeeper.processes.child import Finished
@@ -88,9 +89,8 @@ def trajectory_in(printed: str) -> Trajectory:
     if not isinstance(loaded, dict) or not str(loaded.get("schema_version")).startswith("ATIF"):
         return Trajectory(steps=(answer_step(printed),), ending="answered")
     try:
-        turns = [turn for turn in loaded["steps"] if turn["source"] == "agent"]
-        steps = [step for turn in turns for step in _calls_in(turn)]
-        return Trajectory(steps=(*steps, answer_step(_text(turns[-1].get("message")))), ending="answered")
+        steps, answer = atif.steps_and_answer(loaded)
+        return Trajectory(steps=(*map(_step, steps), answer_step(answer)), ending="answered")
     except (LookupError, TypeError, AttributeError, ValueError) as error:
         raise LostRunError(
             f"The agent command printed an ATIF trajectory that cannot be read ({error!r}).",
@@ -99,24 +99,12 @@ def trajectory_in(printed: str) -> Trajectory:
         ) from error
 
 
-def _calls_in(turn: dict[str, Any]) -> Iterator[Step]:
-    results = (turn.get("observation") or {}).get("results") or []
-    for call in turn.get("tool_calls") or []:
-        own = [
-            result for result in results if result.get("source_call_id") in (call.get("tool_call_id"), None)
-        ]
-        observation = "\n".join(_text(result.get("content")) for result in own)
-        yield Step(
-            tool=call["function_name"],
-            arguments=call.get("arguments") or {},
-            thought=_text(turn.get("reasoning_content") or turn.get("message")),
-            observation=observation,
-            status="ok" if observation else "empty",
-        )
-
-
-def _text(content: Any) -> str:
-    """ATIF content is text, or a list of parts."""
-    return (
-        "\n".join(part.get("text") or "" for part in content) if isinstance(content, list) else content or ""
+def _step(call: ToolStep) -> Step:
+    """ATIF has no flag for an error, and a guess from the words must not reach a grader."""
+    return Step(
+        tool=call.tool,
+        arguments=call.arguments or {},
+        thought=call.thought,
+        observation=call.result,
+        status="ok" if call.result else "empty",
     )

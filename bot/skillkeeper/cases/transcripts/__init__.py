@@ -1,1 +1,1 @@
-"""From agents' logs to episodes: `files` streams records, one module a format turns them into events."""
+"""From agents' logs to episodes: `files` streams records, and `reader` cuts their events into episodes."""

@@ -8,9 +8,9 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
-from skillkeeper.cases.transcripts import atif, chat, claude_code, codex
+from skillkeeper.agent_logs import atif, chat, claude_code, codex
+from skillkeeper.agent_logs.events import Context, ConversationEnded, LogEvent
 from skillkeeper.cases.transcripts.episode import Episode
-from skillkeeper.cases.transcripts.events import Context, Ended, Event
 from skillkeeper.cases.transcripts.files import Closing, records_in
 from skillkeeper.cases.transcripts.thread import Thread
 
@@ -42,11 +42,11 @@ class Reader:
                 continue
             if (name := event.thread) not in threads:
                 if len(threads) == MAX_THREADS:
-                    yield from threads.pop(list(threads)[1]).take(Ended())
+                    yield from threads.pop(list(threads)[1]).take(ConversationEnded())
                 threads[name] = Thread()
             self._note(event, threads[name])
         for thread in threads.values():
-            yield from thread.take(Ended())
+            yield from thread.take(ConversationEnded())
 
     def _note(self, context: Context, thread: Thread) -> None:
         # The first names the transcript: a fork goes on under a new id, with the same history.
@@ -57,11 +57,11 @@ class Reader:
         if self.project and context.folder and not _lies_in(context.folder, self.project):
             self.has_left_project = True
 
-    def _events(self, path: Path) -> Iterator[Event]:
+    def _events(self, path: Path) -> Iterator[LogEvent]:
         seen: set[str] = set()
         for record in records_in(path, self.skipped):
             if isinstance(record, Closing):
-                yield Ended(_passed(record.fields))
+                yield ConversationEnded(_passed(record.fields))
                 continue
             try:
                 name = next(name for name, each in _FORMATS.items() if each.recognises(record))

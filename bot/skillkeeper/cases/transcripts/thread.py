@@ -2,19 +2,19 @@
 
 from collections.abc import Iterator
 
-from skillkeeper.cases.transcripts import cues
-from skillkeeper.cases.transcripts.episode import Episode, clipped
-from skillkeeper.cases.transcripts.events import (
+from skillkeeper.agent_logs.events import (
     Called,
     Commanded,
-    Ended,
-    Event,
+    ConversationEnded,
     Loaded,
+    LogEvent,
     Replied,
     Returned,
     Said,
     Stopped,
 )
+from skillkeeper.cases.transcripts import cues
+from skillkeeper.cases.transcripts.episode import Episode, clipped
 from skillkeeper.cases.transcripts.work import MAX_SKILLS, MESSAGE_CHARACTERS, Work
 from skillkeeper.records import digest
 
@@ -36,7 +36,7 @@ class Thread:
         self._loaded: list[str] = []
         self._stopped = self._asked = False
 
-    def take(self, event: Event) -> Iterator[Episode]:
+    def take(self, event: LogEvent) -> Iterator[Episode]:
         match event:
             case Said():
                 self._hear(event)
@@ -56,7 +56,7 @@ class Thread:
             case Stopped(by_user) if self._held and not self._said:
                 self._held[-1].signs.add("interrupted" if by_user else "broke_off")
                 self._stopped = by_user
-            case Ended(passed):
+            case ConversationEnded(passed):
                 yield from self._end(passed)
         if len(self._held) > MAX_HELD:
             yield self._held.pop(0).finished()

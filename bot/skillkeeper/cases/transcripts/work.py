@@ -4,9 +4,9 @@ from collections import Counter
 from dataclasses import dataclass, field
 from typing import Any
 
+from skillkeeper.agent_logs.events import Called, Returned
 from skillkeeper.cases.transcripts import cues
 from skillkeeper.cases.transcripts.episode import SIGNS, USER, Episode, clipped, step_of, thinned
-from skillkeeper.cases.transcripts.events import Called, Returned
 from skillkeeper.records import digest
 from skillkeeper.rollouts.trajectory import ANSWER, Step
 from skillkeeper.templates import quoted

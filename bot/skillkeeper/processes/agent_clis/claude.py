@@ -7,7 +7,8 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
-from skillkeeper.processes.agent_clis.claude_stream import read_stream
+from skillkeeper.agent_logs.claude_session import read_stream
+from skillkeeper.agent_logs.session import Session
 from skillkeeper.processes.agent_clis.cli import (
     AgentCli,
     Scratch,
@@ -18,7 +19,6 @@ from skillkeeper.processes.agent_clis.cli import (
     passed_on,
     scratch_folders,
 )
-from skillkeeper.processes.agent_clis.session import Session
 from skillkeeper.processes.child import Finished
 from skillkeeper.processes.sandbox import srt_settings
 

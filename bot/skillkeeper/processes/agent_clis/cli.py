@@ -10,9 +10,9 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
+from skillkeeper.agent_logs.session import CliFailure, Session
 from skillkeeper.config import ModelSpec
 from skillkeeper.errors import UsageError
-from skillkeeper.processes.agent_clis.session import Failure, Session
 from skillkeeper.processes.child import Finished, run_child
 from skillkeeper.processes.sandbox.folders import scratch_folder
 from skillkeeper.processes.sandbox.links import Linked
@@ -156,7 +156,7 @@ def concluded(session: Session, done: Finished) -> Session:
         return session
     if done.status is None:
         return replace(session, ending="timeout")
-    return replace(session, failure=Failure("other", f"status {done.status}: {last_words(done)}"))
+    return replace(session, failure=CliFailure("other", f"status {done.status}: {last_words(done)}"))
 
 
 def last_words(done: Finished) -> str:

@@ -6,6 +6,8 @@ from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 
+from skillkeeper.agent_logs.codex_session import read_log
+from skillkeeper.agent_logs.session import Session
 from skillkeeper.config import ModelSpec
 from skillkeeper.errors import UsageError
 from skillkeeper.processes.agent_clis.cli import (
@@ -19,8 +21,6 @@ from skillkeeper.processes.agent_clis.cli import (
     scratch_folders,
 )
 from skillkeeper.processes.agent_clis.codex_home import codex_home, login_file
-from skillkeeper.processes.agent_clis.codex_log import read_log
-from skillkeeper.processes.agent_clis.session import Session
 from skillkeeper.processes.child import Finished
 
 PROFILE = "skillkeeper"

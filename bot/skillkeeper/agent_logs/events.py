@@ -40,6 +40,13 @@ class Replied:
 
 
 @dataclass(frozen=True)
+class Reasoned:
+    """What the agent thought, and did not say to the user."""
+
+    text: str
+
+
+@dataclass(frozen=True)
 class Called:
     id: str
     tool: str
@@ -56,6 +63,8 @@ class Returned:
 @dataclass(frozen=True)
 class Loaded:
     skill: str
+    path: str = ""
+    """Of its SKILL.md, where the log says."""
 
 
 @dataclass(frozen=True)
@@ -66,11 +75,13 @@ class Stopped:
 
 
 @dataclass(frozen=True)
-class Ended:
+class ConversationEnded:
     passed: bool | None = None
 
 
-Event = Context | Said | Commanded | Replied | Called | Returned | Loaded | Stopped | Ended
+LogEvent = (
+    Context | Said | Commanded | Replied | Reasoned | Called | Returned | Loaded | Stopped | ConversationEnded
+)
 
 _FAILURE = re.compile(
     r"\A\W*(?:error\b|traceback \(most|exception\b|fatal:|script failed|apply_patch verif)"
@@ -102,4 +113,4 @@ def decoded(arguments: Any) -> Any:
 def returned(call: Any, content: Any) -> Returned:
     """For formats with no flag for an error."""
     text = json.dumps(content) if isinstance(content, dict) else text_of(content)
-    return Returned(str(call or ""), text, bool(_FAILURE.search(text[:300])))
+    return Returned("" if call is None else str(call), text, bool(_FAILURE.search(text[:300])))

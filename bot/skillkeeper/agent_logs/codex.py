@@ -4,11 +4,11 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from skillkeeper.cases.transcripts.events import (
+from skillkeeper.agent_logs.events import (
     Called,
     Context,
-    Event,
     Loaded,
+    LogEvent,
     Replied,
     Returned,
     Said,
@@ -22,7 +22,7 @@ from skillkeeper.cases.transcripts.events import (
 _WRAPPERS = ("session_meta", "response_item", "event_msg", "turn_context", "compacted")
 _SILENT_ITEMS = ("reasoning", "ghost_snapshot", "compaction")
 _LIVE = ("thread.", "turn.", "item.")
-_SKILL = re.compile(r"\s*<skill>\s*<name>([^<]+)</name>")
+_SKILL = re.compile(r"\s*<skill>\s*<name>([^<]+)</name>(?:\s*<path>(.*)</path>)?")
 # The client writes these in the user's name.
 _INJECTED = re.compile(
     r"\s*(?:# AGENTS\.md|</?image\b|<(?:environment_context|user_instructions|INSTRUCTIONS|user_shell_command"
@@ -37,19 +37,19 @@ def recognises(record: dict[str, Any]) -> bool:
     return kind in _WRAPPERS or kind.startswith(_LIVE) or is_item
 
 
-def events(record: dict[str, Any]) -> Iterator[Event]:
+def events(record: dict[str, Any]) -> Iterator[LogEvent]:
     """`event_msg` repeats the items, so only its word of an interruption is taken."""
     kind, at = record["type"], str(record.get("timestamp", ""))
     if kind == "session_meta":
         yield _context(record["payload"])
     elif kind == "response_item":
-        yield from _item(record["payload"], at)
+        yield from item_events(record["payload"], at)
     elif kind == "event_msg" and record["payload"].get("type") == "turn_aborted":
         yield Stopped()
     elif kind.startswith(_LIVE):
         yield from _live(record)
     elif kind not in _WRAPPERS:
-        yield from _item(record, at)
+        yield from item_events(record, at)
 
 
 def _context(meta: dict[str, Any]) -> Context:
@@ -61,7 +61,8 @@ def _context(meta: dict[str, Any]) -> Context:
     return Context(str(meta.get("id", "")), "", is_sub_agent or is_headless, str(meta.get("cwd", "")))
 
 
-def _item(item: dict[str, Any], at: str) -> Iterator[Event]:
+def item_events(item: dict[str, Any], at: str = "") -> Iterator[LogEvent]:
+    """One item of the Responses API."""
     kind, call = item.get("type", "message"), str(item.get("call_id", ""))
     if kind == "message":
         yield from _message(item["role"], item["content"], at)
@@ -74,12 +75,12 @@ def _item(item: dict[str, Any], at: str) -> Iterator[Event]:
         raise ValueError(kind)
 
 
-def _message(role: str, content: Any, at: str) -> Iterator[Event]:
+def _message(role: str, content: Any, at: str) -> Iterator[LogEvent]:
     for text in texts_in(content):
         if role == "assistant":
             yield Replied(text)
         elif skill := _SKILL.match(text):
-            yield Loaded(skill[1])
+            yield Loaded(skill[1], skill[2] or "")
         elif text.lstrip().startswith("<turn_aborted>"):
             yield Stopped()
         elif role == "user" and not _INJECTED.match(text):
@@ -94,7 +95,7 @@ def _output(call: str, output: Any) -> Returned:
     return returned(call, output)
 
 
-def _live(record: dict[str, Any]) -> Iterator[Event]:
+def _live(record: dict[str, Any]) -> Iterator[LogEvent]:
     yield Context(str(record.get("thread_id", "")), unattended=True)
     item = record["item"] if record["type"] == "item.completed" else {}
     if record["type"] == "turn.failed":

@@ -4,13 +4,14 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from skillkeeper.cases.transcripts.events import (
+from skillkeeper.agent_logs.events import (
     Called,
     Commanded,
     Context,
-    Ended,
-    Event,
+    ConversationEnded,
     Loaded,
+    LogEvent,
+    Reasoned,
     Replied,
     Returned,
     Said,
@@ -40,7 +41,7 @@ def recognises(record: dict[str, Any]) -> bool:
     return record.get("type") in ("user", "assistant", "attachment", "result", *_BOOKKEEPING)
 
 
-def events(record: dict[str, Any]) -> Iterator[Event]:
+def events(record: dict[str, Any]) -> Iterator[LogEvent]:
     if (kind := record["type"]) in _BOOKKEEPING:
         return
     yield _context(record)
@@ -65,15 +66,17 @@ def _context(record: dict[str, Any]) -> Context:
     return Context(str(session), thread, unattended, str(record.get("cwd", "")))
 
 
-def agent_events(content: Any) -> Iterator[Event]:
+def agent_events(content: Any) -> Iterator[LogEvent]:
     for block in content if isinstance(content, list) else [content]:
         if isinstance(block, dict) and block.get("type") == "tool_use":
             yield Called(str(block.get("id", "")), str(block["name"]), block.get("input"))
+        elif isinstance(block, dict) and block.get("type") == "thinking":
+            yield from map(Reasoned, texts_in(block.get("thinking")))
         else:
             yield from map(Replied, texts_in(block))
 
 
-def user_events(content: Any, at: str) -> Iterator[Event]:
+def user_events(content: Any, at: str) -> Iterator[LogEvent]:
     for block in content if isinstance(content, list) else [content]:
         if isinstance(block, dict) and block.get("type") == "tool_result":
             yield from _result(block, at)
@@ -82,7 +85,7 @@ def user_events(content: Any, at: str) -> Iterator[Event]:
                 yield from _typed(_REMINDER.sub("", text).strip(), at)
 
 
-def _result(block: dict[str, Any], at: str) -> Iterator[Event]:
+def _result(block: dict[str, Any], at: str) -> Iterator[LogEvent]:
     call, text = str(block.get("tool_use_id", "")), text_of(block.get("content"))
     if not text.startswith(_REFUSAL):
         yield Returned(call, text, bool(block.get("is_error")))
@@ -92,7 +95,7 @@ def _result(block: dict[str, Any], at: str) -> Iterator[Event]:
     yield from _typed(_REMINDER.sub("", text.partition(_REASON)[2]).strip(), at)
 
 
-def _typed(text: str, at: str) -> Iterator[Event]:
+def _typed(text: str, at: str) -> Iterator[LogEvent]:
     if text.startswith("[Request interrupted by user"):
         yield Stopped()
     elif body := _SKILL_BODY.match(text):
@@ -100,7 +103,7 @@ def _typed(text: str, at: str) -> Iterator[Event]:
     elif text.startswith("<command-") and (command := _COMMAND.search(text)):
         arguments = "".join(_COMMAND_ARGUMENTS.findall(text)[:1])
         said = Said(f"/{command[1]} {arguments}".strip(), at)
-        yield Ended() if command[1] == "clear" else Commanded(command[1], said)
+        yield ConversationEnded() if command[1] == "clear" else Commanded(command[1], said)
     elif text.startswith("<local-command-std"):
         yield Commanded()
     elif text and not _INJECTED.match(text):

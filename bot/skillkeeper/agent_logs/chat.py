@@ -3,15 +3,15 @@
 from collections.abc import Iterator
 from typing import Any
 
-from skillkeeper.cases.transcripts.claude_code import agent_events, user_events
-from skillkeeper.cases.transcripts.events import Called, Event, decoded, returned
+from skillkeeper.agent_logs.claude_code import agent_events, user_events
+from skillkeeper.agent_logs.events import Called, LogEvent, decoded, returned
 
 
 def recognises(record: dict[str, Any]) -> bool:
     return record.get("role") in ("system", "developer", "user", "assistant", "tool", "function")
 
 
-def events(message: dict[str, Any]) -> Iterator[Event]:
+def events(message: dict[str, Any]) -> Iterator[LogEvent]:
     role, content = message["role"], message.get("content")
     if role == "user":
         yield from user_events(message["content"], str(message.get("timestamp") or ""))
