@@ -37,7 +37,10 @@ class Thread:
     @property
     def rounds(self) -> tuple[str, ...]:
         """The ids of its fixes and rounds, or of its drafts."""
-        return tuple((marked(self.pull.body, "rounds") or "").partition(":")[0].split())
+        tip, _, stamp = (marked(self.pull.body, "replaced") or "").partition(":")
+        if self.pull.state == "open" or self.pull.head != tip:  # otherwise it was finished before our push
+            stamp = marked(self.pull.body, "rounds") or ""
+        return tuple(stamp.partition(":")[0].split())
 
     @property
     def posts(self) -> dict[str, Post]:

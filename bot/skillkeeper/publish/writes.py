@@ -9,7 +9,7 @@ from skillkeeper.forge.github import Post, PullRequest
 from skillkeeper.git.commits import describe_commit
 from skillkeeper.git.filters import lfs_objects
 from skillkeeper.publish.dashboard import TITLE, DashboardIssue
-from skillkeeper.publish.markers import marker
+from skillkeeper.publish.markers import marked, marker
 from skillkeeper.publish.plan import Plan
 from skillkeeper.publish.site import Site
 from skillkeeper.state.store import State
@@ -51,7 +51,9 @@ class Propose:
                 self._signed(site) if self.signed else plan.commit, f"refs/heads/{plan.branch}", self.tip
             )
         if self.pull:
-            site.forge.edit_pull(self.pull.number, title=plan.title, body=plan.body)
+            site.forge.edit_pull(
+                self.pull.number, title=plan.title, body=plan.body + self._note_on(self.pull)
+            )
             return Published(plan.branch, "updated", self.pull.url)
         try:
             return Published(
@@ -60,6 +62,12 @@ class Propose:
         except UsageError as error:
             compare = f"{site.remote.address.url}/compare/{quote(site.base)}...{plan.branch}"
             raise UsageError(error.cause, f"{error.remedy} The branch is pushed: {compare}") from error
+
+    def _note_on(self, pull: PullRequest) -> str:
+        """It may have been merged or closed since we looked, and that says nothing of the new commits."""
+        if self.tip in (None, self.plan.commit) or not (stamp := marked(pull.body, "rounds")):
+            return ""
+        return f"\n{marker('replaced', f'{self.tip}:{stamp}')}"
 
     def _signed(self, site: Site) -> str:
         """The API cannot move a branch on condition of its tip, so its commits are fetched and pushed."""
