@@ -4,22 +4,21 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import reduce
 
-from skillkeeper.cases.drafter import to_write
-from skillkeeper.cases.needs import CASES_FOR_A_NEED, Brief
+from skillkeeper.cases.cost import drafting_cost
 from skillkeeper.config import Config, Role
 from skillkeeper.evolve.search import BATCH
 from skillkeeper.gate.cost import expected_rollouts
 from skillkeeper.models.budget import Usage
 from skillkeeper.models.cli_endpoint import expected_run
-from skillkeeper.models.prices import at_list_price, reply_limit
+from skillkeeper.models.call_cost import at_list_price
+from skillkeeper.models.call_limits import reply_limit
 from skillkeeper.skills.cases import Case, Side, on_side, uses
 from skillkeeper.skills.skill import Skill
 from skillkeeper.tokens import estimate_tokens
 
-STEPS = 3
+AGENT_STEPS = 3
 CONVERSATION_TOKENS = 1200
 REPLY_TOKENS = 300
-CASE_TOKENS = 400
 WRITER_CALLS = 8
 """In a step: to locate and contrast two or three failures, then to propose, select and fuse."""
 SEARCH_STEPS = 2
@@ -35,13 +34,8 @@ class Forecast:
 
     @property
     def drafting(self) -> Usage:
-        if not (written := to_write(sum(self.lacking.values()))):
-            return Usage()
-        read = sum(estimate_tokens(self.skill.texts[file]) for file in Brief(self.skill).shown)
-        return _total(
-            (self._call("writer", read, CASES_FOR_A_NEED * CASE_TOKENS), 1 + -(-written // CASES_FOR_A_NEED)),
-            (self._call("reviewer", read + written * CASE_TOKENS), 1),
-            (self._rollout("student", 0), written),
+        return drafting_cost(
+            self.skill, self.lacking, self._call, lambda size: self._rollout("student", size)
         )
 
     @property
@@ -86,7 +80,7 @@ class Forecast:
     def _rollout(self, role: Role, skill_tokens: int) -> Usage:
         is_owners = role == "student" and bool(self.config.agent.command)
         is_judged = bool(self.lacking) or uses(self.cases, "judged")
-        steps = [] if is_owners else [(self._call(role, skill_tokens), STEPS)]
+        steps = [] if is_owners else [(self._call(role, skill_tokens), AGENT_STEPS)]
         if steps and role == "student" and self.config.student_is_cli:
             steps = [(expected_run(self.config.models.of(role)), 1)]
         return _total(*steps, *([(self._call("judge", REPLY_TOKENS), 1)] if is_judged else []))

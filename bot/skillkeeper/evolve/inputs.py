@@ -66,6 +66,8 @@ class Inputs:
         training, held_out = (len(on_side(self.tasks, side)) for side in ("train", "held-out"))
         if (held_out >= MIN_CASES) if self.setup.shortening else self.measurable:
             return
+        if self.drafts.not_needed:
+            raise Ended("not_needed", self.drafts.not_needed)
         lacking = {"training": 0 if self.setup.shortening else 1 - training, "held-out": MIN_CASES - held_out}
         needed = " and ".join(f"{count} more {side}" for side, count in lacking.items() if count > 0)
         reason = f"It has {training} training and {held_out} held-out cases, and needs {needed}."
@@ -89,7 +91,11 @@ def inputs_of(project: Project, eligible: Eligible, embedder: Embedder, shorteni
     config, place, ledger = project.config, eligible.place, project.ledger(eligible.place)
     skill = eligible.skill if shortening else ledger.fixes.on(eligible.skill).skill
     drafts = SkillDrafts.of(
-        skill_id := project.history.id_of(place.listed.path), eligible.folder, skill, project.state
+        skill_id := project.history.id_of(place.listed.path),
+        eligible.folder,
+        skill,
+        project.state,
+        shortening,
     )
     folder = drafts.merged
     siblings = [each.listed for each in project.places]

@@ -28,6 +28,7 @@ REMEDIES = {
     "copy": "Edits to that skill are made here too.",
     "worn_cases": "Add held-out cases, and move worn ones to the training side.",
     "too_few_cases": "Add them under evals/, where `split` chooses the side, or run `skillkeeper draft`.",
+    "not_needed": "Try a shorter skill with `skillkeeper evolve --shorten`, or add cases that need it.",
     "all_pass": "It rests until it changes, or you add cases from tasks that it gets wrong.",
     "no_recovery": "Check that the failing cases can be passed, or give the teacher `references`.",
     "skipped": f"{_ANOTHER_ROUND}, or check the failing cases with `skillkeeper eval`.",
