@@ -179,3 +179,27 @@ def test_skills_run_side_by_side_under_one_limit_and_each_is_charged_for_its_own
     assert len(set(order[: len(order) // 3])) == 3
     calls = [each["rounds"][0]["usage"]["calls"] for each in result["skills"]]
     assert all(len(server.requests) / 4 < each < len(server.requests) / 2 for each in calls)
+
+
+def test_a_search_that_the_money_ends_without_a_gain_uses_up_no_round(start, cli, world):
+    propose, edits = world.propose, (f"Take care ({n})." for n in range(99))
+    world.propose = lambda request, text: (
+        (reply := propose(request, text)) | {"edits": [reply["edits"][0] | {"text": next(edits)}]}
+    )
+    start(extra="[budget]\ncalls = 75\n")
+
+    skill = cli("evolve", "--json").skill
+
+    assert (skill["ending"], skill["rounds"], next(edits) != "Take care (0).") == ("budget", [], True)
+
+
+def test_an_open_proposal_outlasts_a_retest_that_the_budget_cannot_finish(start, cli):
+    start()
+    cli("evolve")
+    start(routes(training=5), "[budget]\nrollouts = 15\n")
+    cut = cli("evolve", "--json").skill
+    start(routes(training=5))
+    [retest] = cli("evolve", "--json").skill["rounds"]
+
+    assert (cut["ending"], cut["rounds"]) == ("budget", [])
+    assert (retest["ending"], bool(retest["replaces"])) == ("accepted", True)

@@ -7,7 +7,7 @@ from skillkeeper.errors import BudgetError
 from skillkeeper.evolve.forecast import Forecast
 from skillkeeper.evolve.search import BATCH
 from skillkeeper.gate.cost import rollouts_to_reserve
-from skillkeeper.models.budget import Usage
+from skillkeeper.models.budget import Cap, Usage
 from skillkeeper.rollouts.job import Job
 from skillkeeper.rollouts.trajectory import Rollout
 from skillkeeper.skills.cases import Case
@@ -24,9 +24,9 @@ class Allowance:
 
     def __init__(self, workshop: Workshop, skill: Skill, cases: Sequence[Case]) -> None:
         self._workshop, self._budget = workshop, workshop.budget
-        self._forecast = Forecast(workshop.config, skill, cases, {})
-        self._students = 1 + len(workshop.other_students)
-        self._at_first = self._budget.total, self._budget.rollouts
+        forecast = Forecast(workshop.config, skill, cases, {})
+        self._forecast, self._largest_reply = forecast.rollout, forecast.largest_reply
+        self._spent_before, self._rollouts_before = self._budget.total, self._budget.rollouts
         self._held_out: Sequence[Case] = ()
         self._paid, self._paid_for, self._has_run = Usage(), 0, False
 
@@ -43,45 +43,48 @@ class Allowance:
         return self._workshop.runner.is_deterministic(cases)
 
     def left(self) -> float:
-        return min(self._budget.rollouts_left, self._in_money(), PLENTY)
-
-    def spare(self) -> float:
-        """Beyond the confirmation's, which it keeps from this skill's search and from other skills."""
-        if not self._has_run:  # a forecast is rough, and the first batch will tell better
-            return min(
-                self._budget.rollouts_left - self._reserve(), max(self.left() - self._reserve(), BATCH)
-            )
-        spare = self.left() - (reserve := self._reserve())
-        self._budget.set_aside(self._each.scaled(reserve), reserve)
-        return spare
+        return min(self._budget.rollouts_left, self._in_money()[0])
 
     @contextmanager
     def reserving_for(self, held_out: Sequence[Case]) -> Iterator[None]:
+        """Inside it, what a measurement on these cases needs is kept from all other spending."""
         self._held_out = held_out
         try:
             yield
         finally:
             self._budget.release()
 
-    def shortfall(self) -> BudgetError:
-        reserve, (times, cap) = self._reserve(), self._budget.times_covered(self._each, Usage())
-        if not cap or self._budget.rollouts_left <= times:
-            return self._budget.cap_on_rollouts.refusal(
-                f"Writing an edit and measuring it (in {reserve:.0f})"
-            )
-        return cap.refusal(f"Writing an edit and measuring it (about {self._each.scaled(reserve)})")
-
-    def _reserve(self) -> float:
-        spent, used = self._budget.since(self._at_first[0]), self._budget.rollouts - self._at_first[1]
-        total = min(self._budget.rollouts_left + used, self._in_money(had=spent), PLENTY) / self._students
-        return rollouts_to_reserve(self._held_out, total) * self._students
-
-    def _in_money(self, had: Usage = Usage()) -> float:  # noqa: B008 - it is frozen
-        """A call starts only if its worst case is covered, so the last one needs that much room."""
-        return self._budget.times_covered(self._each, self._forecast.largest_reply.plus(had, times=-1))[0]
+    def spare(self) -> float:
+        """What is left beyond that reserve, which it brings up to date."""
+        (cost, count), reserve = self._price, self._reserve()
+        if not self._has_run:  # a forecast is rough, and the first batch will tell better
+            return min(self._budget.rollouts_left - reserve, max(self.left() - reserve, BATCH))
+        self._budget.set_aside(cost.scaled(reserve / count), reserve)
+        return self.left() - reserve
 
     @property
-    def _each(self) -> Usage:
-        if not self._paid_for:
-            return self._forecast.rollout
-        return self._paid.scaled(MARGIN / self._paid_for)
+    def is_bound_by_money(self) -> bool:
+        """Rather than by the cap on rollouts, which the next run would meet at the same point."""
+        return self._in_money()[0] < self._budget.rollouts_left
+
+    def refusal(self, purpose: str) -> BudgetError:
+        cap = self._in_money()[1] if self.is_bound_by_money else None
+        return (cap or self._budget.cap_on_rollouts).refusal(purpose)
+
+    def _reserve(self) -> float:
+        """It depends on the whole of the round's budget, with what has been spent of it."""
+        made, spent = self._budget.rollouts - self._rollouts_before, self._budget.since(self._spent_before)
+        whole = min(self._budget.rollouts_left + made, self._in_money(refunded=spent)[0])
+        students = 1 + len(self._workshop.other_students)
+        return students * rollouts_to_reserve(self._held_out, whole / students)
+
+    def _in_money(self, refunded: Usage | None = None) -> tuple[float, Cap | None]:
+        """A call starts only if its worst case is covered, so that much is left for the last one."""
+        cost, count = self._price
+        times, cap = self._budget.times_covered(cost, self._largest_reply.plus(refunded or Usage(), times=-1))
+        return min(times * count, PLENTY), cap
+
+    @property
+    def _price(self) -> tuple[Usage, float]:
+        """A cost, and how many rollouts it buys."""
+        return (self._paid, self._paid_for / MARGIN) if self._paid_for else (self._forecast, 1)

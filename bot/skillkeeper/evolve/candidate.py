@@ -14,7 +14,6 @@ from skillkeeper.evolvers.evolver import NewSkill
 from skillkeeper.evolvers.reviser import revise
 from skillkeeper.experience.supply import Supply
 from skillkeeper.gate.decision import Decision
-from skillkeeper.gate.paired.draws import Terms
 from skillkeeper.gate.static import room_for
 from skillkeeper.models.client import UnusableReplyError
 from skillkeeper.project.project import Project
@@ -28,73 +27,63 @@ from skillkeeper.workshop import Workshop
 @dataclass(frozen=True)
 class Found:
     written: Written
-    terms: Terms
-    """On which it is to be measured."""
+    allowance: Allowance
+    """What is left for the confirmation."""
     why_none: Decision | None = None
     """Set when there is no edit to confirm."""
     new_skill: NewSkill | None = None
+    varies: bool = False
+    """The student has got different scores on one task."""
 
 
 def find_candidate(project: Project, workshop: Workshop, experience: Supply, due: Due) -> Found:
-    inputs, allowance = due.inputs, Allowance(workshop, due.skill, due.inputs.cases)
-    if due.replaces:
-        return _open_proposal(workshop, due, Terms(due.level, expects_gain=True, room=allowance.left))
+    setup, allowance = due.inputs.setup, Allowance(workshop, due.skill, due.inputs.cases)
     limits = due.limits(project.config).for_training
+    if due.replaces:
+        return _open_proposal(workshop, due, allowance, room_for(due.skill, limits))
+    references = due.inputs.references
     stepper = Stepper(
-        workshop,
-        experience,
-        inputs.setup.skill_id,
-        due.number,
-        due.skill,
-        due.ledger,
-        inputs.references,
-        limits,
+        workshop, experience, setup.skill_id, due.number, due.skill, due.ledger, references, limits
     )
-    if inputs.setup.shortening:
+    if setup.shortening:
         step = stepper.shorten()
         written = combined([step.settled(kept=not step.ending, tried=0, fixed=0)])
-        return Found(
-            written, Terms(due.level, room=allowance.left), _decision_of(step) if step.ending else None
-        )
+        return Found(written, allowance, _decision_of(step) if step.ending else None)
 
     searches: list[Searched] = []
     # Tasks and trigger queries take turns to go first, so that neither can starve the other.
-    for cases in inputs.measurable[:: 1 if due.number % 2 else -1]:
+    for cases in due.inputs.measurable[:: 1 if due.number % 2 else -1]:
         with allowance.reserving_for(on_side(cases, "held-out")):
             tries_edits = project.config.stages.rehearsal
             found = search(due.skill, TrainingSet(cases), allowance, stepper, allowance.spare, tries_edits)
-            if found.is_cut_short and not found.kept and not any(step.tried for step in found.steps):
-                raise allowance.shortfall()
             rollouts = [rollout for _, rollout in found.runs]
-            record_leads(project.state, stepper.skill_id, worked_round(stepper.skill_id, due.skill, rollouts))
+            record_leads(project.state, setup.skill_id, worked_round(setup.skill_id, due.skill, rollouts))
             if found.kept:
-                terms = Terms(due.level, expects_gain=True, varies=found.varies, room=allowance.left)
-                return Found(tidied(workshop, due.skill, found, allowance, limits), terms)
+                return Found(
+                    tidied(workshop, due.skill, found, allowance, limits), allowance, varies=found.varies
+                )
+        if found.is_cut_short and (allowance.is_bound_by_money or not found.edits_tried):
+            raise found.refusal or allowance.refusal("Writing an edit and measuring it")
         searches.append(found)
     found = max(searches, key=lambda each: (bool(each.steps), bool(each.lost)))
-    written, terms = (
-        tidied(workshop, due.skill, found, allowance, limits),
-        Terms(due.level, room=allowance.left),
-    )
-    return Found(written, terms, _why_nothing_was_kept(found), next(iter(stepper.new_skills), None))
+    written = combined(found.steps, found)
+    return Found(written, allowance, _why_nothing_was_kept(found), next(iter(stepper.new_skills), None))
 
 
-def _open_proposal(workshop: Workshop, due: Due, terms: Terms) -> Found:
+def _open_proposal(workshop: Workshop, due: Due, allowance: Allowance, room: int) -> Found:
     """It is measured again on the new inputs, after any revision that maintainers asked for."""
-    written, room = due.replaces[0].written, room_for(due.skill, due.limits(workshop.config))
+    written, why_none = due.replaces[0].written, None
+    proposal = written.proposal
     try:
-        proposal = (
-            revise(workshop.models, due.skill, due.replaces, due.requests, room) if due.requests else None
-        )
+        if due.requests:
+            proposal = revise(workshop.models, due.skill, due.replaces, due.requests, room)
     except UnusableReplyError as error:  # the command is answered all the same
-        return Found(
-            written.model_copy(update={"proposal": None}), terms, Decision("unusable_reply", error.cause)
-        )
-    return Found(written.model_copy(update={"proposal": proposal or written.proposal}), terms)
+        proposal, why_none = None, Decision("unusable_reply", error.cause)
+    return Found(written.model_copy(update={"proposal": proposal}), allowance, why_none)
 
 
 def _why_nothing_was_kept(found: Searched) -> Decision:
-    if tried := sum(bool(step.tried) for step in found.steps):
+    if tried := found.edits_tried:
         edits = "An edit was" if tried == 1 else f"{tried} edits were"
         return Decision("no_gain", f"{edits} tried on the training cases that fail, without a gain.")
     if ended := [step for step in found.steps if step.ending]:

@@ -8,6 +8,7 @@ from skillkeeper.evolve.new_skill import try_new_skill
 from skillkeeper.experience.attribution import attribute
 from skillkeeper.gate.candidate import Candidate
 from skillkeeper.gate.decision import Decision, confirm
+from skillkeeper.gate.paired.draws import Terms
 from skillkeeper.models.budget import Usage
 from skillkeeper.project.project import Project
 from skillkeeper.records import digest
@@ -17,13 +18,18 @@ from skillkeeper.workshop import Workshop
 
 
 def confirm_candidate(project: Project, workshop: Workshop, found: Found, due: Due) -> Decision:
+    terms = Terms(due.level, expects_gain=True, varies=found.varies, room=found.allowance.left)
     if found.new_skill:
-        return try_new_skill(project, workshop, due.inputs, due.skill, found.new_skill, found.terms)
+        return try_new_skill(project, workshop, due.inputs, due.skill, found.new_skill, terms)
     if not found.written.proposal:
         assert found.why_none is not None
         return found.why_none
     candidate = Candidate(due.skill, found.written.proposal)
-    return confirm(workshop, candidate, due.limits(project.config), found.terms, due.inputs.setup.inputs)
+    decision = confirm(workshop, candidate, due.limits(project.config), terms, due.inputs.setup.inputs)
+    # The next run has money again, and goes on from the cache. An open proposal stands until then.
+    if decision.is_cut_short and (due.replaces or found.allowance.is_bound_by_money):
+        raise found.allowance.refusal("Finishing the measurement")
+    return decision
 
 
 def record_of(due: Due, found: Found, decision: Decision, usage: Usage) -> Round:
@@ -41,6 +47,10 @@ def record_of(due: Due, found: Found, decision: Decision, usage: Usage) -> Round
         tokens_added=candidate.tokens_added if candidate else 0,
         attributions=tuple(attribute(each, candidate.changes) for each in edits if candidate),
         usage=usage,
-        **dict(found.written.after(decision.ending, is_first=not due.replaces)),
+        **dict(
+            found.written.after(
+                decision.ending, has_the_last_word=not due.replaces and not decision.is_cut_short
+            )
+        ),
         **vars(replace(decision, diff=redacted(candidate.diff)) if candidate else decision),
     )

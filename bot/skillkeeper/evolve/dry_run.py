@@ -9,6 +9,7 @@ from skillkeeper.environments.survey import forecasts
 from skillkeeper.evolve.eligibility import Eligible
 from skillkeeper.evolve.options import Options
 from skillkeeper.evolve.outcome import Outcome
+from skillkeeper.evolve.schedule import Schedule
 from skillkeeper.evolve.turn import Turn
 from skillkeeper.models.budget import Usage
 from skillkeeper.models.shares import Shares
@@ -17,19 +18,17 @@ from skillkeeper.workshop import Workshop
 
 
 class DryRun:
-    def __init__(
-        self, project: Project, workshop: Workshop, options: Options, skills: Sequence[Eligible]
-    ) -> None:
-        self._project, self._skills = project, skills
+    def __init__(self, project: Project, workshop: Workshop, options: Options, schedule: Schedule) -> None:
+        self._project, skills = project, schedule.by_need()
         told = forecasts(project.config, [each.folder for each in skills])
         self._installs = {each.id: text for each, text in zip(skills, told, strict=True)}
         self._audits: dict[str, Usage] = {}
-        if options.audits(project.config) and not options.keyless:
-            self._audit(workshop.shares)
+        if options.audits(project.config) and not options.keyless and not options.only_requested:
+            self._audit([each for each in skills if not schedule.why_not_to_audit(each.id)], workshop.shares)
 
-    def _audit(self, shares: Shares) -> None:
+    def _audit(self, skills: Sequence[Eligible], shares: Shares) -> None:
         """Takes from the budget what a model's audits would cost, for as many skills as it reaches."""
-        for each in self._skills:
+        for each in skills:
             audits = self._project.ledger(each.place).audits
             sittings = sittings_for(parts_of(each.skill), audits[-1].read if audits else ())
             cost, share = expected_cost(self._project.config, sittings), shares.of(f"audit of {each.id}")

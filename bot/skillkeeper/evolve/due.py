@@ -15,7 +15,9 @@ from skillkeeper.state.ledger import Ledger, chain_of
 from skillkeeper.state.rounds import Round
 
 SHARES = 3
-"""Few rounds reach the measurement, so each may take this fraction of the level that is left."""
+"""Few rounds reach the measurement, so each may take a third of the level that is left."""
+AGAIN = 2 / 3
+"""Of the level, for an open proposal: enough for five cases gained. The rest is for a search if it fails."""
 
 
 @dataclass(frozen=True)
@@ -49,20 +51,20 @@ def next_round(inputs: Inputs, ledger: Ledger, rounds: int, level_left: float, s
     counted = [each for each in played if each.ending == "accepted" or not each.replaces]
     to_come = 0 if any(each.ending == "all_pass" for each in counted) else max(rounds - len(counted), 0)
 
-    def due(tests: int, replaces: Sequence[Round] = (), requests: Sequence[str] = ()) -> Due:
+    def due(share: float, replaces: Sequence[Round] = (), requests: Sequence[str] = ()) -> Due:
         # With none left, the edit has just passed, and passing twice is no easier than once.
-        level = level_left / min(tests, SHARES) or LEVEL
+        level = level_left * share or LEVEL
         return Due(inputs, len(played) + 1, skill, ledger, level, spent, replaces, requests)
 
     if played and not level_left:
         return None
     is_stale = bool(pending) and pending[0].skill_digest != inputs.skill.digest
     if requests and not played:
-        return due(1 + is_stale, pending, requests)
+        return due(AGAIN if is_stale else 1, pending, requests)
     # If a revision failed, the original stands, and must have been measured on this version.
     if (is_stale or not requests) and (earlier := _to_measure_again(skill, played, pending)):
-        return due(len(pending) - pending.index(earlier) + (not requests), [earlier])
-    return due(to_come) if to_come and level_left and not requests else None
+        return due((1 if requests else AGAIN) / (len(pending) - pending.index(earlier)), [earlier])
+    return due(1 / min(to_come, SHARES)) if to_come and level_left and not requests else None
 
 
 def _pending(inputs: Inputs, ledger: Ledger) -> list[Round]:

@@ -9,9 +9,9 @@ from skillkeeper.config import Config, Role
 from skillkeeper.evolve.search import BATCH
 from skillkeeper.gate.cost import expected_rollouts
 from skillkeeper.models.budget import Usage
-from skillkeeper.models.cli_endpoint import expected_run
 from skillkeeper.models.call_cost import at_list_price
 from skillkeeper.models.call_limits import reply_limit
+from skillkeeper.models.cli_endpoint import expected_run
 from skillkeeper.skills.cases import Case, Side, on_side, uses
 from skillkeeper.skills.skill import Skill
 from skillkeeper.tokens import estimate_tokens

@@ -33,8 +33,9 @@ def evolve(
         if not options.keyless:
             project.config.models.require_unless_keyless(*fixer.auditor.roles)
         if not options.dry_run:
-            fixer.audit([each.as_auditee() for each in schedule.skills])
-    dry_run = DryRun(project, workshop, options, schedule.by_need()) if options.dry_run else None
+            fixer.check([each.as_auditee() for each in schedule.skills])
+            fixer.audit()
+    dry_run = DryRun(project, workshop, options, schedule) if options.dry_run else None
 
     def improve(turn: Turn) -> Outcome:
         with turn.ending_on_errors():

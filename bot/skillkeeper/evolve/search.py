@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Protocol
 
@@ -54,10 +53,16 @@ class Searched:
     varies: bool
     is_cut_short: bool
     """There was more to do than the budget allowed."""
+    refusal: BudgetError | None = None
+    """What a cap refused, if it came to that."""
 
     @property
     def failures(self) -> int:
         return sum(rollout.grade.failed for _, rollout in self.runs)
+
+    @property
+    def edits_tried(self) -> int:
+        return sum(bool(step.tried) for step in self.steps)
 
     @property
     def lost(self) -> list[Grade]:
@@ -78,7 +83,7 @@ def search(
 ) -> Searched:
     """`spare` says how many more rollouts can be paid for, with the confirmation's set aside."""
     state, writing = _Search(start, training, student), FIRST_WRITING
-    with suppress(BudgetError):
+    try:
         while state.dropped_in_a_row < TRIES and len(state.steps) < MOST_STEPS:
             best, room = state.pool.best, spare()
             failures, doubtful = state.real_failures(best), state.doubtful(best)
@@ -95,8 +100,9 @@ def search(
                 state.roll_out(best, batch)
             else:
                 return state.result(is_cut_short=bool(failures) or not state.has_run_every_case)
-        return state.result(is_cut_short=False)
-    return state.result(is_cut_short=True)
+    except BudgetError as refusal:
+        return replace(state.result(is_cut_short=True), refusal=refusal)
+    return state.result(is_cut_short=False)
 
 
 def _batch_size(room: float, needed_to_write: float) -> int:

@@ -23,9 +23,8 @@ def tidied(
     workshop: Workshop, skill: Skill, found: Searched, allowance: Allowance, limits: Limits
 ) -> Written:
     """A model merges several steps' edits. Its version is taken only if it still passes what they fixed."""
-    counts = {"training_cases": len(found.runs), "training_failures": found.failures}
-    written = combined(found.steps).model_copy(update=counts)
-    if not written.proposal or len(found.kept) < 2:
+    written = combined(found.steps, found)
+    if not written.proposal or len(found.kept) == 1:
         return written
     with suppress(ReplyError, BudgetError):
         if allowance.spare() < 2 * len(fixed := found.fixed[:BATCH]):
@@ -43,15 +42,21 @@ def tidied(
     return written
 
 
-def combined(steps: Sequence[SearchStep]) -> Written:
+def combined(steps: Sequence[SearchStep], found: Searched | None = None) -> Written:
     """The kept steps' edits one after another, with their sources numbered across the steps."""
     kept = [step for step in steps if step.kept]
     proposals = [step.proposal for step in kept if step.proposal]
     lessons = tuple(lesson for step in kept or steps[:1] for lesson in step.lessons)
     entries: dict[str, Entry] = {}
     edits = tuple(_renumbered(kept, entries))
+    written = Written(
+        training_cases=len(found.runs) - len(found.lost) if found else 0,
+        training_failures=found.failures if found else 0,
+        steps=tuple(steps),
+        lessons=lessons,
+    )
     if not proposals:
-        return Written(steps=tuple(steps), lessons=lessons)
+        return written
     first, more = proposals[0], len(proposals) - 1
     proposal = Proposal(
         action=first.action,
@@ -60,7 +65,7 @@ def combined(steps: Sequence[SearchStep]) -> Written:
         change=" ".join(dict.fromkeys(each.change for each in proposals)),
         edits=edits,
     )
-    return Written(proposal=proposal, steps=tuple(steps), lessons=lessons, experience=entries)
+    return written.model_copy(update={"proposal": proposal, "experience": entries})
 
 
 def _renumbered(steps: Sequence[SearchStep], entries: dict[str, Entry]) -> Iterator[SourcedEdit]:

@@ -36,6 +36,10 @@ class Decision:
     diff: str = ""
     """Of a new skill, which is no edit of the one in hand."""
 
+    @property
+    def is_cut_short(self) -> bool:
+        return bool(self.measurement and self.measurement.cut_short)
+
 
 def confirm(
     workshop: Workshop,

@@ -32,7 +32,9 @@ class Measurement(Record):
     """Cases that got full marks in no rollout of either version."""
     unmeasured: int = 0
     """Cases without a score in both arms behind those figures."""
+    cut_short: bool = False
+    """The budget ended it before a gain was shown."""
 
     @property
     def on_the_merits(self) -> bool:
-        return self.finding not in ("too_few_cases", "unscored")
+        return self.finding not in ("too_few_cases", "unscored") and not self.cut_short

@@ -98,10 +98,12 @@ class Written(Record):
     attention: Attention = Attention()
     """The last move of the weights. Each step has its own."""
 
-    def after(self, ending: Ending, is_first: bool) -> Self:
-        """The confirmation has the last word on the kept steps, the first time that they meet it."""
+    def after(self, ending: Ending, has_the_last_word: bool) -> Self:
+        """The confirmation judges the kept steps, unless it was cut short or has judged them before."""
         f_v = 1 if ending == "accepted" else -1 if ending in REJECTIONS else 0
-        steps = tuple(step.judged(f_v) if step.kept and f_v and is_first else step for step in self.steps)
+        steps = tuple(
+            step.judged(f_v) if step.kept and f_v and has_the_last_word else step for step in self.steps
+        )
         moves = [step.attention for step in steps if step.attention.f_v] or [
             e.attention for e in steps if e.diff
         ]

@@ -6,7 +6,7 @@ from itertools import starmap
 
 from skillkeeper.gate.paired import findings
 from skillkeeper.gate.paired.breaks import fell, find_breaks, past_bound
-from skillkeeper.gate.paired.draws import DrawResult, RunDraws, Terms
+from skillkeeper.gate.paired.draws import ARMS, DrawResult, RunDraws, Terms
 from skillkeeper.gate.paired.estimate import estimate
 from skillkeeper.gate.paired.sample import MIN_CASES, missing_cases
 from skillkeeper.gate.paired.significance import Significance, seek_gain, seek_loss
@@ -55,6 +55,8 @@ def _over_whole_set(trial: PairedTrial, gain: Significance) -> Measurement:
 
 def _without_gain(trial: PairedTrial, gain: Significance) -> Measurement:
     """An agent that replays itself may have had too few failing cases for any edit to pass."""
+    if not gain.shown and trial.spare < len(ARMS):
+        return findings.cut_short(trial, gain)
     replays = trial.terms.deterministic or (bool(gain.cases) and not trial.varies)
     if missing := missing_cases(trial.baseline, replace(trial.terms, deterministic=replays)):
         return findings.too_few_cases(trial, missing, replays)

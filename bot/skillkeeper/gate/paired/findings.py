@@ -47,6 +47,11 @@ def no_gain(trial: PairedTrial, gain: Significance) -> Measurement:
     return _ending(trial, "inconclusive", "no_gain", reason, gain.p_value)
 
 
+def cut_short(trial: PairedTrial, gain: Significance) -> Measurement:
+    reason = f"The budget ended the measurement after {trial.rollouts} rollouts, with no gain shown."
+    return no_gain(trial, gain).model_copy(update={"reason": reason, "cut_short": True})
+
+
 def too_few_cases(trial: PairedTrial, missing: int, replays: bool) -> Measurement:
     reason = f"Too few held-out cases to show a gain: add {missing} more"
     if replays:

@@ -25,6 +25,8 @@ def show_parity(baseline: Mapping[str, DrawResult], run: RunDraws, terms: Terms)
     trial = PairedTrial(baseline, run, terms)
     try:
         trial.cover("base", trial.cases)
+        if trial.room < len(ARMS) * len(trial.cases):
+            return findings.cut_short(trial, Significance(False, 1, frozenset()))
         p_value = 1 / max(_wealth(trial), 1)
         broken = find_breaks(trial) if p_value <= terms.level else []
         trial.require_scored()
@@ -51,6 +53,8 @@ def _wealth(trial: PairedTrial) -> float:
 
 
 def _ending(trial: PairedTrial, evidence: Significance) -> Measurement:
+    if not evidence.shown and trial.room < len(ARMS) * len(trial.cases):
+        return findings.cut_short(trial, evidence)
     needed = math.ceil(-math.log(trial.terms.level, 1 + STAKE * MARGIN))
     if not evidence.shown and trial.terms.deterministic and needed > len(trial.baseline):
         missing = needed - len(trial.baseline)
