@@ -1,64 +1,16 @@
-import json
 import re
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from skillkeeper.evolvers.evoskill.rewrites import edits_between
+from skillkeeper.evolvers.evoskill.evolver import edits_to
 from skillkeeper.skills.edits import apply_edits
 from skillkeeper.skills.skill import Skill
+from support.other_evolvers import Writer
 from support.repos import skill_md
 from support.server import text_of
-from support.world import ANCHOR, BODY, PLACEBO, RULE, add_history, config_for, edit, parcel_files
-
-ACCOUNT = {
-    "problem": "Grams are missed.",
-    "kind_of_gap": "Units.",
-    "change": "Adds it.",
-    "title": "Mind grams",
-}
-
-
-class Writer:
-    """Scripts the three evolvers' stages, and leaves the rest to the world."""
-
-    def __init__(self, world):
-        self.world, self.verdict, self.bodies, self.parents = world, {}, [], []
-        world.proposed = RULE
-
-    def __call__(self, request):
-        text = text_of(request)
-        failed = [int(number) for number in re.findall(r"Run (\d+), which failed", text)]
-        if text.startswith("You study a group"):
-            return {"patches": [edit(RULE, runs=failed)] if failed else []}
-        if text.startswith("You merge patches"):
-            offered = [json.loads(each) for each in re.findall(r"From failed runs: (.*)", text)]
-            return {**ACCOUNT, "patches": offered[:1]}
-        if text.startswith("You decide how"):
-            return {
-                **ACCOUNT,
-                "options": ["Say it."],
-                "aims": [{"what": RULE, "why": "Units.", "runs": failed}],
-            }
-        if text.startswith("You rewrite an agent skill"):
-            self.parents.append(text)
-            body = self.bodies.pop(0) if self.bodies else BODY.replace(ANCHOR, f"{ANCHOR}\n{RULE}")
-            return {"body": body, "landed": [{"aim": 1, "words": "says grams"}]}
-        if text.startswith("You sum up runs"):
-            return {
-                "summaries": [{"run": n, "what_happened": "Wrong unit.", "fault": "skill"} for n in failed]
-            }
-        if text.startswith("You decide what to do"):
-            runs = [int(number) for number in re.findall(r"(\d+)\. Fault: skill", text)]
-            return {
-                **ACCOUNT,
-                "action": "improve",
-                "patches": [edit(RULE, runs=runs)],
-                "runs": runs,
-                **self.verdict,
-            }
-        return self.world(request)
+from support.world import PLACEBO, RULE, add_history, config_for, parcel_files
 
 
 @pytest.fixture
@@ -88,27 +40,6 @@ def test_each_evolver_passes_the_gate_with_its_provenance(repo, cli, server, wri
     assert all(int(case.removeprefix("train-")) % 3 for case in sourced["cases"])
     assert re.findall(r"(?m)^[+-](?![+-]).*", skill["diff"]) == [f"+{RULE}"]
     assert not any("held-out-" in text_of(each) for each in server.requests if each["model"] == "teacher")
-
-
-def test_evoskill_builds_on_a_version_that_the_gate_did_not_accept(repo, cli, server, writer, world):
-    choose(repo, server, "evoskill", held_out=8)
-    half = "Pass `--grams` for the first training parcel."
-    agent = world.agent
-
-    def follows_the_half_rule(request, text):
-        system = request["messages"][0]
-        world.words_vary = True
-        if half in system["content"] and re.search(r"train-[124] ", text):
-            request = request | {
-                "messages": [{"content": system["content"] + RULE}, *request["messages"][1:]]
-            }
-        return agent(request, text)
-
-    world.agent, writer.bodies = follows_the_half_rule, [f"{BODY}{half}"]
-    rounds = cli("evolve", "--rounds", "2", "--json").skill["rounds"]
-
-    assert [each["ending"] for each in rounds] == ["no_gain", "accepted"]
-    assert [half in text for text in writer.parents] == [False, True]
 
 
 @pytest.mark.parametrize(("body", "ending"), [(RULE, "created"), (PLACEBO, "no_gain")])
@@ -178,9 +109,8 @@ LINES = st.lists(st.sampled_from(["", "a", "b", "a b", "# a", "aa"]), max_size=8
 
 @given(LINES, LINES, st.sampled_from(["\n", "\r\n"]))
 def test_a_rewrite_becomes_edits_that_give_just_that_text(old, new, newline):
-    before, after = (skill_md("x", "".join(f"{line}\n" for line in lines)) for lines in (old, new))
-    skill = Skill("x", "x", {"SKILL.md": before.replace("\n", newline).encode()})
+    old, new = ("\n".join(["Start.", *lines, "End."]) for lines in (old, new))
+    before, after = (skill_md("x", f"{body}\n").replace("\n", newline).encode() for body in (old, new))
+    skill = Skill("x", "x", {"SKILL.md": before})
 
-    edited = apply_edits(skill, edits_between(before, after))
-
-    assert edited.files["SKILL.md"] == after.replace("\n", newline).encode()
+    assert apply_edits(skill, edits_to(skill, new)).files["SKILL.md"] == after

@@ -24,7 +24,7 @@ class Change(Record):
     title: Phrase
 
 
-class Revision(Record):
+class FixRevision(Record):
     changes: list[Change] = Field(default_factory=list)
     drop: list[int] = Field(default_factory=list)
     reply: Sentences
@@ -40,7 +40,7 @@ class Revised:
 def revise(models: Models, target: Target, findings: Sequence[Finding], request: str) -> Revised:
     changed: list[Finding] = []
 
-    def holds(revision: Revision) -> None:
+    def holds(revision: FixRevision) -> None:
         if not all(0 < n <= len(findings) for n in (*revision.drop, *(c.number for c in revision.changes))):
             raise ValueError(f"the fixes are numbered 1 to {len(findings)}")
         changed[:] = (_changed(target, findings[each.number - 1], each) for each in revision.changes)
@@ -51,7 +51,10 @@ def revise(models: Models, target: Target, findings: Sequence[Finding], request:
         if each.fix
     ]
     revision = models.ask(
-        "writer", redacted_prompt("audit/prompts/revise", shown=shown, request=request), Revision, check=holds
+        "writer",
+        redacted_prompt("audit/prompts/revise", shown=shown, request=request),
+        FixRevision,
+        check=holds,
     )
     return Revised(changed, [findings[number - 1] for number in revision.drop], revision.reply)
 

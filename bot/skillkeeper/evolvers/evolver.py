@@ -24,6 +24,8 @@ class Evidence:
     round_number: int
     earlier: Sequence[SearchStep] = ()
     """The steps of this search so far. The skill has the edits of those that are `kept`."""
+    room: int | None = None
+    """How many tokens an edit may still add, if that is known."""
 
     @property
     def attempt(self) -> int:

@@ -5,10 +5,11 @@ from dataclasses import dataclass
 from pydantic import Field
 
 from skillkeeper.evolvers.evolver import Evidence, Findings
-from skillkeeper.evolvers.kinds import Failure, one_of_each_kind
+from skillkeeper.evolvers.kinds import Run, most_instructive
 from skillkeeper.evolvers.patches import Account, Patch, asking, numbered
 from skillkeeper.models.client import Models
-from skillkeeper.skills.edits import MAX_EDITS, apply_edits
+from skillkeeper.skills.edits import MAX_EDITS
+from skillkeeper.skills.writing import ask_for_edits
 
 FAILURES_SHOWN = 6
 
@@ -17,7 +18,7 @@ class Mending(Account):
     patches: list[Patch] = Field(max_length=MAX_EDITS)
 
 
-def is_the_scripts_fault(failure: Failure) -> bool:
+def is_the_scripts_fault(failure: Run) -> bool:
     case, rollout = failure
     return any(
         each.kind == "command" and "CLAUDE_SKILL_DIR" in each.value and str(each) in rollout.grade.unmet
@@ -32,12 +33,9 @@ class Mender:
     def propose(self, evidence: Evidence) -> Findings:
         if not (failures := list(filter(is_the_scripts_fault, evidence.failures))):
             return Findings()
-        runs = numbered(one_of_each_kind(failures, FAILURES_SHOWN, evidence.attempt))
-        mending = self.models.ask(
-            "writer",
-            asking("evolvers/prompts/mend", evidence.skill, runs, evidence=evidence),
-            Mending,
-            check=lambda mending: apply_edits(evidence.skill, mending.patches),
-            repeat=str(evidence.attempt),
+        skill, runs = evidence.skill, numbered(most_instructive(failures, evidence, FAILURES_SHOWN))
+        asked = asking("evolvers/prompts/mend", skill, runs, evidence=evidence, most=MAX_EDITS)
+        mending = ask_for_edits(
+            self.models, skill, asked, Mending, lambda m: m.patches, str(evidence.attempt)
         )
-        return Findings(proposal=mending.proposing(mending.patches, runs), gaps=(mending.kind_of_gap,))
+        return Findings(proposal=mending.proposing(mending.patches, runs), gaps=mending.gaps)

@@ -1,20 +1,23 @@
-"""What the evolvers that read whole runs share: edits that cite the runs they rest on."""
+"""What the evolvers share: prompts that show numbered runs, and edits that cite them."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
+from pydantic import AliasChoices, Field
+
+from skillkeeper.evolvers.excerpts import clues_to, excerpt, fitted
 from skillkeeper.models.structured import Phrase, Sentences
 from skillkeeper.records import Record
-from skillkeeper.rollouts.trajectory import Rollout
-from skillkeeper.rollouts.workspace import as_the_skill_says
+from skillkeeper.rollouts.trajectory import Rollout, Step
 from skillkeeper.skills.cases import Case
-from skillkeeper.skills.edits import Edit
-from skillkeeper.skills.layout import SKILL_FILE
 from skillkeeper.skills.skill import Skill
-from skillkeeper.state.proposal import Action, Proposal, SourcedEdit
+from skillkeeper.skills.writing import WrittenEdit, files_to_show
+from skillkeeper.state.citations import own_edits
+from skillkeeper.state.proposal import Action, Proposal
 from skillkeeper.templates import Prompt, prompt
 
-MAX_CHARACTERS_SHOWN = 24_000
+RUNS_CHARACTERS = 60_000
+TASK_CHARACTERS = 8_000
 
 
 @dataclass(frozen=True)
@@ -24,33 +27,38 @@ class Numbered:
     number: int
     case: Case
     rollout: Rollout
+    fork: int = 0
+    passing: tuple[Step, ...] = ()
+    """Steps that passed in place of the run's own, after its first `fork`."""
+    notes: Sequence[str] = ()
+    """What else is known of it."""
 
 
-class Patch(Edit):
-    why: Phrase
-    runs: list[int]
+class Patch(WrittenEdit):
+    runs: list[int] = Field(validation_alias=AliasChoices("runs", "failures"))
+
+    @property
+    def cited(self) -> list[int]:
+        return self.runs
 
 
 class Account(Record):
     """What a maintainer is told, and what the bank is searched for."""
 
     problem: Sentences
-    kind_of_gap: Sentences
+    kind_of_gap: Sentences = ""
     change: Sentences
     title: Phrase
 
+    @property
+    def gaps(self) -> tuple[str, ...]:
+        return (self.kind_of_gap,) if self.kind_of_gap else ()
+
     def proposing(
-        self, patches: Sequence[Patch], runs: Sequence[Numbered], action: Action = "improve_skill"
+        self, patches: Sequence[WrittenEdit], runs: Sequence[Numbered], action: Action = "improve_skill"
     ) -> Proposal:
-        edits = tuple(
-            SourcedEdit(
-                edit=patch.plain(),
-                why=patch.why,
-                sources=(f"SELF-{number}",),
-                cases=tuple(r.case.id for r in runs if r.number in patch.runs and r.rollout.grade.failed),
-            )
-            for number, patch in enumerate(patches, start=1)
-        )
+        """`runs` are those that the writer was shown."""
+        edits = own_edits(patches, {run.number: run.case.id for run in runs if run.rollout.grade.failed})
         words = {"title": self.title, "problem": self.problem, "change": self.change}
         return Proposal(action=action if edits else "skip", edits=edits, **words)
 
@@ -60,14 +68,33 @@ def numbered(runs: Sequence[tuple[Case, Rollout]]) -> list[Numbered]:
     return [Numbered(number, *each) for number, each in enumerate(scored, start=1)]
 
 
-def asking(template: str, skill: Skill, runs: Sequence[Numbered], **values: object) -> Prompt:
-    """Shows SKILL.md and, as far as there is room, the files that the runs or their checks used."""
-    actions = "\n".join(step.action for run in runs for step in run.rollout.trajectory.tool_steps)
-    actions += "\n".join(unmet for run in runs for unmet in run.rollout.grade.unmet)
-    shown, room = [SKILL_FILE], MAX_CHARACTERS_SHOWN
-    for file, text in skill.texts.items():
-        if file != SKILL_FILE and file in actions and len(text) <= room:
-            shown.append(file)
-            room -= len(text)
-    asked = prompt(template, skill=skill, shown=shown, runs=runs, **values)
-    return Prompt(asked.system, as_the_skill_says(asked.user, skill))
+def files_used(skill: Skill, runs: Sequence[Numbered]) -> list[str]:
+    calls = (step.action for run in runs for step in (*run.rollout.trajectory.steps, *run.passing))
+    return files_to_show(
+        skill, mentions=(*calls, *(each for run in runs for each in run.rollout.grade.unmet))
+    )
+
+
+def asking(
+    template: str, skill: Skill, runs: Sequence[Numbered], shown: Sequence[str] = (), **values: object
+) -> Prompt:
+    """Shows the runs, whole if they fit, and unless `shown` names others, the files that they used."""
+    shown, clues = shown or files_used(skill, runs), [clues_to(run.rollout, run.passing) for run in runs]
+    parts = [
+        (steps, words)
+        for run, words in zip(runs, clues, strict=True)
+        for steps in (run.rollout.trajectory.steps, run.passing)
+    ]
+    cut = fitted(skill, parts, RUNS_CHARACTERS, shown)
+    told = [
+        replace(
+            run,
+            case=replace(run.case, prompt=excerpt(run.case.prompt, TASK_CHARACTERS, words)),
+            rollout=run.rollout.model_copy(
+                update={"trajectory": run.rollout.trajectory.model_copy(update={"steps": steps})}
+            ),
+            passing=passing,
+        )
+        for run, words, steps, passing in zip(runs, clues, cut[::2], cut[1::2], strict=True)
+    ]
+    return prompt(template, skill=skill, shown=shown, runs=told, **values)

@@ -11,12 +11,14 @@ from skillkeeper.evolvers.evoskill.evolver import EvoSkill
 from skillkeeper.evolvers.pivot.evolver import SkillPivot
 from skillkeeper.evolvers.skillclaw.evolver import SkillClaw
 from skillkeeper.evolvers.skillopt.evolver import SkillOpt
+from skillkeeper.evolvers.small.evolver import SmallPivot
 
 ENTRY_POINTS = "skillkeeper.evolvers"
 
 Maker = Callable[[Workshop], Evolver]
 _OURS: dict[str, Maker] = {
     "pivot": lambda shop: SkillPivot(shop.config, shop.models, shop.runner, shop.say),
+    "pivot-small": lambda shop: SmallPivot(shop.config, shop.models, shop.runner, shop.say),
     "skillopt": SkillOpt,
     "evoskill": EvoSkill,
     "skillclaw": SkillClaw,

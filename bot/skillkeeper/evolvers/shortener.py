@@ -8,20 +8,17 @@ from skillkeeper.evolvers.evolver import Evidence, Findings
 from skillkeeper.models.client import Models
 from skillkeeper.models.structured import Phrase, Sentences
 from skillkeeper.records import Record
-from skillkeeper.skills.edits import Edit, apply_edits
-from skillkeeper.state.proposal import Proposal, SourcedEdit
+from skillkeeper.skills.writing import WrittenEdit, ask_for_edits
+from skillkeeper.state.citations import own_edits
+from skillkeeper.state.proposal import Proposal
 from skillkeeper.templates import prompt
 
 MAX_CUTS = 10
 
 
-class Cut(Edit):
-    why: Phrase
-
-
 class Cuts(Record):
     problem: Sentences
-    edits: list[Cut] = Field(max_length=MAX_CUTS)
+    edits: list[WrittenEdit] = Field(max_length=MAX_CUTS)
     change: Sentences
     title: Phrase
 
@@ -31,16 +28,8 @@ class Shortener:
     models: Models
 
     def propose(self, evidence: Evidence) -> Findings:
-        draft = self.models.ask(
-            "writer",
-            prompt("evolvers/prompts/shorten", evidence=evidence),
-            Cuts,
-            check=lambda draft: apply_edits(evidence.skill, draft.edits),
-            repeat=str(evidence.attempt),
-        )
-        edits = tuple(
-            SourcedEdit(edit=cut.plain(), why=cut.why, sources=(f"SELF-{number}",))
-            for number, cut in enumerate(draft.edits, start=1)
-        )
+        asked, repeat = prompt("evolvers/prompts/shorten", evidence=evidence), str(evidence.attempt)
+        draft = ask_for_edits(self.models, evidence.skill, asked, Cuts, lambda cuts: cuts.edits, repeat)
+        edits = own_edits(draft.edits, {})
         words = draft.model_dump(exclude={"edits"})
         return Findings(proposal=Proposal(action="shorten" if edits else "skip", edits=edits, **words))

@@ -7,48 +7,48 @@ from pydantic import Field
 from skillkeeper.models.client import Models
 from skillkeeper.models.structured import Phrase, Sentences
 from skillkeeper.records import Record
-from skillkeeper.skills.edits import MAX_EDITS, Edit, apply_edits
-from skillkeeper.skills.layout import SKILL_FILE
+from skillkeeper.skills.edits import Edit
 from skillkeeper.skills.skill import Skill
+from skillkeeper.skills.writing import WrittenEdit, ask_for_edits, files_to_show
 from skillkeeper.state.bank import Entry
-from skillkeeper.state.proposal import Proposal, SourcedEdit
+from skillkeeper.state.citations import Citable, derived_edits
+from skillkeeper.state.proposal import Proposal
 from skillkeeper.templates import prompt
 
 
-class FusedEdit(Edit):
-    why: Phrase
+class FusedEdit(WrittenEdit):
     sources: list[str] = Field(min_length=1)
+
+    @property
+    def cited(self) -> list[str]:
+        return self.sources
 
 
 class Fusion(Record):
-    edits: list[FusedEdit] = Field(max_length=MAX_EDITS + 2)
+    edits: list[FusedEdit]
+    """None leaves the skill's own edits as they are, without paying for them to be written out again."""
     change: Sentences
     title: Phrase
 
 
 def fuse(
-    models: Models, skill: Skill, own: Proposal, experience: Mapping[str, Entry], weight: float
+    models: Models,
+    skill: Skill,
+    own: Proposal,
+    experience: Mapping[str, Entry],
+    weight: float,
+    room: int | None = None,
 ) -> Proposal:
-    cases_of = {source: sourced.cases for sourced in own.edits for source in sourced.sources}
+    citable = {each.sources[0]: Citable(each.sources[:1], each.cases) for each in own.edits if each.sources}
+    citable |= {name: Citable((name,)) for name in experience}
 
-    def is_sourced_and_applies(fusion: Fusion) -> None:
-        if unknown := {source for edit in fusion.edits for source in edit.sources} - {*cases_of, *experience}:
-            raise ValueError(f"{', '.join(sorted(unknown))} is not the id of a source")
-        apply_edits(skill, fusion.edits)
+    def edits_in(fusion: Fusion) -> list[Edit]:
+        return [each.edit for each in derived_edits(fusion.edits, citable)]
 
-    touched = dict.fromkeys([SKILL_FILE, *(sourced.edit.file for sourced in own.edits)])
-    shown = [file for file in touched if file in skill.texts]
-    asked = prompt(
-        "experience/prompts/fuse", skill=skill, shown=shown, own=own, experience=experience, weight=weight
-    )
-    fusion = models.ask("writer", asked, Fusion, check=is_sourced_and_applies)
-    edits = tuple(
-        SourcedEdit(
-            edit=edit.plain(),
-            why=edit.why,
-            sources=tuple(dict.fromkeys(edit.sources)),
-            cases=tuple(dict.fromkeys(case for source in edit.sources for case in cases_of.get(source, ()))),
-        )
-        for edit in fusion.edits
-    )
+    shown = files_to_show(skill, (each.edit for each in own.edits))
+    values = {"own": own, "experience": experience, "weight": weight, "room": room}
+    asked = prompt("experience/prompts/fuse", skill=skill, shown=shown, **values)
+    fusion = ask_for_edits(models, skill, asked, Fusion, edits_in)
+    if not (edits := derived_edits(fusion.edits, citable)):
+        return own
     return own.model_copy(update={"edits": edits, "change": fusion.change, "title": fusion.title})

@@ -1,5 +1,6 @@
 """Choosing the bank entries that bear on a proposal: embeddings shortlist, and a model decides."""
 
+import re
 from collections.abc import Sequence
 
 from pydantic import Field
@@ -15,6 +16,7 @@ from skillkeeper.templates import redacted_prompt
 
 MOST_SELECTED = 5
 SHORTLIST = 20
+MOST_HEADINGS = 40
 
 
 class Selection(Record):
@@ -42,7 +44,9 @@ def select(
     """By provenance id: EXP-1, EXP-2 and so on."""
     # Entries say nothing of any skill's subject, so a query about this one's would find the wrong ones.
     shortlist = nearest(models.embedder, entries, gaps or [proposal.problem, proposal.change], SHORTLIST)
-    values = {"skill": skill, "proposal": proposal, "feedback": feedback}
+    # An outline is enough to tell what fits. The fuser reads the whole skill, and may pass an entry over.
+    headings = re.findall(r"(?m)^#{1,3} .+", skill.document.text)[:MOST_HEADINGS]
+    values = {"skill": skill, "headings": headings, "proposal": proposal, "feedback": feedback}
     return chosen_from(shortlist, models, "experience/prompts/select", **values)
 
 

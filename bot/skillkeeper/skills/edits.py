@@ -15,7 +15,7 @@ from skillkeeper.skills.layout import is_eval_file
 from skillkeeper.skills.skill import Skill, stays_inside
 
 Operation = Literal["append", "prepend", "replace", "delete"]
-MAX_EDITS = 4
+MAX_EDITS = 8
 _NEW_FILE = re.compile(r"(references|scripts|assets)/(?!(?i:skill\.md))\w[\w.-]{0,99}")
 
 

@@ -1,1 +1,1 @@
-"""In the style of EvoSkill: a whole SKILL.md, written anew from one of the best versions so far."""
+"""In the style of EvoSkill: a whole SKILL.md, written anew from the best version so far."""

@@ -5,17 +5,15 @@ from dataclasses import dataclass
 from pydantic import Field
 
 from skillkeeper.evolvers.evolver import Evidence, Findings, Workshop
-from skillkeeper.evolvers.evoskill.frontier import frontier
-from skillkeeper.evolvers.evoskill.rewrites import edits_between
-from skillkeeper.evolvers.kinds import one_of_each_kind
+from skillkeeper.evolvers.kinds import most_instructive
 from skillkeeper.evolvers.patches import Account, Patch, asking, numbered
 from skillkeeper.models.structured import Phrase, Sentences
 from skillkeeper.records import Record
-from skillkeeper.rollouts.trajectory import Rollout
-from skillkeeper.skills.cases import Case
 from skillkeeper.skills.document import FRONT_MATTER
-from skillkeeper.skills.edits import Edit, apply_edits
+from skillkeeper.skills.edits import Edit, apply_edits, edits_between
+from skillkeeper.skills.layout import SKILL_FILE
 from skillkeeper.skills.skill import Skill
+from skillkeeper.skills.writing import ask_for_edits
 
 FAILURES_SHOWN = 6
 
@@ -26,19 +24,19 @@ class Aim(Record):
     runs: list[int]
 
 
-class Direction(Account):
+class RewritePlan(Account):
     options: list[Sentences]
     aims: list[Aim]
 
 
-class Landed(Record):
+class NewWords(Record):
     aim: int
     words: str
 
 
 class Rewrite(Record):
     body: str = Field(min_length=1)
-    landed: list[Landed]
+    landed: list[NewWords]
 
 
 @dataclass(frozen=True)
@@ -48,38 +46,31 @@ class EvoSkill:
     def propose(self, evidence: Evidence) -> Findings:
         if not evidence.failures:
             return Findings()
-        parent, failures = self._parent(evidence)
-        runs, again = (
-            numbered(one_of_each_kind(failures, FAILURES_SHOWN, evidence.attempt)),
-            str(evidence.attempt),
-        )
+        skill, repeat = evidence.skill, str(evidence.attempt)
+        runs = numbered(most_instructive(evidence.failures, evidence, FAILURES_SHOWN))
         self.shop.say(f"weighing options for {len(runs)} failed runs")
-        asked = asking("evolvers/evoskill/prompts/direct", parent, runs, evidence=evidence)
-        direction = self.shop.models.ask("writer", asked, Direction, repeat=again)
-        if not direction.aims:
-            return Findings(proposal=direction.proposing((), runs))
+        asked = asking("evolvers/evoskill/prompts/direct", skill, runs, evidence=evidence)
+        plan = self.shop.models.ask("writer", asked, RewritePlan, repeat=repeat)
+        if not plan.aims:
+            return Findings(proposal=plan.proposing((), runs))
 
-        def edits_of(rewrite: Rewrite) -> list[Edit]:
-            edits = edits_between(evidence.skill.document.text, _with_body(evidence.skill, rewrite.body))
-            if apply_edits(evidence.skill, edits) == evidence.skill:
+        def edits_in(rewrite: Rewrite) -> tuple[Edit, ...]:
+            if not (edits := edits_to(skill, rewrite.body)):
                 raise ValueError("the document is unchanged")
             return edits
 
-        asked = asking("evolvers/evoskill/prompts/rewrite", parent, (), aims=direction.aims)
-        rewrite = self.shop.models.ask("writer", asked, Rewrite, check=edits_of, repeat=again)
-        patches = [_traced(edit, rewrite, direction) for edit in edits_of(rewrite)]
-        return Findings(proposal=direction.proposing(patches, runs), gaps=(direction.kind_of_gap,))
+        asked = asking("evolvers/evoskill/prompts/rewrite", skill, (), aims=plan.aims, room=evidence.room)
+        rewrite = ask_for_edits(self.shop.models, skill, asked, Rewrite, edits_in, repeat)
+        patches = [_traced(edit, rewrite, plan) for edit in edits_in(rewrite)]
+        return Findings(proposal=plan.proposing(patches, runs), gaps=plan.gaps)
 
-    def _parent(self, evidence: Evidence) -> tuple[Skill, list[tuple[Case, Rollout]]]:
-        """The frontier's versions take turns. Each is judged by its own failures."""
-        versions = frontier(evidence.skill, evidence.ledger)
-        parent = versions[evidence.round_number % len(versions)]
-        cases = [case for case, _ in evidence.failures]
-        if parent.digest != evidence.skill.digest:
-            runs = zip(cases, self.shop.runner.first_pass(parent, cases), strict=True)
-            if failures := [(case, rollout) for case, rollout in runs if rollout.grade.failed]:
-                return parent, failures
-        return evidence.skill, evidence.failures
+
+def edits_to(skill: Skill, body: str) -> tuple[Edit, ...]:
+    """A new body as edits, so that each changed passage has its own provenance."""
+    whole = Edit(
+        file=SKILL_FILE, operation="replace", anchor=skill.document.text, text=_with_body(skill, body)
+    )
+    return edits_between(skill, apply_edits(skill, [whole]))
 
 
 def _with_body(skill: Skill, body: str) -> str:
@@ -90,9 +81,9 @@ def _with_body(skill: Skill, body: str) -> str:
     return head + body + tail
 
 
-def _traced(edit: Edit, rewrite: Rewrite, direction: Direction) -> Patch:
-    """A passage that serves none of this round's aims came with the parent, or was changed in passing."""
+def _traced(edit: Edit, rewrite: Rewrite, plan: RewritePlan) -> Patch:
+    """A passage that serves none of the aims was changed in passing."""
     named = (each.aim for each in rewrite.landed if each.words in edit.text and each.words not in edit.anchor)
-    aims = [direction.aims[number - 1] for number in named if 0 < number <= len(direction.aims)]
-    why = aims[0].why if aims else "Part of the rewrite, for no failure of this round."
+    aims = [plan.aims[number - 1] for number in named if 0 < number <= len(plan.aims)]
+    why = aims[0].why if aims else "Part of the rewrite, for no failure of this step."
     return Patch(**edit.model_dump(), why=why, runs=[run for aim in aims for run in aim.runs])

@@ -1,7 +1,9 @@
 """From two suffixes of one prefix to a lesson."""
 
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 
+from skillkeeper.evolvers.excerpts import clues_to, excerpt
+from skillkeeper.evolvers.patches import Numbered, asking
 from skillkeeper.evolvers.pivot.teacher import Recovery
 from skillkeeper.models.client import Models
 from skillkeeper.models.structured import Sentences
@@ -9,12 +11,13 @@ from skillkeeper.records import Record
 from skillkeeper.redaction import redacted
 from skillkeeper.rollouts.trajectory import Step
 from skillkeeper.rollouts.workspace import as_the_skill_says
+from skillkeeper.skills.layout import SKILL_FILE
 from skillkeeper.skills.skill import Skill
-from skillkeeper.state.proposal import Contrast, Lesson
-from skillkeeper.templates import Prompt, prompt, shortened
+from skillkeeper.state.proposal import Contrast, Deviation, Lesson
+from skillkeeper.templates import shortened
 
 EXCERPT_STEPS = 5
-TASK_CHARACTERS = 600
+TASK_CHARACTERS, CALL_CHARACTERS, RESULT_CHARACTERS = 600, 400, 240
 
 
 class Analysis(Record):
@@ -26,34 +29,39 @@ class Analysis(Record):
 
 
 def contrast(models: Models, skill: Skill, recovery: Recovery) -> Contrast:
-    asked = prompt("evolvers/pivot/prompts/contrast", skill=skill, recovery=recovery)
-    analysis = models.ask("writer", Prompt(asked.system, as_the_skill_says(asked.user, skill)), Analysis)
-    return Contrast(**analysis.model_dump())
+    run = Numbered(1, recovery.case, recovery.failed, len(recovery.prefix), recovery.passing_suffix)
+    asked = asking("evolvers/pivot/prompts/contrast", skill, [run], [SKILL_FILE])
+    return Contrast(**models.ask("writer", asked, Analysis).model_dump())
 
 
 def lesson_of(skill: Skill, recovery: Recovery, analysis: Contrast | None) -> Lesson:
+    """It is stored and posted, so unlike a prompt it is short and redacted."""
+    clues, passing = clues_to(recovery.failed, recovery.passing_suffix), recovery.passing_suffix
+    # A teacher may look around for a while before the step that makes the difference.
+    taught = max(EXCERPT_STEPS, passing.index(recovery.turning_point[1]) + 1)
+
     def excerpts(steps: Sequence[Step]) -> tuple[str, ...]:
-        return tuple(excerpt(skill, step) for step in steps)
+        return tuple(in_brief(skill, step, clues) for step in steps)
 
     return Lesson(
         case=recovery.case.id,
-        deviation=recovery.deviation,
+        deviation=Deviation.model_validate(recovery.deviation.model_dump()),
         task=shortened(redacted(recovery.case.prompt), TASK_CHARACTERS),
         prefix=excerpts(recovery.prefix[-EXCERPT_STEPS:]),
         student=excerpts(recovery.failed_suffix[:EXCERPT_STEPS]),
-        teacher=excerpts(recovery.passing_suffix[:EXCERPT_STEPS]),
+        teacher=excerpts(passing[:taught]),
         student_omitted=len(recovery.failed_suffix[EXCERPT_STEPS:]),
-        teacher_omitted=len(recovery.passing_suffix[EXCERPT_STEPS:]),
+        teacher_omitted=len(passing[taught:]),
         contrast=analysis,
     )
 
 
-def excerpt(skill: Skill, step: Step | None) -> str:
-    """Short, and fit to be stored and posted."""
-    if step is None:
-        return "(no reply)"
-    action, observation = (
-        redacted(as_the_skill_says(text, skill)) for text in (step.action, step.observation)
+def in_brief(skill: Skill, step: Step, clues: Set[str] = frozenset()) -> str:
+    call, result = (
+        excerpt(redacted(as_the_skill_says(text, skill)), limit, clues)
+        for text, limit in (
+            (step.action.removeprefix(f"{step.tool}: "), CALL_CHARACTERS),
+            (step.observation, RESULT_CHARACTERS),
+        )
     )
-    result = f"({len(observation):,} characters)" if len(observation) > 1000 else shortened(observation, 240)
-    return shortened(action, 400) + (f"\n-> {result}" if result else "")
+    return f"{redacted(step.tool)[:80]}: {call}" + (f"\n-> {result}" if result else "")

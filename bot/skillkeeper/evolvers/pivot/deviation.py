@@ -1,10 +1,10 @@
 """Where a failed run stopped being useful."""
 
-from bisect import bisect_right
 from collections.abc import Sequence
 from contextlib import suppress
 from statistics import fmean
 
+from skillkeeper.evolvers.excerpts import clues_to, fitted
 from skillkeeper.models.client import Models, UnusableReplyError
 from skillkeeper.models.embeddings import Embedder
 from skillkeeper.models.structured import Sentences
@@ -50,24 +50,30 @@ def lasting_trough(scores: Sequence[float]) -> int | None:
 class Location(Record):
     reason: Sentences
     step: int
+    cure: Sentences = ""
+
+
+class Located(Deviation):
+    cure: str = ""
+    """What should have been done, if the failure itself shows it."""
 
 
 def locate(
     models: Models, skill: Skill, case: Case, failed: Rollout, ask_model: bool, trough_first: bool = False
-) -> Deviation:
+) -> Located:
     """A trough tends to come after the mistake, so by default it does not choose the step."""
     steps = failed.trajectory.steps
     if len(steps) <= 1:
-        return Deviation(step=0, found_by="start")
+        return Located(step=0, found_by="start")
     scores = scores_of(case, failed, models.embedder) if trough_first else ()
     if trough_first and (trough := lasting_trough(scores)) is not None:
-        return Deviation(step=trough, found_by="trough", scores=scores)
+        return Located(step=trough, found_by="trough", scores=scores)
     if ask_model:
         with suppress(UnusableReplyError):
-            step = named_by_model(models, skill, case, failed)
-            return Deviation(step=step, found_by="model", scores=scores)
+            named = _asked(models, skill, case, failed)
+            return Located(step=named.step - 1, found_by="model", scores=scores, cure=named.cure.strip())
     errors = [number for number, step in enumerate(steps) if not EXECUTION[step.status]]
-    return Deviation(
+    return Located(
         step=errors[0] if errors else 0, found_by="first error" if errors else "start", scores=scores
     )
 
@@ -78,6 +84,10 @@ def scores_of(case: Case, failed: Rollout, embedder: Embedder) -> tuple[float, .
 
 
 def named_by_model(models: Models, skill: Skill, case: Case, failed: Rollout) -> int:
+    return _asked(models, skill, case, failed).step - 1
+
+
+def _asked(models: Models, skill: Skill, case: Case, failed: Rollout) -> Location:
     steps = failed.trajectory.steps
 
     def names_a_step(location: Location) -> None:
@@ -89,13 +99,6 @@ def named_by_model(models: Models, skill: Skill, case: Case, failed: Rollout) ->
         instructions=shortened(skill.document.text, SKILL_CHARACTERS),
         case=case,
         failed=failed,
-        limit=_longest_shown(steps),
+        steps=fitted(skill, [(steps, clues_to(failed))], RUN_CHARACTERS)[0],
     )
-    return models.ask("writer", asked, Location, check=names_a_step).step - 1
-
-
-def _longest_shown(steps: Sequence[Step]) -> int:
-    """A misread result can be seen only in the result, so texts are cut only to fit, the longest first."""
-    lengths = [len(text) for step in steps for text in (step.thought, step.action, step.observation)]
-    limits = range(1, RUN_CHARACTERS + 1)
-    return bisect_right(limits, RUN_CHARACTERS, key=lambda limit: sum(min(n, limit) for n in lengths))
+    return models.ask("writer", asked, Location, check=names_a_step)

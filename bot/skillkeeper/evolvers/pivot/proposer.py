@@ -1,113 +1,73 @@
-"""Aggregating lessons into one of SkillPivot's three actions."""
+"""From failed runs, and what was learnt of them, to one of SkillPivot's three actions."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Literal
 
 from pydantic import Field
 
-from skillkeeper.evolvers.evolver import Evidence
-from skillkeeper.evolvers.pivot.contrast import excerpt
-from skillkeeper.evolvers.pivot.teacher import Recovery
+from skillkeeper.evolvers.evolver import Evidence, Findings
+from skillkeeper.evolvers.kinds import Run, kinds_of, passes_like
+from skillkeeper.evolvers.patches import Account, Numbered, Patch, asking, numbered
+from skillkeeper.evolvers.pivot.study import Study
 from skillkeeper.models.client import Models
 from skillkeeper.models.structured import Phrase, Sentences
 from skillkeeper.records import Record
-from skillkeeper.rollouts.trajectory import Step
-from skillkeeper.skills.edits import MAX_EDITS, Edit, apply_edits
-from skillkeeper.skills.layout import SKILL_FILE, component_of
-from skillkeeper.skills.skill import Skill
-from skillkeeper.state.proposal import Lesson, Proposal, SourcedEdit
-from skillkeeper.templates import prompt
+from skillkeeper.skills.edits import MAX_EDITS
+from skillkeeper.skills.writing import ask_for_edits
 
-MAX_CHARACTERS_SHOWN = 24_000
-MAX_OTHERS = 12
+MOST_FAILURES, MOST_PASSES = 12, 2
 
 
-class DraftEdit(Edit):
-    example: Sentences
-    why: Phrase
-    failures: list[int]
-
-    def plain(self) -> Edit:
-        """Agents copy a worked call more reliably than they apply a rule, so it is asked for by itself."""
-        edit, call = super().plain(), self.example.strip("` \n").removeprefix("shell: ")
-        if (
-            not call
-            or call in self.text
-            or self.operation not in ("append", "prepend")
-            or not self.file.endswith(".md")
-        ):
-            return edit
-        return edit.model_copy(update={"text": f"{self.text.rstrip()} For example: `{call}`"})
-
-
-class Draft(Record):
-    difference: Sentences
-    problem: Sentences
+class ProposerReply(Record):
+    diagnosis: str = ""
     action: Literal["improve_skill", "optimize_description", "skip"]
-    edits: list[DraftEdit] = Field(max_length=MAX_EDITS)
+    edits: list[Patch] = Field(max_length=MAX_EDITS)
+    problem: Sentences
+    kind_of_gap: Sentences = ""
     change: Sentences
     title: Phrase
 
 
 def propose(
-    models: Models, evidence: Evidence, recoveries: Sequence[Recovery], lessons: Sequence[Lesson]
-) -> Proposal:
-    def applies(draft: Draft) -> None:
-        if draft.action != "skip" and apply_edits(evidence.skill, draft.edits) == evidence.skill:
-            raise ValueError("the edits change nothing; give one that does, or choose `skip`")
-
-    # A writer too small for the contrast loses its way in anything beyond the two calls.
-    is_capable, studied = any(lesson.contrast for lesson in lessons), [lesson.case for lesson in lessons]
-    others = [each for each in evidence.failures if is_capable and each[0].id not in studied][:MAX_OTHERS]
-    cases = [*studied, *(case.id for case, _ in others)]
-    asked = prompt(
-        "evolvers/pivot/prompts/propose",
-        skill=evidence.skill,
-        shown=_files_to_show(evidence, recoveries),
-        lessons=lessons,
-        turning_points=[_turning_point(evidence.skill, each) for each in recoveries],
-        evidence=evidence,
-        others=others,
-        first_steps=[excerpt(evidence.skill, next(iter(run.trajectory.steps), None)) for _, run in others],
-        is_capable=is_capable,
-    )
-    draft = models.ask("writer", asked, Draft, check=applies, repeat=str(evidence.attempt))
-    edits = [
-        SourcedEdit(
-            edit=edit.plain(),
-            why=edit.why,
-            sources=(f"SELF-{number}",),
-            cases=tuple(case for n, case in enumerate(cases, start=1) if n in edit.failures),
-        )
-        for number, edit in enumerate(draft.edits if draft.action != "skip" else (), start=1)
+    models: Models, evidence: Evidence, failures: Sequence[Run], studies: Mapping[str, Study]
+) -> Findings:
+    kinds = kinds_of(failures, evidence)
+    studied_first = sorted((run for kind in kinds for run in kind), key=lambda run: run[0].id not in studies)
+    passes = passes_like([kind[0] for kind in kinds[:MOST_PASSES]], evidence)
+    runs = [
+        _with_study(run, studies.get(run.case.id, Study()))
+        for run in numbered([*studied_first[:MOST_FAILURES], *passes])
     ]
-    return Proposal(
-        action=draft.action, title=draft.title, problem=draft.problem, change=draft.change, edits=tuple(edits)
-    )
+
+    def edits_in(draft: ProposerReply) -> list[Patch]:
+        if draft.action != "skip" and not draft.edits:
+            raise ValueError("give an edit, or choose `skip`")
+        return [] if draft.action == "skip" else draft.edits
+
+    asked = asking("evolvers/pivot/prompts/propose", evidence.skill, runs, evidence=evidence, most=MAX_EDITS)
+    draft = ask_for_edits(models, evidence.skill, asked, ProposerReply, edits_in, str(evidence.attempt))
+    account = Account.model_validate(draft.model_dump())
+    return Findings(proposal=account.proposing(edits_in(draft), runs, draft.action), gaps=account.gaps)
 
 
-def _turning_point(skill: Skill, recovery: Recovery) -> tuple[str, ...]:
-    """The result of a call that worked is left out: it is the task's answer, which an edit must not hold."""
-    steps = (
-        s.model_copy(update={"observation": ""}) if s and s.status == "ok" else s
-        for s in recovery.turning_point
-    )
-    return recovery.case.prompt, *(excerpt(skill, step) for step in steps)
-
-
-def _files_to_show(evidence: Evidence, recoveries: Sequence[Recovery]) -> list[str]:
-    """SKILL.md, and the files that the runs used, as far as there is room."""
-    steps = [step for each in recoveries for step in (*each.failed.trajectory.steps, *each.passing_suffix)]
-    shown, room = [SKILL_FILE], MAX_CHARACTERS_SHOWN
-    for file, text in evidence.skill.texts.items():
-        if file != SKILL_FILE and len(text) <= room and any(_points_at(step, file) for step in steps):
-            shown.append(file)
-            room -= len(text)
-    return shown
-
-
-def _points_at(step: Step, file: str) -> bool:
-    """A script that merely ran is not where the fault is. One that was read, or that crashed, may be."""
-    if component_of(file) == "scripts" and step.tool != "read_file":
-        return f'{file}", line' in step.observation or f"{file}:" in step.observation
-    return file in step.action
+def _with_study(run: Numbered, study: Study) -> Numbered:
+    notes = []
+    if recovery := study.recovery:
+        run = replace(
+            run, rollout=recovery.failed, fork=len(recovery.prefix), passing=recovery.passing_suffix
+        )
+    elif study.lesson:
+        notes += ["At an earlier step of the search, this passed (in excerpts):", *study.lesson.teacher]
+    if study.lesson and (contrast := study.lesson.contrast):
+        notes += [
+            f"Mistake: {contrast.mistake}",
+            f"Correction: {contrast.correction}",
+            f"Missing from the skill: {contrast.missing_guidance}",
+            f"Direction: {contrast.direction}",
+        ]
+    if study.cure:
+        notes.append(f"The likely cure, which has not been tried: {study.cure}")
+    if study.is_beyond_teacher:
+        notes.append("A stronger agent could not pass this either, so the check may be unfair.")
+    return replace(run, notes=notes)

@@ -7,6 +7,7 @@ from difflib import SequenceMatcher
 from skillkeeper.config import Config
 from skillkeeper.errors import ReplyError
 from skillkeeper.evolvers.evolver import Evidence
+from skillkeeper.evolvers.excerpts import fitted
 from skillkeeper.models.client import Models
 from skillkeeper.models.structured import Sentences
 from skillkeeper.records import Record
@@ -15,8 +16,11 @@ from skillkeeper.rollouts.job import Job
 from skillkeeper.rollouts.runner import Runner
 from skillkeeper.rollouts.trajectory import Grade, Rollout, Step
 from skillkeeper.skills.cases import Case
+from skillkeeper.skills.skill import Skill
 from skillkeeper.state.proposal import Deviation
 from skillkeeper.templates import prompt
+
+HINT_CHARACTERS = 4000
 
 
 @dataclass(frozen=True)
@@ -68,13 +72,14 @@ class Teacher:
         lost_hints: list[ReplyError] = []
 
         def hint_after(taken: Sequence[Step]) -> str:
-            # After a step that worked and was new, a reflector has nothing to say: asking only costs a call.
-            is_astray = taken[-1].status != "ok" or taken[-1].action in (
-                step.action for step in failed_suffix
-            )
+            # Looking around, even as the student did, needs no hint: asking would only cost a call.
+            is_repeat = any(taken[-1].action == step.action for step in failed_suffix[:1])
+            is_astray = is_repeat or taken[-1].status in ("error", "invalid")
             wanted = self.config.stages.reflector and is_astray
             try:
-                return self._reflect(case, failed_suffix, taken, len(prefix)) if wanted else ""
+                return (
+                    self._reflect(evidence.skill, case, failed_suffix, taken, len(prefix)) if wanted else ""
+                )
             except ReplyError as error:
                 lost_hints.append(error)
                 return ""
@@ -101,9 +106,12 @@ class Teacher:
             raise ReplyError("The teacher's run could not be scored.", lost[0].unmet[0], lost[0].loss)
         return None
 
-    def _reflect(self, case: Case, to_avoid: Sequence[Step], taken: Sequence[Step], kept: int) -> str:
+    def _reflect(
+        self, skill: Skill, case: Case, to_avoid: Sequence[Step], taken: Sequence[Step], kept: int
+    ) -> str:
         """The hint goes into the teacher's conversation, and never into the steps that are saved."""
-        asked = prompt(
-            "evolvers/pivot/prompts/reflect", task=case.prompt, to_avoid=to_avoid, taken=taken, kept=kept
-        )
+        # The checks are no clue here, since the teacher must not learn of them.
+        wrong, latest = fitted(skill, [(to_avoid[:1], set()), (taken[-2:], set())], HINT_CHARACTERS)
+        values = {"wrong": wrong, "kept": kept, "latest": latest, "first": len(taken) - len(latest) + 1}
+        asked = prompt("evolvers/pivot/prompts/reflect", task=case.prompt, **values)
         return self.models.ask("writer", asked, Hint).hint.strip()

@@ -1,32 +1,34 @@
 """Each run is summed up and its fault placed. Then one call improves, re-describes, creates or skips."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 from pydantic import Field
 
 from skillkeeper.evolvers.describer import description_edit
 from skillkeeper.evolvers.evolver import Evidence, Findings, NewSkill, Workshop
-from skillkeeper.evolvers.patches import Account, Numbered, Patch, asking, numbered
+from skillkeeper.evolvers.patches import Account, Numbered, Patch, asking, files_used, numbered
 from skillkeeper.models.structured import Sentences
 from skillkeeper.parallel import in_parallel
-from skillkeeper.records import Record
-from skillkeeper.skills.edits import MAX_EDITS, apply_edits
+from skillkeeper.records import Record, digest
+from skillkeeper.skills.edits import MAX_EDITS, Edit
+from skillkeeper.skills.layout import SKILL_FILE
 from skillkeeper.skills.skill import Skill
+from skillkeeper.skills.writing import ask_for_edits
 
 MAX_RUNS = 30
 RUNS_IN_A_CALL = 6
 
 
-class Summary(Record):
+class RunSummary(Record):
     run: int
     what_happened: Sentences
     fault: Literal["skill", "agent", "environment", "none"]
 
 
 class Summaries(Record):
-    summaries: list[Summary]
+    summaries: list[RunSummary]
 
 
 class Verdict(Account):
@@ -41,40 +43,48 @@ class Verdict(Account):
 @dataclass(frozen=True)
 class SkillClaw:
     shop: Workshop
+    _summaries: dict[str, RunSummary] = field(default_factory=dict)
+    """By run, for the later steps of a search, which see many of the same ones."""
 
     def propose(self, evidence: Evidence) -> Findings:
         if not evidence.failures:
             return Findings()
         runs = sorted(numbered(evidence.rollouts), key=lambda run: run.rollout.grade.passed)[:MAX_RUNS]
-        self.shop.say(f"summing up {len(runs)} runs")
-        batches = [runs[start : start + RUNS_IN_A_CALL] for start in range(0, len(runs), RUNS_IN_A_CALL)]
-        summaries = in_parallel(
-            lambda batch: self._summed_up(evidence, batch), batches, self.shop.config.models.concurrency
-        )
-        told = [summary for batch in summaries for summary in batch]
-        asked = asking(
-            "evolvers/skillclaw/prompts/decide", evidence.skill, runs, evidence=evidence, summaries=told
-        )
-        verdict = self.shop.models.ask(
-            "writer",
-            asked,
-            Verdict,
-            check=lambda verdict: _findings(verdict, evidence.skill, runs),
-            repeat=str(evidence.attempt),
-        )
-        return _findings(verdict, evidence.skill, runs)
+        summaries = self._summed_up(evidence.skill, runs)
+        runs = [run for run in runs if run.number in {each.run for each in summaries}]
+        skill, values = evidence.skill, {"evidence": evidence, "summaries": summaries}
 
-    def _summed_up(self, evidence: Evidence, runs: Sequence[Numbered]) -> list[Summary]:
-        asked = asking("evolvers/skillclaw/prompts/summarise", evidence.skill, runs)
-        return self.shop.models.ask("writer", asked, Summaries).summaries
+        def edits_in(verdict: Verdict) -> list[Edit]:
+            proposal = _findings(verdict, skill, runs).proposal
+            return [each.edit for each in proposal.edits] if proposal else []
+
+        asked = asking("evolvers/skillclaw/prompts/decide", skill, (), files_used(skill, runs), **values)
+        verdict = ask_for_edits(self.shop.models, skill, asked, Verdict, edits_in, str(evidence.attempt))
+        return _findings(verdict, skill, runs)
+
+    def _summed_up(self, skill: Skill, runs: Sequence[Numbered]) -> list[RunSummary]:
+        keys = {run.number: digest(skill.digest, run.case.id, run.rollout.trajectory) for run in runs}
+
+        def summarise(batch: Sequence[Numbered]) -> None:
+            asked = asking("evolvers/skillclaw/prompts/summarise", skill, batch, [SKILL_FILE])
+            for summary in self.shop.models.ask("writer", asked, Summaries).summaries:
+                if any(run.number == summary.run for run in batch):
+                    self._summaries[keys[summary.run]] = summary
+
+        if new := [run for run in runs if keys[run.number] not in self._summaries]:
+            self.shop.say(f"summing up {len(new)} runs")
+        batches = [new[start : start + RUNS_IN_A_CALL] for start in range(0, len(new), RUNS_IN_A_CALL)]
+        in_parallel(summarise, batches, self.shop.config.models.concurrency)
+        known = ((number, self._summaries.get(key)) for number, key in keys.items())
+        return [summary.model_copy(update={"run": number}) for number, summary in known if summary]
 
 
 def _findings(verdict: Verdict, skill: Skill, runs: Sequence[Numbered]) -> Findings:
-    gaps = (verdict.kind_of_gap,)
+    gaps = verdict.gaps
     match verdict.action:
         case "improve":
-            if apply_edits(skill, verdict.patches) == skill:
-                raise ValueError("the patches change nothing")
+            if not verdict.patches:
+                raise ValueError("give a patch, or choose `skip`")
             return Findings(proposal=verdict.proposing(verdict.patches, runs), gaps=gaps)
         case "redescribe":
             edit = description_edit(skill, verdict.description)

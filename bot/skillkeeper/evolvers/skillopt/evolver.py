@@ -4,13 +4,15 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from skillkeeper.evolvers.evolver import Evidence, Findings, Workshop
+from skillkeeper.evolvers.kinds import passes_like
 from skillkeeper.evolvers.patches import Account, Numbered, Patch, asking, numbered
 from skillkeeper.parallel import in_parallel
 from skillkeeper.records import Record
-from skillkeeper.skills.edits import MAX_EDITS, apply_edits
+from skillkeeper.skills.writing import ask_for_edits, files_to_show
 
 GROUP = 8
-FEWEST_EDITS = 2
+FIRST_BUDGET, LAST_BUDGET = 4, 2
+"""Patches in a step. The budget falls by one with each step, as a learning rate decays."""
 
 
 class Suggested(Record):
@@ -28,10 +30,13 @@ class SkillOpt:
     def propose(self, evidence: Evidence) -> Findings:
         if not evidence.failures:
             return Findings()
-        runs, most = numbered(evidence.rollouts), max(FEWEST_EDITS, MAX_EDITS + 1 - evidence.round_number)
-        failed, passed = ([run for run in runs if run.rollout.grade.failed == flag] for flag in (True, False))
+        most = max(LAST_BUDGET, FIRST_BUDGET - len(evidence.earlier))
+        failed, passed = evidence.failures, passes_like(evidence.failures, evidence)[:GROUP]
+        runs = numbered([*failed, *passed])
         groups = [
-            kind[start : start + GROUP] for kind in (failed, passed) for start in range(0, len(kind), GROUP)
+            kind[start : start + GROUP]
+            for kind in (runs[: len(failed)], runs[len(failed) :])
+            for start in range(0, len(kind), GROUP)
         ]
         self.shop.say(f"reading {len(runs)} runs in {len(groups)} groups")
         suggested = in_parallel(
@@ -42,14 +47,16 @@ class SkillOpt:
             for group, patches in zip(groups, suggested, strict=True)
             for patch in patches
         ]
-        merged = self.shop.models.ask(
-            "writer",
-            asking("evolvers/skillopt/prompts/merge", evidence.skill, runs, offered=offered, most=most),
-            Merged,
-            check=lambda merged: apply_edits(evidence.skill, merged.patches[:most]),
-            repeat=str(evidence.attempt),
+        skill, cited = evidence.skill, {number for _, patch in offered for number in patch.runs}
+        shown = files_to_show(skill, (patch for _, patch in offered))
+        values = {"evidence": evidence, "offered": offered, "most": most}
+        asked = asking("evolvers/skillopt/prompts/merge", skill, (), shown, **values)
+        merged = ask_for_edits(
+            self.shop.models, skill, asked, Merged, lambda each: each.patches[:most], str(evidence.attempt)
         )
-        return Findings(proposal=merged.proposing(merged.patches[:most], runs), gaps=(merged.kind_of_gap,))
+        # The merger knows a run only as a number in a suggestion.
+        proposal = merged.proposing(merged.patches[:most], [run for run in runs if run.number in cited])
+        return Findings(proposal=proposal, gaps=merged.gaps)
 
     def _suggest(self, evidence: Evidence, group: Sequence[Numbered], most: int) -> list[Patch]:
         asked = asking(

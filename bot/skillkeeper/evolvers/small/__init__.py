@@ -1,0 +1,1 @@
+"""All that is bent to suit a writer of one or two billion parameters, such as the demo's."""
