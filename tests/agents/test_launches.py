@@ -10,7 +10,8 @@ from pydantic import ValidationError
 from skillkeeper.config import BudgetConfig, Config, ModelSpec
 from skillkeeper.errors import BudgetError, OutsideError, ReplyError, UsageError
 from skillkeeper.models.budget import Budget, Usage
-from skillkeeper.models.cli_endpoint import cli_usage, expected_run
+from skillkeeper.models.call_cost import cli_usage
+from skillkeeper.models.cli_endpoint import expected_run
 from skillkeeper.models.client import Models
 from skillkeeper.parallel import in_parallel
 from skillkeeper.processes.agent_clis.cli import command_name

@@ -7,12 +7,13 @@ import pytest
 from skillkeeper.config import BudgetConfig, ModelsConfig, ModelSpec
 from skillkeeper.errors import BudgetError, OutsideError, ReplyError, UsageError
 from skillkeeper.models.budget import Budget
+from skillkeeper.models.call_cost import at_list_price
 from skillkeeper.models.client import Models, UnusableReplyError
-from skillkeeper.models.hosted import litellm, retry_after
-from skillkeeper.models.prices import at_list_price
+from skillkeeper.models.hosted import litellm
 from skillkeeper.models.structured import json_in
 from skillkeeper.parallel import in_parallel
 from skillkeeper.records import Record
+from skillkeeper.retry_after import retry_after
 from skillkeeper.templates import Prompt
 from support.server import Refusal, text_of
 

@@ -10,10 +10,10 @@ import pytest
 from skillkeeper.config import BudgetConfig, ModelsConfig, ModelSpec
 from skillkeeper.errors import BudgetError, OutsideError, ReplyError
 from skillkeeper.models import endpoint
+from skillkeeper.models.assumed_price import ASSUMED_PRICE, may_send_a_bill
 from skillkeeper.models.budget import Budget
 from skillkeeper.models.chat import Reply, TransientError
 from skillkeeper.models.client import Models
-from skillkeeper.models.unpriced import assumed_usd, may_send_a_bill
 from skillkeeper.models.unusable import UNUSABLE_IN_A_ROW
 from skillkeeper.parallel import in_parallel
 from skillkeeper.records import Record
@@ -265,7 +265,7 @@ def test_a_remote_model_with_no_price_is_held_to_the_dollar_cap(provider):
     with pytest.raises(BudgetError, match="usd_per_million"):
         in_parallel(lambda number: say(models, number), range(100), 8)
 
-    assert 0 < models.budget.total.usd == pytest.approx(len(provider.sent) * assumed_usd(10, 10))
+    assert 0 < models.budget.total.usd == pytest.approx(len(provider.sent) * ASSUMED_PRICE.usd(10, 10))
     assert ["no known price" in each for each in provider.said] == [True]
 
 

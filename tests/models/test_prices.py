@@ -4,11 +4,12 @@ from pathlib import Path
 import pytest
 
 from skillkeeper.config import ModelSpec
+from skillkeeper.models.call_cost import at_list_price
+from skillkeeper.models.call_limits import reply_limit, time_limit_s
 from skillkeeper.models.catalogue import facts_of
 from skillkeeper.models.chat import Request
 from skillkeeper.models.hosted import litellm
 from skillkeeper.models.price import price_of
-from skillkeeper.models.prices import at_list_price, reply_limit, time_limit_s
 from skillkeeper.records import digest
 from support.providers import RECEIVED, SENT, Raw, chat
 from support.wire import ANTHROPIC, CHAT, HELLO, OPENROUTER, RESPONSES

@@ -5,8 +5,9 @@ from collections.abc import Sequence
 from skillkeeper.audit.reading import FilePart
 from skillkeeper.config import Config
 from skillkeeper.models.budget import Usage
+from skillkeeper.models.call_cost import at_list_price
+from skillkeeper.models.call_limits import reply_limit
 from skillkeeper.models.client import Models
-from skillkeeper.models.prices import at_list_price, reply_limit
 from skillkeeper.tokens import estimate_tokens
 
 USUAL_TURNS = 4

@@ -9,10 +9,12 @@ from typing import Any
 
 from github import Auth, Github
 from requests import RequestException
+from tenacity import RetryCallState, Retrying, retry_if_exception_type, stop_after_attempt
 
 from skillkeeper.errors import OutsideError, SkillkeeperError, UsageError
 from skillkeeper.forge.credentials import Login
 from skillkeeper.redaction import redacted
+from skillkeeper.retry_after import retry_after
 
 TIMEOUT_S = 30
 READ_ATTEMPTS = 4
@@ -69,12 +71,13 @@ class Transport:
         return self._send(method, path, input=body)[1]
 
     def _read(self, path: str, query: dict[str, str]) -> tuple[dict[str, Any], Any]:
-        for _ in range(READ_ATTEMPTS - 1):
-            try:
-                return self._send("GET", path, parameters=query)
-            except PassingError as error:
-                time.sleep(error.wait_s)
-        return self._send("GET", path, parameters=query)
+        return Retrying(
+            retry=retry_if_exception_type(PassingError),
+            stop=stop_after_attempt(READ_ATTEMPTS),
+            wait=_wait_asked,
+            sleep=time.sleep,
+            reraise=True,
+        )(self._send, "GET", path, parameters=query)
 
     def _send(self, method: str, path: str, **options: Any) -> tuple[dict[str, Any], Any]:
         try:
@@ -88,6 +91,11 @@ class Transport:
             raise UsageError(f"{method} {path} failed: {error}.", "Check GITHUB_API_URL.") from error
         said = f"{method} {path} failed: {status} {redacted(text)[:300].strip()}."
         raise _explained(said, status, headers, text)
+
+
+def _wait_asked(attempt: RetryCallState) -> float:
+    error = attempt.outcome and attempt.outcome.exception()
+    return error.wait_s if isinstance(error, PassingError) else PAUSE_S
 
 
 def _explained(said: str, status: int, headers: Mapping[str, str], text: str) -> SkillkeeperError:
@@ -116,8 +124,8 @@ def _explained(said: str, status: int, headers: Mapping[str, str], text: str) ->
 def _rate_limit_wait(status: int, headers: Mapping[str, str], text: str) -> float | None:
     if status not in (403, 429):
         return None
-    if headers.get("retry-after", "").isdigit():
-        return float(headers["retry-after"])
+    if (asked := retry_after(headers)) is not None:
+        return asked
     if headers.get("x-ratelimit-remaining") == "0" and headers.get("x-ratelimit-reset", "").isdigit():
         return max(0.0, float(headers["x-ratelimit-reset"]) - time.time()) + 1
     return UNTOLD_WAIT_S if status == 429 or "rate limit" in text.lower() else None

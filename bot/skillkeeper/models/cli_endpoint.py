@@ -8,6 +8,7 @@ from skillkeeper.agent_logs.session import CliFailure, Session
 from skillkeeper.config import CONFIG_FILE, ModelSpec
 from skillkeeper.errors import OutsideError, ReplyError, SkillkeeperError, UsageError
 from skillkeeper.models.budget import Budget, Usage
+from skillkeeper.models.call_cost import cli_usage
 from skillkeeper.models.chat import SHORTEN, Reply, Request
 from skillkeeper.models.outages import Outages
 from skillkeeper.models.price import Price
@@ -18,15 +19,6 @@ from skillkeeper.templates import prompt
 
 # Nothing bounds a run's tokens beforehand. This is six steps, each sending the CLI's own long prompt again.
 RUN_TOKENS = (90_000, 2_000)
-
-
-def cli_usage(
-    spec: ModelSpec, input_tokens: int, output_tokens: int, billed_usd: float | None = None
-) -> Usage:
-    """One launch. On a subscription it costs no dollars, and is capped as a call."""
-    prices = spec.usd_per_million
-    usd = Price.of(prices).usd(input_tokens, output_tokens) if prices else billed_usd
-    return Usage(calls=1, cli_calls=1, input_tokens=input_tokens, output_tokens=output_tokens, usd=usd or 0)
 
 
 def expected_run(spec: ModelSpec) -> Usage:

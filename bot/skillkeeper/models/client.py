@@ -18,11 +18,11 @@ from skillkeeper.config.models import LOCAL_PREFIX
 from skillkeeper.errors import OutsideError, ReplyError
 from skillkeeper.models.ages import note_reply_time
 from skillkeeper.models.budget import Budget, Usage
+from skillkeeper.models.call_limits import reply_limit, thinking_tokens
 from skillkeeper.models.chat import JsonSchema, Message, Reply, Request
 from skillkeeper.models.cli_endpoint import CliEndpoint
 from skillkeeper.models.embeddings import Embedder
 from skillkeeper.models.endpoint import Endpoint
-from skillkeeper.models.prices import reply_limit, thinking_tokens
 from skillkeeper.models.structured import json_in, schema_of
 from skillkeeper.models.unusable import Streak, explained, loss_of
 from skillkeeper.models.unusable import UnusableReplyError as UnusableReplyError

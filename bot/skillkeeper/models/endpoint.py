@@ -6,11 +6,11 @@ from collections.abc import Callable
 from skillkeeper.config import CONFIG_FILE, ModelSpec
 from skillkeeper.config.models import LOCAL_PREFIX
 from skillkeeper.errors import BudgetError, ReplyError, SkillkeeperError
+from skillkeeper.models.assumed_price import ASSUMED_PRICE, may_send_a_bill
 from skillkeeper.models.backoff import Backoff
 from skillkeeper.models.budget import Budget, Usage, usage_of
 from skillkeeper.models.chat import Backend, Message, Reply, Request, TransientError
 from skillkeeper.models.outages import Outages
-from skillkeeper.models.unpriced import ASSUMED_PRICE, assumed_usd, may_send_a_bill
 from skillkeeper.records import digest
 
 # What a provider adds around a request: role markers, and its own preamble on tools.
@@ -84,14 +84,14 @@ class Endpoint:
 
     def _usage(self, input_tokens: int, output_tokens: int, usd: float | None) -> Usage:
         if usd is None and self._may_send_a_bill:
-            usd = assumed_usd(input_tokens, output_tokens)
+            usd = ASSUMED_PRICE.usd(input_tokens, output_tokens)
         return usage_of(input_tokens, output_tokens, usd)
 
     @property
     def _assumption(self) -> str:
         return (
-            f"`{self._name}` has no known price, so it counts at ${ASSUMED_PRICE[0]:g} a million tokens in "
-            f"and ${ASSUMED_PRICE[1]:g} out. Set its `usd_per_million` in {CONFIG_FILE}."
+            f"`{self._name}` has no known price, so it counts at ${ASSUMED_PRICE.input:g} a million tokens "
+            f"in and ${ASSUMED_PRICE.output:g} out. Set its `usd_per_million` in {CONFIG_FILE}."
         )
 
 

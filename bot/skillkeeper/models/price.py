@@ -23,10 +23,6 @@ class Price:
     output: float
 
     @classmethod
-    def of(cls, usd_per_million: tuple[float, float]) -> Self:
-        return cls(*usd_per_million)
-
-    @classmethod
     def implied_by(cls, usd: float, input_tokens: int, output_tokens: int) -> Self:
         """The most that each side can cost, given one bill, if output costs one to ten times as much."""
         ratio = _MOST_OUTPUT_TO_INPUT
@@ -45,7 +41,7 @@ class Price:
 def price_of(spec: ModelSpec, input_tokens: int = 0, *, dearest: bool = False) -> Price | None:
     """For a prompt of this length. `dearest` allows for all of it being written to the provider's cache."""
     if spec.usd_per_million:
-        return Price.of(spec.usd_per_million)
+        return Price(*spec.usd_per_million)
     rates = _rates(facts_of(spec), input_tokens)
     if "input_cost_per_token" not in rates:
         return None

@@ -2,6 +2,5 @@
 
 from skillkeeper.models.hosted.backend import HostedBackend
 from skillkeeper.models.hosted.library import litellm
-from skillkeeper.models.hosted.waits import retry_after
 
-__all__ = ["HostedBackend", "litellm", "retry_after"]
+__all__ = ["HostedBackend", "litellm"]

@@ -8,6 +8,7 @@ from dataclasses import replace
 from typing import Any
 
 from skillkeeper.config import ModelSpec
+from skillkeeper.models.call_limits import time_limit_s
 from skillkeeper.models.chat import Message, Reply, Request, TransientError
 from skillkeeper.models.hosted.bodies import is_refusal, reported_tokens, reported_usd
 from skillkeeper.models.hosted.exchange import Exchange, call
@@ -22,7 +23,6 @@ from skillkeeper.models.hosted.library import litellm
 from skillkeeper.models.hosted.replies import message_in
 from skillkeeper.models.hosted.route import Route
 from skillkeeper.models.price import Price, price_of
-from skillkeeper.models.prices import time_limit_s
 from skillkeeper.tokens import estimate_tokens
 
 _NOTHING: Message = {"role": "assistant", "content": ""}

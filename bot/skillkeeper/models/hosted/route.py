@@ -8,11 +8,11 @@ import httpx
 from skillkeeper.config import CONFIG_FILE, ModelSpec
 from skillkeeper.config.models import OLLAMA_PREFIXES
 from skillkeeper.errors import UsageError
+from skillkeeper.models.call_limits import time_limit_s
 from skillkeeper.models.catalogue import facts_of
 from skillkeeper.models.chat import Message, Request
 from skillkeeper.models.hosted.keys import key_for
-from skillkeeper.models.hosted.library import litellm, responses_api_bridge_check
-from skillkeeper.models.prices import time_limit_s
+from skillkeeper.models.hosted.library import litellm
 from skillkeeper.models.structured import strict_form
 
 OLLAMA_CONTEXT_TOKENS = 32_768
@@ -40,7 +40,8 @@ class Route:
             litellm.model_cost.setdefault(self.name, {"litellm_provider": "ollama_chat", "mode": "chat"})
 
     def uses_responses_api(self, request: Request) -> bool:
-        found, _ = responses_api_bridge_check(
+        """litellm is asked, since its choice turns on the model, host and effort, and often changes."""
+        found, _ = litellm.responses_api_bridge_check(
             self._model,
             self.provider,
             tools=request.tools,

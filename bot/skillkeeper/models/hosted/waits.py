@@ -1,11 +1,10 @@
 """How long a provider asks us to wait, in each of the ways that providers say it."""
 
-import math
 import re
 import time
 from collections.abc import Mapping
-from contextlib import suppress
-from email.utils import parsedate_to_datetime
+
+from skillkeeper.retry_after import retry_after
 
 _NUMBER = r"\d{1,15}(?:\.\d+)?"
 _SECONDS = {"ms": 0.001, "milli": 0.001, "h": 3600, "m": 60, "s": 1}
@@ -31,14 +30,3 @@ def wait_asked(headers: Mapping[str, str], text: str) -> float | None:
     resets = (float(f"{seconds}.{rest}") - time.time() for seconds, rest in _RESET.findall(text))
     waits += [wait for wait in resets if wait > 0]
     return max((wait for wait in waits if wait is not None), default=None)
-
-
-def retry_after(headers: Mapping[str, str]) -> float | None:
-    """The standard header holds either seconds or a date."""
-    for name, unit in (("retry-after-ms", 0.001), ("retry-after", 1)):
-        with suppress(ValueError):
-            if math.isfinite(seconds := float(headers.get(name, "")) * unit):
-                return max(0.0, seconds)
-    with suppress(ValueError, OverflowError):
-        return max(0.0, parsedate_to_datetime(headers.get("retry-after", "")).timestamp() - time.time())
-    return None

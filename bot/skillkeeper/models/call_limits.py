@@ -1,9 +1,7 @@
-"""How much a call may write, and what it is likely to cost. It needs no key and loads no model."""
+"""How much a call may write and think, and how long it may take. It needs no key and loads no model."""
 
 from skillkeeper.config import ModelSpec
-from skillkeeper.models.budget import Usage, usage_of
 from skillkeeper.models.catalogue import facts_of, thinks
-from skillkeeper.models.price import price_of
 
 THINKER_MAX_TOKENS = 32_000
 THINKER_TIMEOUT_S = 600
@@ -28,14 +26,3 @@ def time_limit_s(spec: ModelSpec) -> float:
 def thinking_tokens(spec: ModelSpec) -> int:
     allowance = _THINKING_TOKENS.get(spec.reasoning_effort or "", _USUAL_THINKING_TOKENS)
     return min(allowance, reply_limit(spec)) if thinks(spec) else 0
-
-
-def at_list_price(spec: ModelSpec, input_tokens: int, answer_tokens: int) -> Usage:
-    """One call, with its thinking, and with no discount for a cached prefix."""
-    if spec.cli:
-        from skillkeeper.models.cli_endpoint import cli_usage
-
-        return cli_usage(spec, input_tokens, answer_tokens)
-    output_tokens = answer_tokens + thinking_tokens(spec)
-    price = price_of(spec, input_tokens)
-    return usage_of(input_tokens, output_tokens, price.usd(input_tokens, output_tokens) if price else None)

@@ -5,14 +5,11 @@ from ipaddress import ip_address
 from urllib.parse import urlsplit
 
 from skillkeeper.config import ModelSpec
+from skillkeeper.models.price import Price
 
-# Dollars for a million tokens in and out. It is meant to be too high: five times a mid-range model's price.
-ASSUMED_PRICE = (15.0, 75.0)
+# It is meant to be too high: five times a mid-range model's price.
+ASSUMED_PRICE = Price(15.0, 75.0)
 _SELF_HOSTED = {"local", "ollama", "ollama_chat", "hosted_vllm", "vllm", "lm_studio", "llamafile"}
-
-
-def assumed_usd(input_tokens: int, output_tokens: int) -> float:
-    return (ASSUMED_PRICE[0] * input_tokens + ASSUMED_PRICE[1] * output_tokens) / 1e6
 
 
 def may_send_a_bill(spec: ModelSpec) -> bool:
