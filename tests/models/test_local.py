@@ -160,11 +160,13 @@ def test_a_draft_is_removed_even_when_its_tags_are_special_tokens():
 
 def test_unusable_models_are_named(tmp_path, tokenizer):
     transformers.MambaConfig().save_pretrained(tmp_path / "recurrent")
+    transformers.GptOssConfig(num_hidden_layers=2).save_pretrained(tmp_path / "sinks")
     transformers.LlamaConfig().save_pretrained(tmp_path / "base")
     tokenizer.save_pretrained(tmp_path / "base")
     (tmp_path / "base" / "chat_template.jinja").unlink()
     for folder, said in [
         ("recurrent", "mamba"),
+        ("sinks", "gpt_oss"),
         ("base", "no chat template"),
         ("absent", "cannot be loaded"),
     ]:

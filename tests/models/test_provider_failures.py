@@ -10,7 +10,7 @@ import pytest
 from skillkeeper.config import ModelSpec
 from skillkeeper.errors import OutsideError, ReplyError, UsageError
 from skillkeeper.models.chat import Request, TransientError
-from skillkeeper.models.hosted import HostedBackend
+from skillkeeper.models.hosted import HostedBackend, exchange
 from skillkeeper.models.hosted.keys import key_for
 from skillkeeper.models.hosted.waits import wait_asked
 from support.providers import HangUp, Raw, Trickle, chat, responses
@@ -187,3 +187,10 @@ def test_the_key_is_the_one_named_and_is_never_echoed(provider, monkeypatch):
 def test_a_key_crosses_a_network_in_the_clear_only_when_named(monkeypatch, base, variable, sent):
     monkeypatch.setenv("OPENAI_API_KEY", "usual")
     assert key_for(ModelSpec(name=CHAT, api_base=base, api_key_env=variable), CHAT, "openai").value == sent
+
+
+def test_a_missing_file_of_certificates_is_named(provider, monkeypatch, tmp_path):
+    monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "absent.pem"))
+    monkeypatch.setattr(exchange, "_handler", exchange._handler.__wrapped__)
+    with pytest.raises(UsageError, match="SSL_CERT_FILE"):
+        provider.backend(CHAT).complete(Request(HELLO, 100))

@@ -16,8 +16,9 @@ from typing import Any
 
 import httpx
 
+from skillkeeper.errors import UsageError
 from skillkeeper.models.hosted.bodies import Body, mended, parsed
-from skillkeeper.models.hosted.library import HTTPHandler, get_ssl_configuration, litellm
+from skillkeeper.models.hosted.library import litellm
 
 _MOST_BYTES = 64 * 2**20
 # These take the client as an argument. Those that litellm serves with OpenAI's SDK use `client_session`.
@@ -105,6 +106,10 @@ def _read(response: httpx.Response, deadline: float) -> bytes:
 @cache
 def _handler() -> Any:
     limits = httpx.Limits(max_connections=None, max_keepalive_connections=None)
-    client = _NotingClient(verify=get_ssl_configuration(), follow_redirects=True, limits=limits)
+    try:
+        client = _NotingClient(follow_redirects=True, limits=limits)
+    except OSError as error:
+        cause = f"The certificates that SSL_CERT_FILE names cannot be read: {error.strerror}."
+        raise UsageError(cause, "Point it at a PEM file, or unset it.") from error
     litellm.client_session = client
-    return HTTPHandler(client=client)
+    return litellm.HTTPHandler(client=client)

@@ -15,10 +15,8 @@ os.environ.setdefault("LOGGING_EXECUTOR_MAX_PENDING_TASKS", "0")
 
 with lasting_objects():
     import litellm
-    from litellm.llms.custom_httpx.http_handler import HTTPHandler, get_ssl_configuration
-    from litellm.main import responses_api_bridge_check
 
-__all__ = ["HTTPHandler", "get_ssl_configuration", "litellm", "responses_api_bridge_check"]
+__all__ = ["litellm"]
 
 warnings.filterwarnings("ignore", category=UserWarning, module="pydantic")  # about litellm's own types
 litellm.suppress_debug_info = True

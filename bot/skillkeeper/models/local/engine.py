@@ -60,8 +60,7 @@ def load_engine(source: str, store_bytes: int = _STORE_BYTES) -> Engine:
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
     config = _fetch(transformers.AutoConfig, source)
-    model_class = transformers.MODEL_FOR_CAUSAL_LM_MAPPING.get(type(config), None)
-    if model_class is None or not can_pack(model_class, config):
+    if not can_pack(config):
         raise UsageError(
             f"`{source}` is a {config.model_type} model, which cannot run here.", _CHOOSE_ANOTHER
         )

@@ -1,11 +1,12 @@
 """One forward pass over the new tokens of many sequences, packed into one row with no padding."""
 
 from collections.abc import Sequence
+from copy import deepcopy
 from dataclasses import dataclass
 from typing import Any
 
 import torch
-from transformers import AttentionInterface
+from transformers import AttentionInterface, AutoModelForCausalLM
 
 from skillkeeper.models.local.prefixes import PrefixTree
 
@@ -132,18 +133,25 @@ def _families(spans: Sequence[_Span]) -> list[list[_Span]]:
     return families + [[span] for span in spans if len(span.rows) >= _ROWS_ALONE]
 
 
-def can_pack(model_class: Any, config: Any) -> bool:
+def can_pack(config: Any) -> bool:
     """Whether tokens meet only in plain attention, which transformers lets us replace."""
     layers = {
         kind for name in ("layer_types", "layers_block_type") for kind in getattr(config, name, None) or ()
     }
-    return bool(
-        model_class.is_backend_compatible()
-        and layers <= {"full_attention", "sliding_attention"}
-        and not getattr(config, "attn_logit_softcapping", None)
-        and model_class._supports_sdpa
-        and hasattr(config, "max_position_embeddings")
+    is_plain = layers <= {"full_attention", "sliding_attention"} and not getattr(
+        config, "attn_logit_softcapping", None
     )
+    if not (is_plain and hasattr(config, "max_position_embeddings")):
+        return False
+    try:
+        # Built with no weights. It is refused if it is no language model, or its attention is not torch's.
+        with torch.device("meta"):
+            model = AutoModelForCausalLM.from_config(
+                deepcopy(config), attn_implementation="sdpa", trust_remote_code=False
+            )
+    except ValueError:
+        return False
+    return bool(model.is_backend_compatible())
 
 
 def _attention(layer: Any, query: Any, key: Any, value: Any, _mask: Any, **options: Any) -> tuple[Any, None]:
