@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from skillkeeper.redaction import without_credentials
+from skillkeeper.redaction import redacted
 
 Loss = Literal[
     "outage",
@@ -24,7 +24,7 @@ class SkillkeeperError(Exception):
     exit_status = 2
 
     def __init__(self, cause: str, remedy: str) -> None:
-        self.cause = without_credentials(cause)
+        self.cause = redacted(cause)
         self.remedy = remedy
         super().__init__(f"{self.cause} {remedy}")
 
