@@ -79,6 +79,7 @@ def _works_in_files(case: Case, sandbox: Workspace) -> bool:
 
 
 def trajectory_in(printed: str) -> Trajectory:
+    printed = printed.removeprefix("\N{BYTE ORDER MARK}")
     try:
         loaded = without_surrogates(json.loads(printed))
     except (ValueError, RecursionError) as error:
