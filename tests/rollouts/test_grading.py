@@ -170,7 +170,7 @@ def test_a_timestamp_does_not_make_a_replay_count_twice(repo, cli):
     assert cli("eval", "--against", "HEAD", "--json").skill["verdict"] == "inconclusive"
 
 
-def test_the_judge_rules_afresh_on_each_rollout_and_sees_the_cases_own_files(repo, cli, server):
+def test_the_judge_rules_afresh_on_each_repeat_and_sees_the_cases_own_files(repo, cli, server):
     def script(request):
         if request["model"] == "student":
             command = (
@@ -187,7 +187,7 @@ def test_the_judge_rules_afresh_on_each_rollout_and_sees_the_cases_own_files(rep
     rollouts = cli("eval", "--against", "HEAD", "--json").skill["rollouts"]
 
     judged = [text_of(request) for request in server.requests if "Statements:" in text_of(request)]
-    assert len(judged) == rollouts
+    assert len(judged) == 4 + (rollouts - 4) / 2  # the first pass, and then one ruling for each pair
     assert all("\nOutput of its own." in text and " phrase." not in text for text in judged)
 
 

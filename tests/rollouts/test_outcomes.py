@@ -222,4 +222,4 @@ def test_skills_run_side_by_side_each_in_its_own_environment(start, server):
         own.run([Job(no_skill(name), LENIENT.case)])
         return own.rollouts
 
-    assert (in_parallel(evaluate, "ab", 2), shared.rollouts, set(asked)) == ([1, 1], 2, {"a", "b"})
+    assert (in_parallel(evaluate, "ab", 2), shared.rollouts, set(asked)) == ([1, 1], 0, {"a", "b"})

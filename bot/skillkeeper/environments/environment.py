@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 
 from skillkeeper.environments.packages import Lack, Package
@@ -76,6 +77,13 @@ class Environment:
             self.home.files.link_into(
                 folder, self.home.folder.path, skill.others - skill.files.keys(), markdown
             )
+
+    @cached_property
+    def without_the_skill(self) -> "Environment":
+        """The same packages and repository, with no file of the skill or of a copy of it."""
+        if not self.home:
+            return self
+        return replace(self, home=replace(self.home, files=self.home.files.without(self.home.folder)))
 
     def explains(self, output: str) -> Lack | None:
         """What the environment lacks, if that is why a command printed this."""

@@ -10,6 +10,7 @@ import threading
 import weakref
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager, suppress
+from copy import copy
 from functools import cached_property
 from pathlib import Path
 
@@ -20,8 +21,16 @@ from skillkeeper.git.snapshots import Snapshot
 from skillkeeper.processes.sandbox.room import EXHAUSTED
 from skillkeeper.redaction import redacted
 from skillkeeper.skills.checks.secrets import secret_problems
+from skillkeeper.skills.discovery import SkillFolder, discover
 from skillkeeper.skills.evals.outside import outside_eval_globs
-from skillkeeper.skills.layout import ROOT, TEMPLATE_SUFFIXES, is_eval_file, prefix_of, skill_folders
+from skillkeeper.skills.layout import (
+    ROOT,
+    SKILL_FILE,
+    TEMPLATE_SUFFIXES,
+    is_eval_file,
+    prefix_of,
+    skill_folders,
+)
 from skillkeeper.skills.skill import stays_inside
 
 MAX_FILE_BYTES = 16 << 20
@@ -47,6 +56,7 @@ class RepositoryFiles:
         self._withheld = {CONFIG_FILE, *(snapshot.target(path) or path for path in listed)}
         self._folders: dict[bool, Path] = {}
         self._writing = threading.Lock()
+        self._whole: RepositoryFiles | None = None
 
     @cached_property
     def paths(self) -> list[str]:
@@ -78,6 +88,20 @@ class RepositoryFiles:
             and not CREDENTIALS.search(path)
         ]
 
+    def without(self, skill: SkillFolder) -> "RepositoryFiles":
+        """Leaves out that skill and its copies, and the files that their links lead to."""
+        hidden = set()
+        for each in (skill, *(each for each in discover(self._snapshot) if _is_same_skill(each, skill))):
+            files = [SKILL_FILE]
+            with suppress(SkillError):
+                files = each.files
+            paths = [prefix_of(each.path) + file for file in files]
+            hidden |= {*paths, *map(self._snapshot.target, paths)}
+        rest = copy(self)
+        rest._whole, rest._folders, rest._writing = self, {}, threading.Lock()
+        rest.paths = [path for path in self.paths if path not in hidden]
+        return rest
+
     def folder(self, markdown: bool) -> Path:
         with self._writing:
             if markdown not in self._folders:
@@ -99,7 +123,8 @@ class RepositoryFiles:
                 os.link(source / file, skill / file, follow_symlinks=False)
 
     def _write(self, folder: Path, paths: list[str]) -> None:
-        room, other = MAX_BYTES, next(iter(self._folders.values()), None)
+        room = MAX_BYTES
+        other = self._whole.folder(markdown=True) if self._whole else next(iter(self._folders.values()), None)
         modes, links = self._snapshot.modes, []
         for path in _with_folders_made(folder, paths):
             target = f"{folder}/{path}"
@@ -127,6 +152,12 @@ class RepositoryFiles:
         for skill in skill_folders(modes):
             with _skipping_one_file():
                 (folder / skill).mkdir(parents=True, exist_ok=True)
+
+
+def _is_same_skill(one: SkillFolder, other: SkillFolder) -> bool:
+    with suppress(SkillError):
+        return one.name == other.name or one.document.text == other.document.text
+    return False
 
 
 def _without_secrets(content: bytes, path: str) -> bytes:

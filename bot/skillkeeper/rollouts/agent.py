@@ -44,16 +44,28 @@ class Agent:
         with self.toolbox.opened(sandbox) as kit:
             actions: Actions = style(kit.mcp_tools)
             messages, steps = self._opening(skill, case.prompt, kit, actions), list[Step]()
+            replies: list[Reply] = []
             try:
-                ending = self._act(messages, steps, kit, actions, repeat)
+                ending = self._act(messages, steps, replies, kit, actions, repeat)
             except ReplyError as error:
                 raise LostRunError(error.cause, error.remedy, error.loss, steps) from error
-            return Trajectory(steps=tuple(steps), ending=ending)
+            return Trajectory(
+                steps=tuple(steps),
+                ending=ending,
+                input_tokens=sum(each.input_tokens for each in replies),
+                output_tokens=sum(each.output_tokens for each in replies),
+            )
 
     def _act(
-        self, messages: list[Message], steps: list[Step], kit: RolloutTools, actions: Actions, repeat: str
+        self,
+        messages: list[Message],
+        steps: list[Step],
+        replies: list[Reply],
+        kit: RolloutTools,
+        actions: Actions,
+        repeat: str,
     ) -> Ending:
-        """Adds to `steps` as it goes, so that they outlast an error."""
+        """Adds to `steps` and `replies` as it goes, so that they outlast an error."""
         # Taking the prefix again puts the workspace back as it was at the deviation.
         for number, earlier in enumerate(self.coaching.prefix):
             steps.append(kit.restore(earlier))
@@ -61,6 +73,7 @@ class Agent:
             messages += [turn, *actions.results(turn, steps[-1:])]
         while len(steps) < len(self.coaching.prefix) + self.max_steps:
             reply, chosen = self._choose(messages, actions, repeat)
+            replies.append(reply)
             if _is_answer(reply, chosen):
                 steps.append(chosen[0])
                 return "answered"

@@ -2,8 +2,8 @@
 
 import json
 import posixpath
-from collections.abc import Iterator
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import nullcontext, suppress
 from itertools import islice
 from math import fsum
 from typing import Any
@@ -19,10 +19,14 @@ from skillkeeper.rollouts.job import Job
 from skillkeeper.rollouts.judging.ruling import judge
 from skillkeeper.rollouts.trajectory import Grade, Trajectory
 from skillkeeper.rollouts.workspace import Workspace
+from skillkeeper.rollouts.workspace_copy import copy_of
 from skillkeeper.skills.cases import Assertion
 from skillkeeper.skills.tool_names import is_same_tool
 
 REGEX_TIMEOUT_S = 2
+
+Unmet = list[tuple[Assertion, str]]
+"""Each assertion that does not hold, also in words."""
 
 _SCRIPT_RUN = regex.compile(
     r"""(?:^shell: |[;&|(\n] *|\b(?:python[\d.]*|node|bun|(?:ba)?sh|run) +)["']?"""
@@ -44,15 +48,56 @@ def grade(
     for_the_judge: Trajectory | None = None,
 ) -> Grade:
     """A failure that a missing package may have caused says nothing about the skill."""
-    try:
-        graded = _by_assertions(models, job, trajectory, sandbox, for_the_judge or trajectory)
-    except ReplyError as error:
-        return Grade.lost_to(error)
-    if graded.failed and (lack := _lack_behind(trajectory, sandbox.environment)):
+    lack = _lack_behind(trajectory, sandbox.environment)
+
+    def ask_the_judge(judged: list[Assertion], files: Workspace) -> Unmet:
+        return _judged(models, job, judged, for_the_judge or trajectory, files)
+
+    if trajectory.ending != "answered":
+        graded = Grade(score=0, unmet=(_UNFINISHED[trajectory.ending],))
+    else:
+        try:
+            unmet = _unmet(job, trajectory, sandbox, ask_the_judge, job.pass_or_fail or bool(lack))
+        except ReplyError as error:
+            return Grade.lost_to(error)
+        missed = fsum(each.weight for each, _ in unmet) / fsum(each.weight for each in job.case.assertions)
+        graded = Grade(score=1 - missed, unmet=tuple(said for _, said in unmet))
+    if graded.failed and lack:
         return Grade(
             score=None, unmet=(f"The run failed for want of something: {lack}.",), loss="environment"
         )
     return graded
+
+
+def _unmet(
+    job: Job,
+    trajectory: Trajectory,
+    sandbox: Workspace,
+    ask_the_judge: Callable[[list[Assertion], Workspace], Unmet],
+    one_failure_decides: bool,
+) -> Unmet:
+    """Code goes first. The judge is not paid if code cannot grade the run, or has already decided it."""
+    judged = [each for each in job.case.assertions if each.kind == "judged"]
+    commands = [each for each in job.case.assertions if each.kind == "command"]
+    others = [each for each in job.case.assertions if each.kind not in ("judged", "command")]
+    failed = [each for each in others if not is_met(each, trajectory, sandbox)]
+
+    def rulings_on(files: Workspace) -> Unmet:
+        is_decided = one_failure_decides and failed
+        return ask_the_judge(judged, files) if judged and not is_decided else []
+
+    def run_commands() -> None:
+        failed.extend(each for each in commands if not command_holds(each, job, trajectory.answer, sandbox))
+
+    # A command can change the files, and the judge must see them as the agent left them.
+    with copy_of(sandbox) if judged and commands else nullcontext(sandbox) as as_left:
+        if as_left:
+            run_commands()
+            rulings = rulings_on(as_left)
+        else:
+            rulings = rulings_on(sandbox)
+            run_commands()
+    return [*rulings, *((each, str(each)) for each in failed)]
 
 
 def _lack_behind(trajectory: Trajectory, environment: Environment) -> Lack | None:
@@ -63,27 +108,9 @@ def _lack_behind(trajectory: Trajectory, environment: Environment) -> Lack | Non
     return environment.explains(trajectory.printed) or next(unserved, None)
 
 
-def _by_assertions(
-    models: Models, job: Job, trajectory: Trajectory, sandbox: Workspace, for_the_judge: Trajectory
-) -> Grade:
-    assertions = job.case.assertions
-    if trajectory.ending != "answered":
-        return Grade(score=0, unmet=(_UNFINISHED[trajectory.ending],))
-    judged = [each for each in assertions if each.kind == "judged"]
-    commands = [each for each in assertions if each.kind == "command"]
-    by_code = [each for each in assertions if each.kind not in ("judged", "command")]
-    # The judge is paid only if these can be graded. Commands come last, since they can change the files.
-    failed = [each for each in by_code if not is_met(each, trajectory, sandbox)]
-    unmet = _judged(models, job, judged, for_the_judge, sandbox) if judged else []
-    failed += [each for each in commands if not command_holds(each, job, trajectory.answer, sandbox)]
-    unmet += [(each, str(each)) for each in failed]
-    missed = fsum(assertion.weight for assertion, _ in unmet) / fsum(each.weight for each in assertions)
-    return Grade(score=1 - missed, unmet=tuple(said for _, said in unmet))
-
-
 def _judged(
     models: Models, job: Job, assertions: list[Assertion], trajectory: Trajectory, sandbox: Workspace
-) -> list[tuple[Assertion, str]]:
+) -> Unmet:
     """Whatever the judge's reply lacked, it was not the agent's reply."""
     try:
         return judge(models, job, assertions, trajectory, sandbox)

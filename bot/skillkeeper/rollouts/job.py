@@ -12,8 +12,16 @@ class Job:
     skill: Skill
     case: Case
     repeat: str = ""
+    take: str = ""
+    """Set when the job must start afresh, and be replayed none of the replies that it has had."""
+    pass_or_fail: bool = False
+    """Only a pass is of use, so grading may stop at a failure. A failure's score is then an upper bound."""
+
+    @property
+    def label(self) -> str:
+        return f"{self.repeat} {self.take}" if self.take else self.repeat
 
     @property
     def sample(self) -> str:
-        """Labels every call of the rollout. Two rollouts that send the same text must not share a reply."""
-        return digest(self.skill.digest, self.case.digest, self.repeat)
+        """Labels the agent's calls. Two rollouts that send the same text must not share a reply."""
+        return digest(self.skill.digest, self.case.digest, self.label)

@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Callable, Sequence
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import nullcontext
 from copy import copy
 from dataclasses import replace
 from datetime import UTC, datetime
@@ -30,7 +30,7 @@ from skillkeeper.skills.cases import Case, runs_commands, uses
 from skillkeeper.skills.skill import Skill
 
 # Raise this when the agent's prompt, its tools or grading change what a rollout means.
-ROLLOUT_VERSION = 4
+ROLLOUT_VERSION = 5
 
 RETRIES: dict[Loss, int] = {
     "outage": 1,
@@ -64,7 +64,8 @@ class Runner:
         self._started = datetime.now(UTC)
         self._is_fresh = False
         self._root = root
-        self._outside_agents = threading.Semaphore(config.models.concurrency)
+        self._places = threading.Semaphore(config.models.concurrency)
+        """Limits the rollouts that are open at once, over all skills."""
         self._alone = threading.Lock()
         """Those that met a full disk try again one at a time, since one of them may be what fills it."""
         self.is_outside = config.agent.command is not None
@@ -135,9 +136,12 @@ class Runner:
         agent_key: object = None,
         amend: Callable[[Rollout], Rollout] = lambda rollout: rollout,
     ) -> Rollout:
-        """Cached when `agent_key` says all there is to say about the agent. `amend` comes before that."""
+        """For a teacher, whose run is of use only if it passes.
+
+        Cached when `agent_key` says all there is to say about the agent. `amend` comes before that.
+        """
         self._models.budget.count_rollouts(1)
-        return self._counted(agent, job, agent_key, amend)
+        return self._counted(agent, replace(job, pass_or_fail=True), agent_key, amend)
 
     def _counted(
         self,
@@ -168,14 +172,16 @@ class Runner:
 
     def _cache_key(self, job: Job, agent_key: object) -> str:
         models = [self._config.models.of(role) for role in self._roles([job.case]) if role == "judge"]
-        environment = self._environment_for(job.case)
+        environment = self._environment_for(job)
         around = (environment.key, environment.surroundings)
         return digest(
             ROLLOUT_VERSION, agent_key, models, job.skill.digest, job.case.digest, job.repeat, around
         )
 
-    def _environment_for(self, case: Case) -> Environment:
-        return BARE if case.is_query else self._environment()
+    def _environment_for(self, job: Job) -> Environment:
+        if job.case.is_query:
+            return BARE
+        return self._environment().without_the_skill if job.skill.is_no_skill else self._environment()
 
     def _player_for(self, case: Case) -> Player:
         return Router(self._models) if case.is_query else self._student
@@ -203,14 +209,14 @@ class Runner:
 
     def _roll_out(self, agent: Player, job: Job, key: str) -> Rollout:
         """Tries again after a loss that may pass."""
-        environment = self._environment_for(job.case)
+        environment = self._environment_for(job)
         asks_a_model = isinstance(agent, Agent | Router)
         take = self._store.new_take(key) if self._is_fresh else self._store.take(key)
         tries, loss = 0, None
         while True:
-            this_take = replace(job, repeat=f"{job.repeat} {take}") if take else job
-            with self._place_for(agent), self._alone if loss == "machine" else nullcontext():
-                rollout = attempt(self._models, agent, this_take, environment)
+            with self._places, self._alone if loss == "machine" else nullcontext():
+                self._models.budget.stop.check()
+                rollout = attempt(self._models, agent, replace(job, take=take), environment)
             if not (loss := rollout.grade.loss):
                 return rollout
             tries += 1
@@ -225,10 +231,6 @@ class Runner:
                 self._models.budget.count_rollouts(1)
             except BudgetError:
                 return rollout
-
-    def _place_for(self, agent: Player) -> AbstractContextManager[object]:
-        """Calls to models are limited where they are made. The owner's agent makes none of ours."""
-        return self._outside_agents if isinstance(agent, OutsideAgent) else nullcontext()
 
     def _roles(self, cases: Sequence[Case]) -> list[Role]:
         student: list[Role] = (

@@ -30,6 +30,8 @@ class Workspace(Sandbox):
 
     at_start: Mapping[Path, object] = field(default_factory=dict)
     environment: Environment = BARE
+    copied_from: Path | None = None
+    """In a copy, the folder that the agent worked in, and whose name it may have written into its files."""
 
     def files(self, glob: str = "**/*") -> list[File]:
         return self._listing().files(glob)
@@ -59,7 +61,10 @@ class Workspace(Sandbox):
                     path.symlink_to(posixpath.relpath(seen, listing.as_seen(str(path.parent))))
 
     def _listing(self) -> Listing:
-        return Listing({WORKSPACE: self.workspace} | ({TMP: self.tmp} if self.tmp else {}))
+        listing = Listing({WORKSPACE: self.workspace} | ({TMP: self.tmp} if self.tmp else {}))
+        if self.copied_from:
+            listing.aliases |= dict.fromkeys((self.copied_from.resolve(), self.copied_from), WORKSPACE)
+        return listing
 
     def _outside_git(self, glob: str) -> list[File]:
         return [file for file in self.files(glob) if ".git" not in file.name.split("/")]

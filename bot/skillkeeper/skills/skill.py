@@ -52,6 +52,10 @@ class Skill:
     def tokens(self) -> int:
         return sum(map(estimate_tokens, self.texts.values()))
 
+    @property
+    def is_no_skill(self) -> bool:
+        return self.files == no_skill(self.name).files
+
     def is_copied_by(self, other: "Skill") -> bool:
         """A copy made of links keeps itself in step."""
         return other.digest == self.digest and other.links <= self.links

@@ -1,12 +1,14 @@
 """Asks the judge, lets it look at what was left out, and keeps only rulings that rest on what it saw."""
 
+import threading
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from weakref import WeakValueDictionary
 
 from skillkeeper.errors import ReplyError
 from skillkeeper.models.client import Models
 from skillkeeper.models.structured import Sentences
-from skillkeeper.records import Record
+from skillkeeper.records import Record, digest
 from skillkeeper.rollouts.job import Job
 from skillkeeper.rollouts.judging.dossier import Dossier, DossierSection
 from skillkeeper.rollouts.judging.evidence import gather
@@ -23,6 +25,8 @@ ROOMS = (48_000, 10_000, 2_000)
 MAX_CALLS = 4
 MAX_REQUESTS = 8
 
+_TURNS: WeakValueDictionary[str, threading.Lock] = WeakValueDictionary()
+_TURNS_GUARD = threading.Lock()
 _REMEDY = "Name the file in the statement, or grade it with a `command` assertion: see docs/judge.md."
 
 
@@ -72,6 +76,11 @@ def judge(
     raise ReplyError(
         "The case does not fit the judge's context.", "Name a judge with a longer one.", "grader"
     )
+
+
+def _turn_for(question: str) -> threading.Lock:
+    with _TURNS_GUARD:
+        return _TURNS.setdefault(question, threading.Lock())
 
 
 @dataclass(frozen=True)
@@ -143,7 +152,10 @@ class Hearing:
             may_look=may_look,
         )
         asked = replace(asked, images=dossier.images)
-        return as_inquiry(self.models.ask("judge", asked, shape, check=as_inquiry, repeat=self.job.sample))
+        # Versions that show the judge the same thing get one ruling: all but the first find it in the cache.
+        # A repeat gets its own, or the gate would count one slip of the judge's again and again.
+        with _turn_for(digest(asked.user, asked.images, self.job.label)):
+            return as_inquiry(self.models.ask("judge", asked, shape, check=as_inquiry, repeat=self.job.label))
 
     def _look(self, reply: Inquiry) -> None:
         for wanted in filter(str.strip, reply.search[:MAX_REQUESTS]):
