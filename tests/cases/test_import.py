@@ -251,10 +251,10 @@ def test_a_malformed_correction_names_its_case(repo, cli, server):
 def test_recurring_work_becomes_a_skill_written_from_training_cases_alone(parcels, cli, home, server):
     labelling(home)
 
-    [founded] = approve_all(cli).json["new_skills"]
+    [created] = approve_all(cli).json["new_skills"]
 
     branch = "skillkeeper/skill/labels"
-    assert (founded["ending"], founded["branch"]) == ("proposed", branch)
+    assert (created["ending"], created["branch"]) == ("proposed", branch)
     assert parcels.git("status", "--porcelain") == ""
     assert parcels.git("show", f"{branch}:skills/labels/SKILL.md").endswith(f"---\n\n{CONVENTION}")
     assert "0% with no skill, 100% with it" in parcels.git("log", "-1", "--format=%B", branch)
@@ -273,9 +273,9 @@ def test_a_new_skill_that_is_unsafe_or_no_help_leaves_no_branch(parcels, cli, ho
     labelling(home)
     world.body = body
 
-    [founded] = approve_all(cli).json["new_skills"]
+    [created] = approve_all(cli).json["new_skills"]
 
-    assert (founded["ending"], bool(founded["reason"] and founded["remedy"])) == (ending, True)
+    assert (created["ending"], bool(created["reason"] and created["remedy"])) == (ending, True)
     assert parcels.git("branch", "--list", "skillkeeper/skill/*") == ""
 
 
@@ -283,9 +283,9 @@ def test_a_new_skill_needs_enough_approved_cases(parcels, cli, home):
     labelling(home)
     first = cli("import", "--json").json["waiting"][0]["id"]
 
-    [founded] = cli("import", "--json", "--approve", first).json["new_skills"]
+    [created] = cli("import", "--json", "--approve", first).json["new_skills"]
 
-    assert founded["ending"] == "too_few_cases"
+    assert created["ending"] == "too_few_cases"
 
 
 def test_rare_or_covered_work_costs_nothing(parcels, cli, home, server):

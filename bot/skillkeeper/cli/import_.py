@@ -52,7 +52,7 @@ def import_(
             job.say("To turn these into cases, name a `teacher` under [models] in skillkeeper.toml.")
         job.review()
     if not no_model and not decline:
-        job.found()
+        job.create_skills()
     if called.json:
         show_json(job.told)
     sys.exit(job.status)
@@ -97,17 +97,17 @@ class _Import(Approvals):
         for note in self.told["notes"]:
             self.say(note)
 
-    def found(self) -> None:
+    def create_skills(self) -> None:
         from skillkeeper.cli.running import running, spend_of
-        from skillkeeper.commands.founding import awaiting_a_verdict, found_skills
         from skillkeeper.commands.import_ import with_budget_left
+        from skillkeeper.commands.import_skills import awaiting_a_verdict, create_skills
 
         if not awaiting_a_verdict(self.repository, self.config):
             return
         # The user's answers come between two runs, which share one run's caps.
         config = with_budget_left(self.config, self.spent) if self.spent else self.config
         with running(self.repository, config) as (project, workshop):
-            outcomes = list(found_skills(project, workshop))
+            outcomes = list(create_skills(project, workshop))
         self.told["spend"]["new_skills"] = spend_of(workshop)
         for each in outcomes:
             facts = {key: getattr(each, key) for key in ("name", "path", "ending", "reason", "remedy")}

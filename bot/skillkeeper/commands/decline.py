@@ -31,7 +31,7 @@ def decline_proposals(state: State, skill_id: str, folder: SkillFolder, why: str
 
 
 def decline_drafts(state: State, skill_id: str, folder: SkillFolder) -> Declined:
-    drafts = SkillDrafts.of(skill_id, folder, folder.load(), state)
+    drafts = SkillDrafts.of(skill_id, folder, folder.load(), state, shortening=True)
     record_feedback(state, [*_refusal(skill_id, tuple(each.id for each in drafts.pending), "")])
     return Declined(folder.name, folder.path, cases=len(drafts.cases) + len(drafts.queries))
 

@@ -18,6 +18,7 @@ from skillkeeper.git.repository import Repository
 from skillkeeper.git.snapshots import WorkingSnapshot
 from skillkeeper.models.budget import CLI_CALLS, UNPRICED_TOKENS, Usage
 from skillkeeper.parallel import in_parallel
+from skillkeeper.project.places import by_name
 from skillkeeper.project.project import Project
 from skillkeeper.skills.cases import Side
 from skillkeeper.skills.discovery import SkillFolder, discover, included
@@ -30,12 +31,7 @@ CASES_FOR_A_THEME = 12
 
 
 def own_skills(repository: Repository, config: Config) -> dict[str, SkillFolder]:
-    """By name. Of namesakes, the one that has cases, or else lies outside a client's hidden folder."""
-    found = included(discover(WorkingSnapshot(repository)), config)
-    ranked = sorted(
-        found, key=lambda each: (f"{each.path}/{EVAL_FILE}" in each.paths_below, each.path[0] != ".")
-    )
-    return {each.name: each for each in ranked}
+    return by_name(included(discover(WorkingSnapshot(repository)), config))
 
 
 @dataclass
@@ -46,10 +42,8 @@ class Importer:
     """Why something gave no case."""
 
     def __post_init__(self) -> None:
-        self._inbox, self._skills = (
-            Inbox(self.project.repository),
-            own_skills(self.project.repository, self.project.config),
-        )
+        self._inbox = Inbox(self.project.repository)
+        self._skills = own_skills(self.project.repository, self.project.config)
 
     def suggest_from_failures(self, limit: int, only: Container[str] | None = None) -> None:
         """The skills take turns, so that one with many failures does not use up the limit."""

@@ -1,9 +1,9 @@
-"""A new skill that an evolver split off. It must beat the skill that had its tasks until now."""
+"""Creating a skill. It meets the gate as an edit does, and must beat whatever had its tasks until now."""
 
 import posixpath
 from collections import Counter
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 
 from skillkeeper.cases.writing import with_additions
 from skillkeeper.evolve.inputs import Inputs
@@ -11,52 +11,97 @@ from skillkeeper.evolvers.evolver import NewSkill
 from skillkeeper.gate.candidate import Candidate
 from skillkeeper.gate.decision import Decision, confirm
 from skillkeeper.gate.paired.draws import Terms
-from skillkeeper.gate.static import Limits
+from skillkeeper.gate.static import Limits, static_faults
 from skillkeeper.git.commits import commit_files, patch_of
 from skillkeeper.git.filters import cleaned
+from skillkeeper.git.repository import Repository
 from skillkeeper.models.embeddings import Embedder
 from skillkeeper.project.project import Project
 from skillkeeper.publish.plan import Plan, branch_of, leave_branch
 from skillkeeper.skills.cases import Case, on_side
+from skillkeeper.skills.checks import check_skill
 from skillkeeper.skills.discovery import SkillFolder, discover, included
 from skillkeeper.skills.edits import Edit
 from skillkeeper.skills.layout import ROOT, SKILL_FILE
 from skillkeeper.skills.skill import Skill, no_skill
 from skillkeeper.state.proposal import Proposal, SourcedEdit
 from skillkeeper.state.store import now
-from skillkeeper.templates import quoted
+from skillkeeper.templates import quoted, render
 from skillkeeper.workshop import Workshop
+
+
+@dataclass(frozen=True)
+class NewSkillProposal:
+    """One that an evolver split off, or that `import` wrote for recurring work."""
+
+    folder: SkillFolder
+    candidate: Candidate
+    cases: Sequence[Case]
+    rival: Skill
+    """What had its tasks until now, which may be no skill."""
+    why: str
+    """For the commit message."""
+    eval_files: Mapping[str, bytes] = field(default_factory=dict)
 
 
 def try_new_skill(
     project: Project, workshop: Workshop, inputs: Inputs, parent: Skill, new: NewSkill, terms: Terms
 ) -> Decision:
-    """With the new file as a diff, for the ledger: a runner's branches do not last."""
-    path = empty_folder(project, new.name).path
-    if not project.head.lacks(path) or posixpath.basename(path) != new.name:
+    """An evolver's. It is measured on the parent's held-out cases that are like those it is for."""
+    folder = empty_folder(project, new.name)
+    if not project.head.lacks(folder.path) or posixpath.basename(folder.path) != new.name:
         return Decision("failed_checks", "The new skill's name is taken, or is not a name.")
-    candidate = newborn(new.name, path, new.description, new.body)
-    cases = [
-        *on_side(inputs.tasks, "train"),
-        *_held_out_like(workshop.models.embedder, inputs.tasks, new.cases),
-    ]
-    limits = Limits(cases, earlier=(), accepted=(), may_edit_scripts=False)
-    decision = confirm(workshop, candidate, limits, terms, inputs.setup.inputs, rival=parent)
-    if decision.ending != "accepted" or not (shown := decision.measurement):
-        return decision
-    figures = (
-        f"{shown.before:.0%} with {parent.name}, {shown.after:.0%} with it, on {shown.cases} held-out cases"
+    held_out = _held_out_like(workshop.models.embedder, inputs.tasks, new.cases)
+    proposal = NewSkillProposal(
+        folder,
+        candidate_for(folder, new.description, new.body),
+        [*on_side(inputs.tasks, "train"), *held_out],
+        rival=parent,
+        why=f"A model wrote it for some of the tasks of {parent.name}, from training cases alone.",
     )
-    message = f"skillkeeper({new.name}): Add a skill\n\nSkillkeeper-Held-Out: {figures}\n"
-    files = {f"{path}/{SKILL_FILE}": candidate.skill.files[SKILL_FILE]}
-    head = project.repository.head()
-    commit = commit_files(
-        project.repository, [head], cleaned(project.repository, head, files), message, now()
+    return create_skill(project.repository, workshop, proposal, terms, inputs.setup.inputs)[0]
+
+
+def create_skill(
+    repository: Repository, workshop: Workshop, new: NewSkillProposal, terms: Terms, label: str = ""
+) -> tuple[Decision, Plan | None]:
+    """Confirms it, and if it passes leaves it on a local branch."""
+    if faults := faults_of(new.folder, new.candidate, new.cases):
+        return Decision("failed_checks", " ".join(faults)), None
+    decision = confirm(workshop, new.candidate, _limits(new.cases), terms, label, rival=new.rival)
+    if decision.ending != "accepted" or not (measured := decision.measurement):
+        return decision, None
+    name, rival = new.folder.name, "no skill" if new.rival.is_no_skill else new.rival.name
+    figures = f"{measured.before:.0%} with {rival}, {measured.after:.0%} with it"
+    figures += f", on {measured.cases} held-out cases"
+    message = render("evolve/new_skill", name=name, why=new.why, measured=measured, figures=figures)
+    files, head = _skill_file(new.candidate.skill), repository.head()
+    blobs = cleaned(repository, head, {**new.eval_files, **files})
+    commit = commit_files(repository, [head], blobs, f"{message}\n", now())
+    # The ledger keeps this diff, since a runner's branches do not last.
+    diff = "".join(patch_of(path, None, content) for path, content in files.items())
+    title, _, body = message.partition("\n\n")
+    leave_branch(
+        repository, plan := Plan(branch_of(name, shortening=False), (commit,), title, body, "", diff)
     )
-    leave_branch(project.repository, plan := Plan(branch_of(new.name, False), (commit,), "", "", "", ""))
-    reason = f"The new skill {new.name} is on {plan.branch}. Its tasks scored {figures}."
-    diff = "".join(patch_of(file, None, content) for file, content in files.items())
-    return replace(decision, ending="created", reason=reason, diff=diff)
+    reason = f"The new skill {name} is on {plan.branch}. Its tasks scored {figures}."
+    return replace(decision, ending="created", reason=reason, diff=diff), plan
+
+
+def faults_of(folder: SkillFolder, candidate: Candidate, cases: Sequence[Case]) -> list[str]:
+    """By the static checks of any edit, and then by `skillkeeper check`."""
+    if faults := static_faults(candidate, _limits(cases)):
+        return faults
+    problems = check_skill(with_additions(folder, _skill_file(candidate.skill))).problems
+    return [each.message for each in problems if each.severity == "error"]
+
+
+def _limits(cases: Sequence[Case]) -> Limits:
+    return Limits(cases, earlier=(), accepted=(), may_edit_scripts=False)
+
+
+def _skill_file(skill: Skill) -> dict[str, bytes]:
+    return {skill.path_from_root(SKILL_FILE): skill.files[SKILL_FILE]}
 
 
 def empty_folder(project: Project, name: str) -> SkillFolder:
@@ -70,8 +115,9 @@ def empty_folder(project: Project, name: str) -> SkillFolder:
     return with_additions(SkillFolder(project.head, path, ()), front_matter)
 
 
-def newborn(name: str, path: str, description: str, body: str) -> Candidate:
+def candidate_for(folder: SkillFolder, description: str, body: str) -> Candidate:
     """The body is an edit to the bare front matter, so that it meets the checks that every edit does."""
+    name, path = folder.name, folder.path
     front_matter = f"---\nname: {quoted(name)}\ndescription: {quoted(' '.join(description.split()))}\n---\n"
     edit = Edit(file=SKILL_FILE, operation="append", anchor="", text=body.strip())
     edits = (SourcedEdit(edit=edit, why="", sources=("SELF-1",)),)

@@ -83,7 +83,10 @@ def _named(name: str, folders: Iterable[SkillFolder]) -> Iterator[Skill]:
 
 def precedence(folder: SkillFolder) -> tuple[bool, bool, str]:
     """Of skills with one name, the first has cases, or else lies outside a client's hidden folder."""
-    return not any(map(is_eval_file, folder.files)), folder.path.startswith("."), folder.path
+    has_cases = False
+    with suppress(SkillError):
+        has_cases = any(map(is_eval_file, folder.files))
+    return not has_cases, folder.path.startswith("."), folder.path
 
 
 def by_name(folders: Iterable[SkillFolder]) -> dict[str, SkillFolder]:
