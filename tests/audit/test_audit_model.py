@@ -380,18 +380,30 @@ def test_review_reports_a_crash_that_a_deleted_line_brought_in(counter, cli, wor
     assert cli("review", "HEAD^").status == 1
 
 
-def test_unusable_replies_are_paid_for_once_and_an_unreadable_skill_stops_no_other(
+def test_unusable_replies_are_tried_in_three_runs_and_an_unreadable_skill_stops_no_other(
     counter, cli, world, server
 ):
     counter.commit({"skills/binary/SKILL.md": skill_md("binary", "A\0B\n")})
     world.investigate = lambda *_: "No JSON."
 
     binary, first = cli("evolve", "--json").json["skills"]
-    calls = len(server.requests)
-    cli("evolve")
+    tries = [len(readings(server))]
+    for _ in range(3):
+        cli("evolve")
+        tries.append(len(readings(server)))
 
     assert ("NUL byte" in binary["reason"], "not finished" in first["notes"][0]) == (True, True)
-    assert len(server.requests) == calls
+    assert tries == [1, 2, 3, 3]
+
+
+def test_a_refused_reply_leaves_the_audit_due_and_fails_no_run(counter, cli, world, server):
+    world.investigate = lambda *_: Refusal(400, "content_policy_violation")
+    refused = cli("evolve", "--json")
+    del world.investigate
+    world.moves = [{"findings": [claim()]}]
+
+    assert (refused.status, "not finished" in refused.skill["notes"][0]) == (0, True)
+    assert len(cli("evolve", "--json").skill["fixes"]) == 1
 
 
 WORDS = st.lists(st.sampled_from(["a", "bb", " ", "\n", "-f2", "$x"]), min_size=1, max_size=8).map("".join)

@@ -108,7 +108,7 @@ def test_a_capped_run_says_so_and_resumes_without_paying_twice(parcels, cli, ser
 def test_no_edit_is_written_when_its_measurement_would_pass_the_cap(parcels, cli, server):
     parcels.write({"skillkeeper.toml": config_for(server, "[budget]\nusd = 0.02\n", ", max_tokens = 100")})
 
-    assert "Measuring an edit" in cli("evolve", "--json").skill["reason"]
+    assert "could pass the cap of $0.02" in cli("evolve", "--json").skill["reason"]
     assert asked(server, "agent", "teacher") == []
 
 

@@ -45,6 +45,7 @@ def audit_without_model(
             "unchecked": tuple(dict.fromkeys((*lacks, *against_packages.unchecked))),
             "leads": earlier.leads,
             "given_up": earlier.given_up,
+            "unusable_runs": earlier.unusable_runs,
         }
     )
     if earlier.skill_digest != skill.digest and not target.no_sandbox:

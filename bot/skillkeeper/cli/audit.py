@@ -10,7 +10,7 @@ from skillkeeper.cli.invocation import invocation, json_flag, show, show_json, s
 from skillkeeper.errors import SkillError
 
 if TYPE_CHECKING:
-    from skillkeeper.audit.auditees import Audited
+    from skillkeeper.audit.auditees import AuditResult
     from skillkeeper.state.findings import Finding
 
 
@@ -21,7 +21,8 @@ if TYPE_CHECKING:
 def audit(skills: tuple[str, ...], keyless: bool, as_json: bool) -> None:
     """Find the faults of skills and try to prove each. Changes no file."""
     from skillkeeper.audit.auditees import auditees_among
-    from skillkeeper.audit.auditing import ROLES, audit_unrecorded
+    from skillkeeper.audit.auditor import ROLES
+    from skillkeeper.audit.unrecorded import audit_unrecorded
     from skillkeeper.cli.running import running, spend_of
     from skillkeeper.config import Config
     from skillkeeper.git.repository import Repository
@@ -51,14 +52,14 @@ def audit(skills: tuple[str, ...], keyless: bool, as_json: bool) -> None:
     sys.exit(max([int(is_faulty), *(each.exit_status for each in errors)]))
 
 
-def _listed(result: "Audited") -> list[tuple["Finding", bool]]:
+def _listed(result: "AuditResult") -> list[tuple["Finding", bool]]:
     """In order of importance, each with whether its fix would be proposed."""
     fixed = result.fixed
     by_id = {each.id: (each, each in fixed.findings) for each in (*fixed.findings, *fixed.unfixed)}
     return [by_id[each.id] for each in result.audit.findings]
 
 
-def _as_json(result: "Audited") -> dict[str, object]:
+def _as_json(result: "AuditResult") -> dict[str, object]:
     from skillkeeper.audit.passages import diff_of
 
     skill, findings = result.target.skill, []
@@ -74,7 +75,7 @@ def _failure_as_json(path: str, error: SkillError) -> dict[str, object]:
     return {"name": path.rpartition("/")[2], "path": path, "findings": [], **gaps_as_json(None, [str(error)])}
 
 
-def _show(results: list["Audited"], keyless: bool) -> None:
+def _show(results: list["AuditResult"], keyless: bool) -> None:
     proofs, fixes = Counter[str](), 0
     # Last on the screen is what matters most.
     for result in sorted(results, key=lambda each: sum(f.proof != "suspected" for f in each.audit.findings)):

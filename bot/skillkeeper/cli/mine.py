@@ -18,30 +18,20 @@ from skillkeeper.cli.invocation import COUNT, invocation, json_flag, show, show_
 def mine(sources: tuple[str, ...], limit: int | None, skills: int, dry_run: bool, as_json: bool) -> None:
     """Distil skill histories into the experience bank."""
     from skillkeeper.cli.running import running, spend_of
+    from skillkeeper.commands.mine import plan_mining
     from skillkeeper.config import Config
-    from skillkeeper.errors import BudgetError
     from skillkeeper.experience.mining import Miner
-    from skillkeeper.experience.sources.nearest import nearest_skills
     from skillkeeper.experience.sources.opening import open_source
     from skillkeeper.git.repository import Repository
-    from skillkeeper.git.snapshots import WorkingSnapshot
-    from skillkeeper.models.budget import Usage
-    from skillkeeper.skills.discovery import discover, included
 
     called = invocation(as_json)
     repository = Repository(called.folder)
     config = Config.load(repository.root)
     config.models.of("writer")  # better to miss it now than after a long fetch
     opened = [open_source(each, called.folder, repository) for each in sources or [str(repository.root)]]
-    own = included(discover(WorkingSnapshot(repository, filters=False)), config)
     with running(repository, config) as (project, workshop):
-        for warning in (warning for source in opened for warning in source.warnings):
-            workshop.say(warning)
-        narrowed = [nearest_skills(source, own, workshop.models.embedder, skills) for source in opened]
         miner = Miner(workshop.models, project.bank, workshop.say)
-        plan = miner.plan(narrowed, limit, keep=Usage())
-        if plan.left and not plan.changes:
-            raise BudgetError("The budget does not cover one update.", "Raise it in skillkeeper.toml.")
+        plan = plan_mining(project, miner, opened, limit, skills)
         if dry_run:
             estimate = {
                 "updates": len(plan.changes),
@@ -57,5 +47,9 @@ def mine(sources: tuple[str, ...], limit: int | None, skills: int, dry_run: bool
         held = ", ".join(f"{count} {level}s" for level, count in mined.entries.items()) or "nothing yet"
         show(f"Distilled {mined.updates} updates into {mined.events} events. The bank holds {held}.")
         if mined.unusable_replies:
-            show(f"{mined.unusable_replies} calls gave unusable replies. Try a stronger writer model.")
+            show(
+                f"{mined.unusable_replies} calls gave replies that were malformed, refused or cut off. "
+                "For cut-offs, raise the writer's `max_tokens` or lower its `reasoning_effort`; "
+                "otherwise try a stronger writer."
+            )
     sys.exit(3 if mined.unusable_replies else 0)

@@ -1,10 +1,13 @@
 import sys
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
 from skillkeeper.cli.invocation import COUNT, invocation, json_flag, results_option, show, show_json, tell
-from skillkeeper.errors import UsageError
+
+if TYPE_CHECKING:
+    from skillkeeper.commands.review import Reviewed
 
 _SEVERITIES = {"reproduced": "error", "quoted": "warning", "suspected": "notice"}
 
@@ -22,79 +25,49 @@ def review(
     base: str, pull: int | None, head: str | None, keyless: bool, results: Path | None, as_json: bool
 ) -> None:
     """Check, audit and measure the skills changed since BASE."""
-    from skillkeeper.cli.annotations import annotation, annotation_at
+    from skillkeeper.cli.annotations import annotation
     from skillkeeper.cli.running import running
-    from skillkeeper.commands.eval import Evaluator
-    from skillkeeper.commands.review import assessment_of, changed_since, checkout_of, faults_brought_in
+    from skillkeeper.commands.review import PullChanges, checkout_of, record_assessment, review_changes
+    from skillkeeper.commands.revisions import commit_named
     from skillkeeper.config import Config
     from skillkeeper.git.repository import Repository
-    from skillkeeper.git.snapshots import CommitSnapshot
     from skillkeeper.publish.site import Site
-    from skillkeeper.skills.checks import check_skills
-    from skillkeeper.skills.discovery import discover, included
-    from skillkeeper.state.assessment import Assessment
 
     called = invocation(as_json)
-    repository = Repository(called.folder)
+    repository, results = Repository(called.folder), results and called.folder / results
     # For the history, and the month's spend.
     site = Site.connect(repository, Config().forge, base=None) if pull else None
-    if not (commit := repository.commit_of(base)):
-        raise UsageError(f"`{base}` is not a commit here.", "Name a branch, tag or commit, or fetch it.")
+    commit = commit_named(repository, base)
     if site:
         site.remote.fetch_lfs_objects(commit)
-    found, earlier = (discover(CommitSnapshot(repository, each)) for each in (repository.head(), commit))
     with checkout_of(repository, commit) as root:
-        config = Config.load(root)
-        changed = changed_since(repository, commit, included(found, config))
-        reports = check_skills(changed, included(found, config))
-        for report in () if called.json else reports:
+        changes = PullChanges.since(repository, commit, config := Config.load(root))
+        for report in () if called.json else changes.reports:
             for problem in report.problems:
                 show(annotation(problem, report.path))
-        with running(repository, config, results and called.folder / results, agent_root=root) as (
-            project,
-            workshop,
-        ):
+        with running(repository, config, results, agent_root=root) as (project, workshop):
             if site:
                 project.state.bound_for(site.remote, pushes=False)
-            audited = (
-                faults_brought_in(project, workshop, changed, earlier)
-                if config.stages.audit and not keyless
-                else {}
-            )
-            evaluator = Evaluator(workshop, found, earlier, cases_from_earlier=True)
-            measured = [None if keyless else evaluator.evaluate(folder) for folder in changed]
-            skills = tuple(
-                map(assessment_of, reports, measured, (audited.get(each.path) for each in changed))
-            )
-            if pull and skills:
-                assessment = Assessment(
-                    pull=pull, head=repository.commit_of(head or "HEAD") or "0", skills=skills
-                )
-                project.state.add(f"Record an assessment of pull request {pull}", assessment)
-    if not skills:
+            reviewed = review_changes(project, workshop, changes, keyless)
+            if pull and reviewed:
+                record_assessment(project.state, pull, repository.commit_of(head or "HEAD"), reviewed)
+    if not reviewed:
         tell(f"No commit since {base} changes a skill. `eval --against` measures uncommitted changes.")
-    for skill in skills:
-        counts = f"errors: {skill.errors}, warnings: {skill.warnings}"
-        tell(f"{skill.path}: {counts}; {skill.verdict or 'not run'}. {skill.note}")
-        for finding in () if called.json else skill.findings:
-            path, severity = (
-                f"{skill.path}/{finding.passage.file}".removeprefix("./"),
-                _SEVERITIES[finding.proof],
-            )
-            show(annotation_at(path, finding.passage.line, severity, finding.proof, finding.fault))
-    for path, result in audited.items():
-        if result.note:
-            tell(f"{path}: {result.note}")
+    for each in reviewed:
+        _show(each, annotates=not called.json)
     if called.json:
-        show_json({"skills": [skill.model_dump(mode="json") for skill in skills]})
-    sys.exit(
-        max(
-            [
-                *(int(skill.errors > 0) for skill in skills),
-                *(int(each.proof == "reproduced") for skill in skills for each in skill.findings),
-                *(each.error.exit_status for each in audited.values() if each.error),
-                *(each.exit_status for each in measured if each),
-                0,
-            ]
-        )
-    )
+        show_json({"skills": [each.assessment.model_dump(mode="json") for each in reviewed]})
+    sys.exit(max((each.exit_status for each in reviewed), default=0))
+
+
+def _show(reviewed: "Reviewed", annotates: bool) -> None:
+    from skillkeeper.cli.annotations import annotation_at
+
+    skill = reviewed.assessment
+    counts = f"errors: {skill.errors}, warnings: {skill.warnings}"
+    tell(f"{skill.path}: {counts}; {skill.verdict or 'not run'}. {skill.note}")
+    for finding in skill.findings if annotates else ():
+        path, severity = f"{skill.path}/{finding.passage.file}".removeprefix("./"), _SEVERITIES[finding.proof]
+        show(annotation_at(path, finding.passage.line, severity, finding.proof, finding.fault))
+    if reviewed.audit and reviewed.audit.note:
+        tell(f"{skill.path}: {reviewed.audit.note}")

@@ -4,23 +4,97 @@ import os
 import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Self
 
-from skillkeeper.audit.auditees import Audited, audit_for_free, auditees_among
-from skillkeeper.audit.auditing import audit_unrecorded
+from skillkeeper.audit.auditees import AuditResult, auditees_among
+from skillkeeper.audit.free_steps import audit_for_free
 from skillkeeper.audit.passages import located
 from skillkeeper.audit.probes import run_probe
-from skillkeeper.commands.eval import Evaluation
+from skillkeeper.audit.unrecorded import audit_unrecorded
+from skillkeeper.commands.eval.evaluator import Evaluator
+from skillkeeper.commands.eval.results import Evaluation
+from skillkeeper.config import Config
 from skillkeeper.git.repository import Repository
+from skillkeeper.git.snapshots import CommitSnapshot
 from skillkeeper.project.project import Project
-from skillkeeper.skills.checks import SkillReport
-from skillkeeper.skills.discovery import SkillFolder
+from skillkeeper.skills.checks import SkillReport, check_skills
+from skillkeeper.skills.discovery import SkillFolder, discover, included
 from skillkeeper.skills.evals.outside import sources_outside
 from skillkeeper.skills.layout import prefix_of
-from skillkeeper.state.assessment import SkillAssessment
+from skillkeeper.state.assessment import Assessment, SkillAssessment
 from skillkeeper.state.findings import Finding
+from skillkeeper.state.store import State
 from skillkeeper.workshop import Workshop
+
+
+@dataclass(frozen=True)
+class Reviewed:
+    """One changed skill."""
+
+    report: SkillReport
+    evaluation: Evaluation | None
+    audit: AuditResult | None
+
+    @property
+    def assessment(self) -> SkillAssessment:
+        errors = sum(problem.severity == "error" for problem in self.report.problems)
+        measured = self.evaluation or Evaluation("", "")
+        return SkillAssessment(
+            path=self.report.path,
+            errors=errors,
+            warnings=len(self.report.problems) - errors,
+            verdict=measured.verdict,
+            note=measured.note,
+            measurement=measured.measurement,
+            findings=self.audit.audit.findings if self.audit else (),
+        )
+
+    @property
+    def exit_status(self) -> int:
+        assessment = self.assessment
+        is_faulty = assessment.errors > 0 or any(each.proof == "reproduced" for each in assessment.findings)
+        failures = (self.evaluation, self.audit.error if self.audit else None)
+        return max([int(is_faulty), *(each.exit_status for each in failures if each)])
+
+
+@dataclass(frozen=True)
+class PullChanges:
+    """The skills at HEAD and at the base, and those that differ."""
+
+    found: Sequence[SkillFolder]
+    earlier: Sequence[SkillFolder]
+    changed: Sequence[SkillFolder]
+    reports: Sequence[SkillReport]
+    """What `check` says of each changed one."""
+
+    @classmethod
+    def since(cls, repository: Repository, base: str, config: Config) -> Self:
+        found, earlier = (discover(CommitSnapshot(repository, each)) for each in (repository.head(), base))
+        changed = _changed_since(repository, base, ours := included(found, config))
+        return cls(found, earlier, changed, check_skills(changed, ours))
+
+
+def review_changes(
+    project: Project, workshop: Workshop, changes: PullChanges, keyless: bool
+) -> list[Reviewed]:
+    if keyless:
+        return [Reviewed(report, None, None) for report in changes.reports]
+    changed, audits = changes.changed, {}
+    if project.config.stages.audit:
+        audits = _faults_brought_in(project, workshop, changed, changes.earlier)
+    evaluator = Evaluator(workshop, changes.found, changes.earlier, cases_from_earlier=True)
+    return [
+        Reviewed(report, evaluator.evaluate(folder), audits.get(folder.path))
+        for folder, report in zip(changed, changes.reports, strict=True)
+    ]
+
+
+def record_assessment(state: State, pull: int, head: str | None, reviewed: Sequence[Reviewed]) -> None:
+    """For `publish` to comment with."""
+    assessment = Assessment(pull=pull, head=head or "0", skills=tuple(each.assessment for each in reviewed))
+    state.add(f"Record an assessment of pull request {pull}", assessment)
 
 
 @contextmanager
@@ -34,7 +108,7 @@ def checkout_of(repository: Repository, commit: str) -> Iterator[Path]:
         yield root
 
 
-def changed_since(repository: Repository, base: str, folders: Sequence[SkillFolder]) -> list[SkillFolder]:
+def _changed_since(repository: Repository, base: str, folders: Sequence[SkillFolder]) -> list[SkillFolder]:
     listing = os.fsdecode(
         repository.git("diff", "--name-only", "-z", "--no-renames", "--no-ext-diff", base, "HEAD")
     )
@@ -48,29 +122,18 @@ def changed_since(repository: Repository, base: str, folders: Sequence[SkillFold
     return list(filter(is_touched, folders))
 
 
-def faults_brought_in(
+def _faults_brought_in(
     project: Project, workshop: Workshop, changed: Sequence[SkillFolder], earlier: Sequence[SkillFolder]
-) -> dict[str, Audited]:
+) -> dict[str, AuditResult]:
     """By folder. Only changed text is read, and a fault that the base has too is not this change's."""
-    paths = {each.path for each in changed}
+    paths, models = {each.path for each in changed}, project.config.models
     auditees, _ = auditees_among(project, changed)  # `check` reports one that cannot be read
-    bases = audit_for_free(
-        project,
-        workshop,
-        auditees_among(project, [each for each in earlier if each.path in paths])[0],
-        is_recorded=False,
-    )
-    before = {each.target.skill.path: each for each in bases}
-    has_models = bool(
-        project.config.models.teacher or (project.config.models.writer and project.config.models.reviewer)
-    )
-    results = audit_unrecorded(
-        project,
-        workshop,
-        auditees,
-        not has_models,
-        {path: each.target.skill for path, each in before.items()},
-    )
+    bases, _ = auditees_among(project, [each for each in earlier if each.path in paths])
+    checked = audit_for_free(project.state, workshop, bases, is_recorded=False)
+    before = {each.target.skill.path: each for each in checked}
+    keyless = not (models.teacher or (models.writer and models.reviewer))
+    seen = {path: each.target.skill for path, each in before.items()}
+    results = audit_unrecorded(project, workshop, auditees, keyless, seen)
 
     brought = {}
     for result in results:
@@ -80,7 +143,7 @@ def faults_brought_in(
     return brought
 
 
-def _is_new(finding: Finding, base: Audited | None) -> bool:
+def _is_new(finding: Finding, base: AuditResult | None) -> bool:
     if base is None:
         return True
     if finding.finder == "packages":
@@ -90,14 +153,3 @@ def _is_new(finding: Finding, base: Audited | None) -> bool:
     if not all(located(skill, each) for each in quoted):
         return True
     return bool(probe and run_probe(base.target.environment, skill, probe, probe.code_text).status == 0)
-
-
-def assessment_of(report: SkillReport, result: Evaluation | None, audited: Audited | None) -> SkillAssessment:
-    errors = sum(problem.severity == "error" for problem in report.problems)
-    found = (
-        {"verdict": result.verdict, "note": result.note, "measurement": result.measurement} if result else {}
-    )
-    counts = {"path": report.path, "errors": errors, "warnings": len(report.problems) - errors}
-    return SkillAssessment.model_validate(
-        counts | found | {"findings": audited.audit.findings if audited else ()}
-    )

@@ -4,8 +4,8 @@ import threading
 
 from skillkeeper.config import CONFIG_FILE, ModelSpec, Role
 from skillkeeper.errors import Loss, OutsideError, ReplyError
+from skillkeeper.models.call_limits import reply_limit
 from skillkeeper.models.chat import Reply, Request
-from skillkeeper.models.prices import reply_limit
 from skillkeeper.records import digest
 
 UNUSABLE_IN_A_ROW = 10
@@ -13,6 +13,12 @@ UNUSABLE_IN_A_ROW = 10
 
 class UnusableReplyError(ReplyError):
     """The model answered in full, but not with what was asked for."""
+
+
+def is_unusable(error: Exception) -> bool:
+    """The model is up, but its reply was malformed, cut off or refused. An optional step can go on."""
+    is_incomplete = isinstance(error, ReplyError) and error.loss in ("cut_off", "refused")
+    return is_incomplete or isinstance(error, UnusableReplyError)
 
 
 def loss_of(reply: Reply) -> Loss | None:

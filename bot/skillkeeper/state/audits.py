@@ -43,7 +43,9 @@ class Audit(Stored):
     leads: tuple[Hex, ...] = ()
     """The leads that have been followed."""
     given_up: str = ""
-    """Names the version and the models, if their replies could not be used. That is not paid for again."""
+    """Names the version and the models, if their replies could not be used."""
+    unusable_runs: int = 0
+    """In how many runs in a row that has happened to them."""
     withdrawn: tuple[Hex, ...] = ()
     """The fixes that a maintainer asked to have left out."""
     answers: tuple[Answer, ...] = ()

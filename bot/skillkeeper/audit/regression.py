@@ -3,12 +3,13 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from skillkeeper.audit.auditees import Audited
+from skillkeeper.audit.auditees import AuditResult
 from skillkeeper.audit.stages import replacing
 from skillkeeper.errors import BudgetError, OutsideError, SkillError
 from skillkeeper.gate.measure import LEVEL, baseline_label, measure, require_scored
 from skillkeeper.gate.paired.compare import MIN_CASES
 from skillkeeper.gate.paired.draws import Terms
+from skillkeeper.rollouts.runner import Runner
 from skillkeeper.skills.cases import Case
 from skillkeeper.skills.evals.loading import load_cases
 from skillkeeper.skills.skill import Skill
@@ -19,7 +20,7 @@ UNTRIED = "Its fix has yet to be tried on the skill's own cases."
 WORSE = "With the fixes that a model wrote, the skill did worse on its own cases."
 
 
-def tried_on_cases(workshop: Workshop, result: Audited, may_spend: bool) -> Audited:
+def tried_on_cases(workshop: Workshop, result: AuditResult, may_spend: bool) -> AuditResult:
     """New fixes are tried together, and withheld together."""
     fixes, skill, start = result.ledger.fixes, result.target.skill, workshop.budget.total
     new = [
@@ -53,28 +54,18 @@ def _is_worse(workshop: Workshop, base: Skill, fixed: Skill, cases: Sequence[Cas
     """The paired test is paid for only if a single pass shows a case that scores less."""
     workshop.say(f"trying the fixes on its {len(cases)} cases")
     workshop.runner.probe(cases)
-    if not (fallen := _scoring_less(workshop, base, fixed, cases, baseline_label(cases))):
+    if not (fallen := _scoring_less(workshop.runner, base, fixed, cases, baseline_label(cases))):
         return False
     if len(cases) < MIN_CASES:  # too few for that test, so a fall counts if it happens again
-        return bool(_scoring_less(workshop, base, fixed, fallen, "again"))
-    measured = require_scored(
-        measure(
-            workshop.runner,
-            base,
-            fixed,
-            cases,
-            Terms(LEVEL, room=lambda: workshop.budget.rollouts_left, seek_harm=True),
-        )
-    )
-    is_critical = any(each.critical and each.id in measured.broken for each in cases)
-    return measured.finding in ("loss", "breaks") or is_critical
+        return bool(_scoring_less(workshop.runner, base, fixed, fallen, "again"))
+    terms = Terms(LEVEL, room=lambda: workshop.budget.rollouts_left, seek_harm=True)
+    # The measurement never lets a critical case break, so that is among the `breaks`.
+    return require_scored(measure(workshop.runner, base, fixed, cases, terms)).finding in ("loss", "breaks")
 
 
-def _scoring_less(
-    workshop: Workshop, base: Skill, fixed: Skill, cases: Sequence[Case], label: str
-) -> list[Case]:
-    after = zip(cases, workshop.runner.first_pass(fixed, cases, label), strict=True)
+def _scoring_less(runner: Runner, base: Skill, fixed: Skill, cases: Sequence[Case], label: str) -> list[Case]:
+    after = zip(cases, runner.first_pass(fixed, cases, label), strict=True)
     # One that could not be scored has not fallen.
     failed = [(case, rollout.grade.score or 0) for case, rollout in after if rollout.grade.failed]
-    before = workshop.runner.first_pass(base, [case for case, _ in failed], label)
+    before = runner.first_pass(base, [case for case, _ in failed], label)
     return [case for (case, score), old in zip(failed, before, strict=True) if score < (old.grade.score or 0)]

@@ -1,0 +1,1 @@
+"""`eval`: running a skill on its cases, alone, against an earlier version, or against having no skill."""

@@ -1,0 +1,79 @@
+"""What `eval` reports. These are its JSON, field for field."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Literal
+
+from skillkeeper.errors import Loss
+from skillkeeper.rollouts.trajectory import Outcome
+from skillkeeper.skills.cases import Side
+from skillkeeper.state.measurement import Measurement, Verdict
+
+SkillVersion = Literal["current", "earlier", "none"]
+
+
+@dataclass(frozen=True)
+class CaseResult:
+    id: str
+    split: Side
+    score: float | None
+    unmet: tuple[str, ...]
+    outcome: Outcome
+    loss: Loss | None
+    cached: bool
+    made_at: datetime
+
+
+@dataclass(frozen=True)
+class LostRollout:
+    id: str
+    """The case's."""
+    version: SkillVersion
+    loss: Loss
+    cause: str
+
+
+@dataclass(frozen=True)
+class Performance:
+    """Means for one case. None is unknown."""
+
+    score: float | None = None
+    tokens: float | None = None
+    input_tokens: float | None = None
+    output_tokens: float | None = None
+    steps: float | None = None
+    """Tool calls, and the answer."""
+
+
+@dataclass(frozen=True)
+class Baseline:
+    cases: int
+    """Those that were scored both with the skill and without it. All the figures are theirs."""
+    with_skill: Performance
+    without_skill: Performance
+    helped: tuple[str, ...]
+    hurt: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    name: str
+    path: str
+    score: float | None = None
+    trigger_score: float | None = None
+    verdict: Verdict | None = None
+    broken: tuple[str, ...] = ()
+    """Cases and trigger queries that passed in the earlier version and now fail, whatever the verdict."""
+    rollouts: int = 0
+    cached: int = 0
+    """How many of the rollouts rest on replies from an earlier run."""
+    oldest: datetime | None = None
+    """When the oldest of those was made."""
+    lost: tuple[LostRollout, ...] = ()
+    note: str = ""
+    cases: tuple[CaseResult, ...] = ()
+    measurement: Measurement | None = None
+    baseline: Baseline | None = None
+    exit_status: int = 0
+    student: str | None = None
+    other_students: tuple["Evaluation", ...] = ()
