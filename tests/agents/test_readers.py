@@ -77,6 +77,7 @@ def test_claude_codes_steps_get_the_built_in_agents_names_and_paths():
     assert [step.thought for step in trajectory.steps[:2]] == ["First\u2028a look.", ""]
     assert (trajectory.answer, session.loaded_skill) == ("7 kg", True)
     assert (session.input_tokens, session.output_tokens, session.billed_usd) == (1000, 50, None)
+    assert (trajectory.input_tokens, trajectory.output_tokens) == (1000, 50)
 
 
 def test_codexs_steps_include_the_calls_that_it_refused():

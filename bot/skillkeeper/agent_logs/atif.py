@@ -1,7 +1,7 @@
 """The steps of Harbor's Agent Trajectory Interchange Format."""
 
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, Literal
 
 from skillkeeper.agent_logs.events import (
     Called,
@@ -33,6 +33,24 @@ def steps_and_answer(trajectory: dict[str, Any]) -> tuple[list[ToolStep], str]:
     turns = [turn for turn in trajectory["steps"] if turn["source"] == "agent"]
     steps = [step for turn in turns if turn.get("tool_calls") for step in tool_steps(_acted(turn))]
     return steps, text_of(turns[-1].get("message"))
+
+
+def tokens(trajectory: dict[str, Any], side: Literal["prompt", "completion"]) -> int | None:
+    """The run's own total, or else the sum over the steps that give a count. None if there is neither."""
+    if (total := _count(trajectory.get("final_metrics"), f"total_{side}_tokens")) is not None:
+        return total
+    counts = (
+        _count(step.get("metrics"), f"{side}_tokens")
+        for step in trajectory["steps"]
+        if step["source"] == "agent"
+    )
+    known = [count for count in counts if count is not None]
+    return sum(known) if known else None
+
+
+def _count(metrics: Any, key: str) -> int | None:
+    count = metrics.get(key) if isinstance(metrics, dict) else None
+    return count if type(count) is int and count >= 0 else None
 
 
 def _acted(step: dict[str, Any]) -> Iterator[LogEvent]:

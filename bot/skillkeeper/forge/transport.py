@@ -84,7 +84,7 @@ class Transport:
             # PyGithub's checked call takes a 307, or a gateway's page of HTML, for success.
             status, headers, text = self._requester.requestJson(method, path, **options)
             if status < 300:
-                return headers, json.loads(text)
+                return headers, None if status == 204 else json.loads(text)
         except (RequestException, ValueError) as error:
             raise PassingError(f"{method} {path} got no usable reply: {error}.", PAUSE_S) from error
         except RuntimeError as error:  # a redirect to another host, which the token must not follow

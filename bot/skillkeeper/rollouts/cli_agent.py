@@ -140,4 +140,9 @@ def trajectory_of(session: Session, folders: Mapping[Path, str]) -> Trajectory:
         )
 
     answer = [answer_step(plain(session.answer))] if session.ending == "answered" else []
-    return Trajectory(steps=(*map(step, session.actions), *answer), ending=session.ending or "outage")
+    return Trajectory(
+        steps=(*map(step, session.actions), *answer),
+        ending=session.ending or "outage",
+        input_tokens=session.input_tokens or None,
+        output_tokens=session.output_tokens if session.input_tokens else None,
+    )

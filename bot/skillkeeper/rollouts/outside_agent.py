@@ -91,7 +91,12 @@ def trajectory_in(printed: str) -> Trajectory:
         return Trajectory(steps=(answer_step(printed),), ending="answered")
     try:
         steps, answer = atif.steps_and_answer(loaded)
-        return Trajectory(steps=(*map(_step, steps), answer_step(answer)), ending="answered")
+        return Trajectory(
+            steps=(*map(_step, steps), answer_step(answer)),
+            ending="answered",
+            input_tokens=atif.tokens(loaded, "prompt"),
+            output_tokens=atif.tokens(loaded, "completion"),
+        )
     except (LookupError, TypeError, AttributeError, ValueError) as error:
         raise LostRunError(
             f"The agent command printed an ATIF trajectory that cannot be read ({error!r}).",
