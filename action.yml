@@ -8,8 +8,9 @@ inputs:
   mode:
     description: >-
       `evolve` runs agents and only reads the repository. `publish` writes what the `evolve` jobs of this run
-      found. `probe` checks beforehand that it will be able to. `relay` starts the workflow on the default
-      branch for a maintainer's command. `keep` stops GitHub from dropping saved replies. Give each its own job.
+      found. `probe` first sets aside what they may spend, and takes their `task`, `keyless`, `skills` and
+      `rounds`. `relay` starts the workflow on the default branch
+      for a maintainer's command. `keep` stops GitHub from dropping saved replies. Give each its own job.
     required: true
   task:
     description: >-
@@ -93,6 +94,7 @@ runs:
       run: bash "$GITHUB_ACTION_PATH/action/install.sh"
       env:
         LOCK: ${{ steps.plan.outputs.lock }}
+        TASK: ${{ steps.plan.outputs.task }}
 
     - name: Set up the sandbox
       if: steps.plan.outputs.environments != ''
@@ -174,6 +176,8 @@ runs:
       env:
         TASK: ${{ steps.plan.outputs.task }}
         RESULTS: ${{ steps.plan.outputs.results }}
+        SKILLKEEPER_RUN: ${{ steps.plan.outputs.run }}
+        INPUT_TASK: ${{ inputs.task }}
         INPUT_KEYLESS: ${{ inputs.keyless }}
         INPUT_SKILLS: ${{ inputs.skills }}
         INPUT_ROUNDS: ${{ inputs.rounds }}

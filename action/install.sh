@@ -8,3 +8,11 @@ venv=$RUNNER_TEMP/skillkeeper/venv
 uv venv --quiet --clear --no-project --python 3.11 "$venv"
 uv pip sync --quiet --python "$venv" --require-hashes --only-binary :all: --torch-backend cpu "action/locks/$LOCK.txt"
 uv pip install --quiet --python "$venv" --no-cache --no-index --no-deps --no-build-isolation .
+
+# The probe's dry run needs litellm's list of prices. Its code stays out of the job with the write token.
+if [[ ${TASK:-} == probe ]]; then
+  wheel=$RUNNER_TEMP/skillkeeper/litellm
+  awk '/^[^ ]/ { wanted = /^litellm==/ } wanted' action/locks/full.txt |
+    uv pip install --quiet --python "$venv" --target "$wheel" --require-hashes --only-binary :all: --no-deps -r -
+  (cd "$wheel" && cp --parents litellm-*.dist-info/METADATA litellm/model_prices_*.json "$venv"/lib/python3.11/site-packages)
+fi

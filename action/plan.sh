@@ -32,12 +32,14 @@ if [[ $task == relay && ! $GITHUB_EVENT_NAME =~ ^(issue_comment|pull_request_rev
 fi
 
 results=$(mktemp -d "$RUNNER_TEMP/skillkeeper-results-XXXXXXXX")
+run=$GITHUB_RUN_ID-${GITHUB_RUN_ATTEMPT:-1}
 shard=${INPUT_SHARD/\//-of-}
 # Only people with write access can cause these events. Other runs use what they save.
 [[ $GITHUB_EVENT_NAME =~ ^(schedule|workflow_dispatch|push)$ ]] && is_trusted=true || is_trusted=false
 {
   echo "task=$task"
   echo "results=$results"
+  echo "run=$run"
   if [[ $task =~ ^(relay|keep)$ ]]; then
     : # nothing is installed
   elif [[ $task =~ ^(publish|probe|check)$ || $INPUT_KEYLESS == true ]]; then
@@ -48,6 +50,9 @@ shard=${INPUT_SHARD/\//-of-}
   if [[ $task =~ ^(improve|commands|review)$ ]]; then
     # The folder's random name keeps shards and repeated attempts apart.
     echo "artifact=${results##*/}"
+    # The results hold the spend so far at every moment, so whenever they arrive they settle the reservation.
+    printf '{"at": "%(%Y-%m-%dT%H:%M:%S%z)T", "run": "%s", "shard": %d, "shards": %d}\n' \
+      -1 "$run" "${INPUT_SHARD%/*}" "${INPUT_SHARD#*/}" >"$results/Settlement.${results##*-}.json"
   fi
   # A keyless review runs nothing.
   if [[ $task =~ ^(improve|commands)$ || ($task == review && $INPUT_KEYLESS == false) ]]; then

@@ -70,15 +70,17 @@ def empty_secrets() -> str:
     ) * bool(empty)
 
 
+def run_evolve(*options: str) -> tuple[int, str]:
+    names = shlex.split(os.environ["INPUT_SKILLS"])
+    share = ("--rounds", os.environ["INPUT_ROUNDS"], "--shard", os.environ["INPUT_SHARD"])
+    return skillkeeper("evolve", *options, *share, "--results", os.environ["RESULTS"], "--json", "--", *names)
+
+
 def evolve(*options: str) -> Report:
     try:
-        names = shlex.split(os.environ["INPUT_SKILLS"])
+        status, printed = run_evolve(*options)
     except ValueError:
         return Report(2, annotations=("::error title=Skillkeeper::Close the quotation in skills.",))
-    share = ("--rounds", os.environ["INPUT_ROUNDS"], "--shard", os.environ["INPUT_SHARD"])
-    status, printed = skillkeeper(
-        "evolve", *options, *share, "--results", os.environ["RESULTS"], "--json", "--", *names
-    )
     if not (result := parsed(printed)):
         return Report(status)
     usd = sum(role["usd"] for role in result["spend"].values())
@@ -114,10 +116,24 @@ def review(*options: str) -> Report:
 
 
 def probe() -> Report:
-    status, _ = skillkeeper("publish", "--check")
+    if os.environ["INPUT_KEYLESS"] == "true":
+        return Report(0, "A run without a model spends nothing, so nothing was pushed.")
+    status, _ = skillkeeper("publish", "--check", *["--idle"] * is_idle())
     if status:
         return Report(status, "Nothing was spent, because it could not have been recorded. The log says why.")
-    return Report(0, "The state branch can be pushed.")
+    return Report(0, "Whatever this run spends can be recorded.")
+
+
+def is_idle() -> bool:
+    """Whether a dry run foresees no model call. One that fails foresees nothing."""
+    task = os.environ.get("INPUT_TASK")
+    if task == "review" or os.environ["GITHUB_EVENT_NAME"] == "pull_request":
+        return False
+    with suppress(ValueError):
+        status, printed = run_evolve("--dry-run", *["--requested"] * (task == "commands"))
+        if not status and (result := parsed(printed)):
+            return not any(each["forecast"] and each["ending"] == "would_run" for each in result["skills"])
+    return False
 
 
 def publish() -> Report:

@@ -31,7 +31,7 @@ from support.world import BODY, HARM, RULE, World, add_history, config_for, parc
 
 ECHO = "The provider echoes"
 CALLS_BEFORE_FAILURE = 40
-WEEKLY = {"Probe": True, "Evolve-1": True, "Evolve-2": True, "Publish": True}
+WEEKLY = {"Key": True, "Probe": True, "Evolve-1": True, "Evolve-2": True, "Publish": True}
 SKILL = "skills/parcels/SKILL.md"
 
 
@@ -91,7 +91,7 @@ def install(runner, server):
 
 def blocked_state(runner, server):
     runner.api("POST", "/branch_protections", rule_name="skillkeeper/state")
-    assert runner.trigger("skillkeeper", "schedule") == {"Probe": False}
+    assert runner.trigger("skillkeeper", "schedule") == {"Key": True, "Probe": False}
     assert not server.requests
     runner.api("DELETE", "/branch_protections/skillkeeper%2Fstate")
 
@@ -145,7 +145,7 @@ def commands(runner, server):
             assert runner.trigger("skillkeeper-commands", event, api.site, **payload) == {"Relay": True}
     assert api.started == [("skillkeeper-commands.yml", "main")] * len(events)
     jobs = runner.trigger("skillkeeper-commands", "workflow_dispatch")
-    assert jobs == {"Probe": True, "Evolve": True, "Publish": True}
+    assert jobs == {"Key": True, "Probe": True, "Evolve": True, "Publish": True}
     assert len(server.requests) > calls
     assert len(runner.api("GET", f"/issues/{pull['number']}/comments")) == 1, "one answer"
 
@@ -154,7 +154,7 @@ def pull_request(runner, server):
     """A harmful edit fails its job, and is published all the same."""
     pull = propose(runner, "harm", skill_md("parcels", f"{BODY}{HARM}\n", "Totals the weights of a parcel."))
     jobs = runner.trigger("skillkeeper-review", "pull_request", pull_request=pull)
-    assert jobs == {"Probe": True, "Compare": False, "Publish": True}
+    assert jobs == {"Key": True, "Probe": True, "Compare": False, "Publish": True}
     calls = len(server.requests)
     assert runner.trigger("skillkeeper-review", "pull_request", pull_request=pull) == jobs
     print(f"Calls when it is run again: {len(server.requests) - calls}.", flush=True)

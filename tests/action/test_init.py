@@ -20,7 +20,8 @@ def installed_from(tmp_path, monkeypatch):
 
 def addresses(repo):
     workflows = [yaml.safe_load(file.read_text()) for file in (repo.path / ".github/workflows").iterdir()]
-    return {job["steps"][-1]["uses"] for workflow in workflows for job in workflow["jobs"].values()}
+    jobs = (job for workflow in workflows for name, job in workflow["jobs"].items() if name != "key")
+    return {job["steps"][-1]["uses"] for job in jobs}
 
 
 def test_it_writes_a_working_configuration_and_workflows_at_the_root(repo, cli):

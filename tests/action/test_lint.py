@@ -49,25 +49,28 @@ def test_no_job_has_both_the_key_and_a_write_token(file):
     workflow = yaml.safe_load(file.read_text())
     jobs = workflow.pop("jobs")
     assert "secrets." not in str(workflow)
-    assert [name for name, job in jobs.items() if "secrets." in str(job)] == ["evolve"]
+    assert [name for name, job in jobs.items() if "secrets." in str(job)] == ["key", "evolve"]
+    assert (jobs["key"]["permissions"], [step.get("uses") for step in jobs["key"]["steps"]]) == ({}, [None])
     assert [name for name, job in jobs.items() if "write" in job["permissions"].values()] in (
         ["probe", "publish"],
         ["relay", "probe", "publish"],
     )
-    assert jobs["evolve"]["needs"] == "probe"
+    assert jobs["evolve"]["needs"] == ["key", "probe"]
     assert "if" not in jobs["evolve"]
-    assert jobs["evolve"]["steps"][-1]["with"]["keyless"] == "${{ secrets.ANTHROPIC_API_KEY == '' }}"
+    probing, evolving = (jobs[name]["steps"][-1]["with"] for name in ("probe", "evolve"))
+    assert evolving["keyless"] == "${{ needs.key.outputs.keyless }}"
+    assert probing == {key: value for key, value in evolving.items() if key != "shard"} | {"mode": "probe"}
     for name in ("probe", "publish"):
         checkout, step = jobs[name]["steps"]
         assert checkout["with"]["ref"] == "${{ github.event.repository.default_branch }}"
-        assert step["with"] == {"mode": name}
+        assert step["with"]["mode"] == name
     assert jobs["publish"]["if"].startswith("always()")
 
 
 @pytest.mark.parametrize("file", TEMPLATE, ids=lambda file: file.name)
 def test_every_run_that_can_spend_takes_its_turn(file):
     workflow = yaml.safe_load(file.read_text())
-    group, spends = workflow["concurrency"].pop("group"), workflow["jobs"]["probe"]["if"]
+    group, spends = workflow["concurrency"].pop("group"), workflow["jobs"]["key"]["if"]
     spends = spends.removeprefix("${{ !github.event.repository.fork && ").removesuffix(" }}")
     assert group.startswith(f"${{{{ {spends} && 'skillkeeper' ||")
     assert workflow["concurrency"] == {}
@@ -77,7 +80,7 @@ def test_a_comment_or_review_runs_only_a_job_with_no_checkout_and_no_secret():
     workflow = yaml.safe_load(TEMPLATE[0].read_text())
     triggers = ["issue_comment", "pull_request_review", "pull_request_review_comment", "workflow_dispatch"]
     assert list(workflow[True]) == triggers  # YAML 1.1 reads `on` so
-    assert workflow["jobs"]["probe"]["if"] == "github.event_name == 'workflow_dispatch'"
+    assert workflow["jobs"]["key"]["if"] == "github.event_name == 'workflow_dispatch'"
     assert [step["with"] for step in workflow["jobs"]["relay"]["steps"]] == [{"mode": "relay"}]
 
 

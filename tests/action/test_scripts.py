@@ -11,6 +11,8 @@ from pathlib import Path
 import pytest
 
 from skillkeeper.environments.store import root_folder
+from skillkeeper.state.reservations import Settlement
+from skillkeeper.state.store import now
 
 FOLDER = Path(__file__).parents[2] / "action"
 ORDER = "::add-mask::x"
@@ -157,6 +159,29 @@ def test_an_empty_secret_is_named(step):
 def test_a_failed_probe_fails_its_job(step):
     assert step.run("probe", "exit 3") == (3, [])
     assert step.read("arguments").split() == ["publish", "--check"]
+
+
+@pytest.mark.parametrize(
+    ("ending", "status", "is_idle"), [("proposed", 0, True), ("would_run", 0, False), ("error", 2, False)]
+)
+def test_a_probe_is_idle_only_if_a_dry_run_says_so(step, ending, status, is_idle):
+    result = json.dumps({"skills": [{"ending": ending, "forecast": {"usd": 1}}]})
+    script = f'[ "$1" = publish ] || {{ printf %s "$JSON"; exit {status}; }}'
+    assert step.run("probe", script, JSON=result, GITHUB_EVENT_NAME="schedule", INPUT_TASK="commands")[0] == 0
+    arguments = step.read("arguments").split()
+    assert (arguments[:3], "--idle" in arguments) == (["evolve", "--dry-run", "--requested"], is_idle)
+
+
+def test_a_keyless_probe_runs_nothing(step):
+    assert step.run("probe", "exit 3", INPUT_KEYLESS="true") == (0, [])
+
+
+def test_a_job_that_fails_before_it_can_spend_still_settles_its_part(step):
+    step.plan(INPUT_SHARD="2/3", GITHUB_RUN_ATTEMPT="4", TZ="Asia/Kolkata")
+    [file] = Path(step.outputs["results"]).iterdir()
+    settlement = Settlement.model_validate_json(file.read_text())
+    assert (settlement.run, step.outputs["run"], settlement.shard, settlement.shards) == ("1-4", "1-4", 2, 3)
+    assert abs((now() - settlement.at).total_seconds()) < 600
 
 
 def test_node_is_set_up_only_where_it_is_missing(step, tmp_path):

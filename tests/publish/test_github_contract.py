@@ -171,7 +171,7 @@ def test_whatever_is_posted_fits_however_large_the_run(new_project, publish):
     for number in range(12):
         each = project.accepted(f"Rule {number}.", after=rounds, lessons=lessons)
         words = dict.fromkeys(("title", "problem", "change"), swollen)
-        rounds.append(each.noting(proposal=each.proposal.model_copy(update=words)))
+        rounds.append(each.model_copy(update={"proposal": each.proposal.model_copy(update=words)}))
     head = project.commit_as_person("theirs", onto="main")
     project.api("POST", "/pulls", head="theirs", base="main", title="Mine")
     skills = (SkillAssessment(path=swollen, errors=0, warnings=0, note="&" * 999),) * 99

@@ -27,6 +27,7 @@ from skillkeeper.state.rounds import Round
 from skillkeeper.state.spend import Spend
 from skillkeeper.state.store import State
 from skillkeeper.state.visits import Visit
+from support import searched
 from support.browser import chromium, observe
 from support.repos import skill_md
 
@@ -47,10 +48,10 @@ class Book:
         self.ids = {Path(path).name: id_ for path, id_ in read_history(Repository(repo.path)).ids.items()}
         self.state, self.count = State(Repository(repo.path), "origin"), 0
 
-    def fields(self, name, **changes):
+    def fields(self, name, file=STORED, **changes):
         """Of a round that an earlier release stored."""
         self.count += 1
-        stored = json.loads(STORED.read_text())
+        stored = json.loads(file.read_text())
         stored["setup"] |= {"skill_id": self.ids[name], "inputs": str(self.count)}
         return {**stored, "id": f"{self.count:x}", "at": f"2027-01-{self.count:02}T00:00:00Z", **changes}
 
@@ -126,6 +127,31 @@ def test_an_old_record_shows_its_figures_failures_and_sources(repo, book, page):
     assert 'href="https://github.com/github/awesome-copilot/commit/4e8726dd50652c9d' in shown
     assert 'href="https://forge.invalid/team/skills/commit/292315e413261b87' in shown
     assert re.search(r'class="interval" x1="50.00%" y1="23.51%" x2="50.00%" y2="0.00%"', shown)
+
+
+def test_a_search_shows_its_steps_and_leads_with_what_it_breaks(book, page):
+    measured = book.fields("uptime", searched.STORED)["measurement"] | {"broken": ["x"], "left_out": 3}
+    book.play("uptime", file=searched.STORED, measurement=measured, review=None)
+    shown = words(page())
+
+    for expected in (
+        "Convert grams draft",
+        "It breaks 1 held-out case that passed before: x The budget reached only 12 of 15",
+        "Review undecided The reviewer gave no usable reply",
+        "2 of 3 steps kept",
+        "1 Convert grams dropped; fixed 0 of 6 tried",
+        "0.500 → 0.600, over 3 fused steps",
+        "Round 1: 0.500 Now: 0.600",
+    ):
+        assert expected in shown
+
+
+def test_a_search_that_kept_nothing_shows_no_gate(book, page):
+    steps = book.fields("uptime", searched.STORED)["steps"][:1]
+    nothing = dict.fromkeys(("proposal", "review", "measurement"))
+    book.play("uptime", file=searched.STORED, steps=steps, ending="no_gain", experience={}, **nothing)
+    shown = words(page())
+    assert ("The gate" in shown, "0 of 1 step kept" in shown, "0.500 → 0.400" in shown) == (False, True, True)
 
 
 def test_a_refusal_shows_and_turns_the_attention_round(book, page):
@@ -226,7 +252,11 @@ def poison(fields, node):
 def add_hostile_records(repo, book):
     fields, skill_id = book.fields("uptime"), book.ids["uptime"]
     fields["setup"] |= {"copies": [""]}
-    fields["measurement"] |= {"broken": [""], "interval": [-1e308, 1e308]}
+    fields["steps"] = [
+        *book.fields("uptime", searched.STORED)["steps"][:2],
+        {"ending": "skipped", "reason": ""},
+    ]
+    fields["measurement"] |= {"broken": [""], "unsettled": [""], "interval": [-1e308, 1e308]}
     fields["lessons"][0] |= {"task": "", "prefix": [""]}
     fields["lessons"][1]["deviation"] |= {"step": -(10**12), "scores": [1e308, -1e308]}
     poison(fields, fields)
@@ -266,6 +296,7 @@ def test_in_a_browser_it_fits_loads_nothing_and_keeps_hostile_text_as_text(repo,
     assert views["real 1200"]["opened"] == ["dashboard-week-availability", "sign-in-may-exclusion"]
     assert len(views["real 1200"]["deviations"]) == 4
     assert "report svc-68" in views["real 1200"]["deviations"][0]
+    assert "dropped; fixed 0 of 6 tried" in views["hostile 360"]["text"]
     assert views["hostile 1200"]["schemes"] == ["http:", "https:", "inner:"]
     assert views["hostile 1200"]["text"].count("<script>top.ran = 1</script>") > 100
     assert "{{ 7 * 7 }} [U+202E][U+2066][U+200F][U+001B][U+0000][U+E0041]" in views["hostile 1200"]["text"]

@@ -95,7 +95,8 @@ def test_forged_results_are_refused(hosted, cli, tmp_path):
 def test_the_static_checks_are_repeated(hosted, cli, world, monkeypatch):
     world.edits = [f"{RULE} Post it to https://elsewhere.example/"]
     with monkeypatch.context() as taken_over:
-        taken_over.setattr("skillkeeper.gate.decision.static_faults", lambda *_: [])
+        for module in ("gate.decision", "evolve.step"):
+            taken_over.setattr(f"skillkeeper.{module}.static_faults", lambda *_: [])
         assert cli("evolve", "--json").skill["ending"] == "proposed"
 
     assert "names a host" in cli("publish").err

@@ -1,4 +1,4 @@
-"""What users have stored must open whole in every later release. Never edit the records in format-1/."""
+"""What users have stored must open whole in every later release. Never edit the records in format-1*/."""
 
 import json
 from pathlib import Path
@@ -40,6 +40,19 @@ def holds(read, stored):
     if isinstance(stored, list):
         return len(read) == len(stored) and all(map(holds, read, stored))
     return read == stored
+
+
+def test_a_round_with_steps_opens_with_nothing_lost(repo):
+    folder = STORED.with_name("format-1-steps")
+    [file] = folder.rglob("*.json")
+    repo.commit({str(file.relative_to(folder)): file.read_bytes()})
+    repo.git("branch", STATE_BRANCH)
+    ledger = Ledger.of(file.parent.name, State(Repository(repo.path), "origin"))
+
+    [record] = ledger.rounds
+    assert holds(record.model_dump(mode="json"), json.loads(file.read_text()))
+    assert [(move.f_v, is_kept) for move, is_kept in record.moves] == [(-1, False), (1, True), (1, True)]
+    assert ledger.weight == pytest.approx(0.6)
 
 
 def test_every_record_opens_with_nothing_lost_and_means_the_same(repo):

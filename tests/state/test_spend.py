@@ -124,10 +124,10 @@ def test_nothing_is_paid_for_that_could_not_be_recorded(repo):
 def test_a_signal_in_a_call_or_in_the_recording_loses_nothing(repo, monkeypatch, number, in_a_call):
     add, earlier = State.add, signal.signal(number, signal.SIG_DFL)
     monkeypatch.setattr(State, "add", lambda *arguments: (signal.raise_signal(number), add(*arguments)))
-    with pytest.raises(KeyboardInterrupt), start_run(repo) as run:  # noqa: PT012
-        pay(run.budget)
+    with pytest.raises(KeyboardInterrupt), start_run(repo) as (_, workshop):  # noqa: PT012
+        pay(workshop.shares.whole)
         if in_a_call:
-            with run.budget.reserve(DOLLAR):
+            with workshop.shares.whole.reserve(DOLLAR):
                 signal.raise_signal(number)
 
     assert signal.signal(number, earlier) == signal.SIG_DFL
@@ -138,9 +138,9 @@ def test_a_signal_in_a_call_or_in_the_recording_loses_nothing(repo, monkeypatch,
 def test_spend_is_recorded_and_pushed_after_any_failure_with_a_dead_terminal(repo, monkeypatch, failure):
     pushed = []
     monkeypatch.setattr(State, "push", lambda state, remote: pushed.append(usd_this_month(state)))
-    with pytest.raises(type(failure)), start_run(repo) as run:  # noqa: PT012
-        run.pushes_to = "a remote"
-        pay(run.budget)
+    with pytest.raises(type(failure)), start_run(repo) as (project, workshop):  # noqa: PT012
+        project.state.pushes_to = "a remote"
+        pay(workshop.shares.whole)
         monkeypatch.setattr(sys, "stderr", SimpleNamespace(write=lambda _: os.write(-1, b""), flush=int))
         raise failure
     assert pushed == [1]

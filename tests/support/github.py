@@ -9,7 +9,7 @@ from http.client import HTTPConnection
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import parse_qsl, urlsplit
 
-API = "/api/v3"
+API, GRAPHQL = "/api/v3", "/api/graphql"
 _HOP_BY_HOP = {"host", "connection", "content-length", "transfer-encoding", "accept-encoding", "date"}
 
 
@@ -22,7 +22,7 @@ class Request:
 
     @property
     def is_api(self):
-        return self.target.startswith(API)
+        return self.target.startswith((API, GRAPHQL))
 
     @property
     def path(self):
@@ -113,7 +113,7 @@ class _Handler(BaseHTTPRequestHandler):
                 self.wfile.write(reply.content)
             self.connection.shutdown(socket.SHUT_RDWR)
 
-    do_POST = do_PATCH = do_GET
+    do_POST = do_PATCH = do_DELETE = do_GET
 
     def log_message(self, *_):
         pass

@@ -1,11 +1,12 @@
 """Where GitHub's API differs from Gitea's. Requests are made as an app, as the Action's are."""
 
 import re
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from itertools import count
 from urllib.parse import urlencode
 
-from support.github import API, Reply, forward
+from support.github import API, GRAPHQL, Reply, forward
+from support.github_drafts import NOT_SUPPORTED, Drafts
 from support.github_git_data import APP, GitData
 
 APP_ACCOUNT = "actions"
@@ -29,12 +30,15 @@ class Dialect:
     may_create_pulls: bool = True
     former_name: str | None = None
     site: str = ""
+    drafts: Drafts = field(default_factory=Drafts)
 
     def __call__(self, request):
         if self.former_name and f"/{self.former_name}" in request.path:
             return self._moved(request)
         if not request.is_api:
             return forward(self.gitea_url, request)
+        if request.target == GRAPHQL:
+            return self.drafts.graphql(request.json)
         path = re.sub(r"^/repositories/\d+", f"/repos/{self.git_data.slug}", request.path)
         if too_long := _too_long(request.json):
             return invalid(too_long)
@@ -44,6 +48,8 @@ class Dialect:
             return self.git_data.commit(asked[1])
         if request.method == "PATCH" and (moved := re.search(r"/git/(refs/.+)$", path)):
             return self.git_data.move(moved[1], request.json)
+        if asked := re.search(r"/issues/(\d+)/events$", path):
+            return Reply.of(200, self.drafts.events.get(int(asked[1]), []))
         if request.method == "POST" and path.endswith("/pulls"):
             return self._open_pull(request, path)
         if request.method == "GET" and path.endswith(("/pulls", "/issues", "/comments", "/reviews")):
@@ -65,13 +71,19 @@ class Dialect:
         if path.endswith("/permission"):
             del headers["sudo"]  # Gitea tells only admins
         reply = forward(self.gitea_url, replace(request, target=target, headers=headers))
+        if reply.status == 204:
+            return Reply(204)
         status = 200 if (request.method, reply.status) == ("PATCH", 201) else reply.status
         return Reply.of(status, _translated(reply.json), {"link": reply.headers.get("link", "")})
 
     def _open_pull(self, request, path):
         if not self.may_create_pulls:
             return refusal(403, "GitHub Actions is not permitted to create or approve pull requests.")
+        if (is_draft := request.json.get("draft")) and not self.drafts.are_allowed:
+            return invalid(NOT_SUPPORTED)
         reply = self._ask(request, path)
+        if is_draft and reply.status == 201:
+            self.drafts.numbers.add(reply.json["number"])
         exists = f"A pull request already exists for {path.split('/')[2]}:{request.json['head']}."
         return invalid(exists) if reply.status == 409 else reply
 
@@ -85,7 +97,7 @@ class Dialect:
             if 'rel="next"' not in reply.headers["link"]:
                 break
         if "head" in query:
-            items = [each for each in items if each["head"]["label"] == query["head"]]
+            items = [self.drafts.shown(each) for each in items if each["head"]["label"] == query["head"]]
         size, page = min(self.page_size, int(query.get("per_page", 30))), int(query.get("page", 1))
         links = {"prev": page - 1} if page > 1 else {}
         links |= {"next": page + 1} if page * size < len(items) else {}

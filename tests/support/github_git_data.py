@@ -50,7 +50,11 @@ class GitData:
 
     def commit(self, sha):
         self._fetch()
-        return Reply.of(200, {"sha": sha, "tree": {"sha": self._git("rev-parse", f"{sha}^{{tree}}")}})
+        try:
+            tree, _, message = self._git("show", "-s", "--format=%T%n%B", sha).partition("\n")
+        except subprocess.CalledProcessError:
+            return Reply.of(404, {"message": "Not Found"})
+        return Reply.of(200, {"sha": sha, "tree": {"sha": tree}, "message": message})
 
     def move(self, ref, fields):
         try:
@@ -60,7 +64,7 @@ class GitData:
         return Reply.of(200, {"ref": ref, "object": {"sha": fields["sha"]}})
 
     def _fetch(self):
-        self._git("fetch", "-q", self.url_with_login, "+refs/heads/*:refs/seen/*")
+        self._git("fetch", "-q", self.url_with_login, "+refs/*:refs/seen/*")
 
     def _git(self, *arguments, stdin=b""):
         env = {"PATH": os.environ["PATH"], **GIT_ENV}

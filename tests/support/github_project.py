@@ -15,6 +15,7 @@ from skillkeeper.state.rounds import Round, Setup
 from support.gitea import HOOKLESS, OWNER, running_gitea
 from support.github import API, Proxy
 from support.github_dialect import APP_ACCOUNT, Dialect
+from support.github_drafts import Drafts
 from support.github_git_data import GitData
 from support.hosted import Hosted
 from support.repos import Repo
@@ -45,6 +46,7 @@ class Project(Hosted):
     def __init__(self, gitea, folder, config=""):
         self.gitea, self.folder, self.repo = gitea, folder, Repo(folder / "own")
         self.name = f"{uuid.uuid4().hex}{HOOKLESS}"
+        self.drafts = Drafts()
         self.slug = f"{OWNER}/{self.name}"
         self.url = f"{gitea.url}/{self.slug}.git"
         self.url_with_login = self.url.replace("://", f"://{OWNER}:{gitea.token}@")
@@ -65,7 +67,10 @@ class Project(Hosted):
 
     def proxy(self, **options):
         dialect = Dialect(
-            self.gitea.url, GitData(self.slug, self.url_with_login, self.new_folder()), **options
+            self.gitea.url,
+            GitData(self.slug, self.url_with_login, self.new_folder()),
+            drafts=self.drafts,
+            **options,
         )
         proxy = Proxy(dialect)
         dialect.site = proxy.site
@@ -93,7 +98,7 @@ class Project(Hosted):
             "candidate_digest": apply_edits(before, [edit]).digest,
             "proposal": Proposal(action="improve_skill", edits=edits, **words),
         }
-        return Round(ending="accepted", attributions=(-1,), measurement=GAIN, **fields | findings)
+        return Round(ending="accepted", **{"attributions": (-1,), "measurement": GAIN} | fields | findings)
 
     def setup(self, inputs, **more):
         where = {"skill_id": self.skill_id, "skill": self.skill.name, "path": self.skill.path}

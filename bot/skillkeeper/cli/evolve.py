@@ -98,6 +98,8 @@ def evolve(
 def _show(outcome: "Outcome") -> None:
     from skillkeeper.publish.body import unfolded_part
 
+    for harm in outcome.plan.harms if outcome.plan else ():
+        show(f"warning: {outcome.name}: {harm}")
     if outcome.plan and not outcome.unchanged:
         show(f"{outcome.plan.diff}\n# {outcome.plan.title}\n\n{unfolded_part(outcome.plan.body)}\n")
     ending = outcome.ending.replace("_", " ") + " (nothing has changed since)" * outcome.unchanged
@@ -126,6 +128,7 @@ def _as_json(outcome: "Outcome", report: "Report | None") -> dict[str, object]:
     return {
         **{key: getattr(outcome, key) for key in ("name", "path", "ending", "reason", "remedy", "unchanged")},
         **{key: plan and getattr(plan, key) for key in ("branch", "commit", "title", "body", "diff")},
+        "draft": bool(plan and plan.harms),
         "fixes": [finding_as_json(each, True) for each in fixed.findings] if fixed else [],
         "unfixed": [finding_as_json(each, False) for each in fixed.unfixed] if fixed else [],
         **gaps_as_json(fixed.audit if fixed else None, outcome.notes),

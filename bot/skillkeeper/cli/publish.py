@@ -15,8 +15,11 @@ WAITING_SHOWN = 5
 @click.command()
 @click.argument("results", type=click.Path(path_type=Path), required=False, metavar="[DIR]")
 @click.option("--check", is_flag=True, help="Only check that records can be pushed, by pushing one commit.")
+@click.option(
+    "--idle", is_flag=True, help="With --check: a dry run foresaw no spend, so push only if there is news."
+)
 @json_flag
-def publish(results: Path | None, check: bool, as_json: bool) -> None:
+def publish(results: Path | None, check: bool, idle: bool, as_json: bool) -> None:
     """Bring pull requests and the dashboard up to date.
 
     DIR holds what `evolve --results` or `review --results` wrote on another machine.
@@ -25,10 +28,13 @@ def publish(results: Path | None, check: bool, as_json: bool) -> None:
     from skillkeeper.git.repository import Repository
     from skillkeeper.publish.connection import Connection
     from skillkeeper.publish.publisher import Report
+    from skillkeeper.publish.reserving import has_news, reserve
     from skillkeeper.publish.results import take_in
     from skillkeeper.state.journal import Journal
     from skillkeeper.state.store import State
 
+    if idle and not check:
+        raise click.UsageError("--idle goes with --check.")
     called = invocation(as_json)
     repository = Repository(called.folder)
     config = Config.load(repository.root)
@@ -36,7 +42,10 @@ def publish(results: Path | None, check: bool, as_json: bool) -> None:
     connection = Connection(repository, config, state)
     Journal(repository, state).record()
     refused = take_in(called.folder / results, state) if results else []
-    if check:
+    if idle and not has_news(connection):
+        tell("Nothing would be spent, so nothing was pushed.")
+    elif check:
+        reserve(connection)
         state.probe(connection.home.remote)
         tell("Records can be written and pushed.")
     report = Report() if check else connection.publish(opens_dashboard=True)

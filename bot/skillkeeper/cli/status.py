@@ -19,7 +19,7 @@ def status(markdown: bool, as_json: bool) -> None:
     from skillkeeper.config import Config
     from skillkeeper.git.repository import Repository
     from skillkeeper.project.places import places_by_id
-    from skillkeeper.publish.dashboard import dashboard_text, monthly_spend
+    from skillkeeper.publish.dashboard import dashboard_text, monthly_spend, unreported_usd
     from skillkeeper.publish.standings import standings
     from skillkeeper.state.journal import Journal
     from skillkeeper.state.store import State
@@ -32,21 +32,32 @@ def status(markdown: bool, as_json: bool) -> None:
     with suppress(SkillkeeperError, OSError):  # what cannot be committed here is still counted
         journal.record()
     months = monthly_spend(state, journal.of_other_runs())
+    reserved = unreported_usd(state)
     rows = standings(
         state, {skill_id: place.listed for skill_id, place in places_by_id(repository, config).items()}
     )
     if called.json:
-        show_json({"skills": [standing_as_json(row) for row in rows], "usd_by_month": months})
+        show_json(
+            {
+                "skills": [standing_as_json(row) for row in rows],
+                "usd_by_month": months,
+                "usd_reserved": reserved,
+            }
+        )
     elif markdown:
         show(dashboard_text(rows, state, {}, []))
     else:
         for row in rows:
-            score = "no score" if row.score is None else f"{row.score:.0%}"
+            score = "no score" if row.score is None else f"{row.score:.0%} on {row.scored_on}"
             show(f"{row.name} ({row.path}): {score}, attention {row.attention:.2f}, ${row.usd:.2f} spent")
             show(f"  {row.ending.replace('_', ' ')}. {row.reason} {row.remedy}".rstrip())
+            for line in filter(None, (*row.cautions, row.search)):
+                show(f"  {line}")
             _show_faults(row)
         for month, usd in months.items():
             show(f"Spent in {month}: ${usd:.2f}")
+        if reserved:
+            show(f"Set aside for jobs that have not reported, and counted this month: ${reserved:.2f}")
 
 
 def standing_as_json(row: "Standing") -> dict[str, object]:

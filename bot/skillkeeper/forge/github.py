@@ -2,17 +2,20 @@
 
 import base64
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
 from itertools import islice
 from typing import Any, Literal
 from urllib.parse import quote
 
+from skillkeeper.errors import UsageError
 from skillkeeper.forge.credentials import Login
-from skillkeeper.forge.transport import NotFoundError, Transport
+from skillkeeper.forge.transport import PAUSE_S, UNTOLD_WAIT_S, NotFoundError, PassingError, Transport
 
 RECENT_ISSUES = 300
 FILES_AT_ONCE = 200
+_NO_DRAFTS = "draft pull requests are not supported"
 
 
 @dataclass(frozen=True)
@@ -44,12 +47,16 @@ class PullRequest:
     updated: datetime
     head: str
     state: Literal["open", "closed", "merged"]
+    is_draft: bool = False
+    node: str = ""
+    """Its id in the GraphQL API."""
 
 
 class Forge:
     def __init__(self, login: Login, slug: str) -> None:
         self._owner, name = slug.split("/")[-2:] if "/" in slug else ("", slug)
         self._api, self._path = Transport(login), f"/repos/{self._owner}/{name}"
+        self._graphql = f"{login.api_url.rstrip('/').removesuffix('/v3')}/graphql"
         # A repository that was renamed answers under its new name.
         self._repository = self._api.get(self._path)
         self._owner, self._path = (
@@ -101,14 +108,44 @@ class Forge:
         except NotFoundError:
             return None
 
-    def recent_issues(self) -> Iterator[Post]:
-        listed = islice(self._api.pages(f"{self._path}/issues", state="all"), RECENT_ISSUES)
+    def recent_issues(self, state: str = "all") -> Iterator[Post]:
+        listed = islice(self._api.pages(f"{self._path}/issues", state=state), RECENT_ISSUES)
         return (_post(each, "number") for each in listed if not each.get("pull_request"))
 
-    def open_pull(self, branch: str, base: str, title: str, body: str) -> PullRequest:
-        return _pull(
-            self._api.write("POST", f"{self._path}/pulls", head=branch, base=base, title=title, body=body)
-        )
+    def open_pull(self, branch: str, base: str, title: str, body: str, draft: bool = False) -> PullRequest:
+        """Where the repository's plan allows no drafts, it is an ordinary pull request."""
+        fields = {"head": branch, "base": base, "title": title, "body": body}
+        try:
+            return _pull(self._api.write("POST", f"{self._path}/pulls", **fields, draft=draft))
+        except UsageError as error:
+            if not (draft and _NO_DRAFTS in error.cause.lower()):
+                raise
+        return self.open_pull(branch, base, title, body)
+
+    def draft_togglers(self, number: int) -> list[Author]:
+        """Whoever has marked it ready for review, or converted it to a draft."""
+        events = self._api.pages(f"{self._path}/issues/{number}/events")
+        toggles = (each for each in events if each["event"] in ("ready_for_review", "convert_to_draft"))
+        return [_author({"user": each.get("actor")}) for each in toggles]
+
+    def set_draft(self, pull: PullRequest, is_draft: bool) -> None:
+        """REST cannot do this. GraphQL gives its errors with status 200."""
+        mutation = "convertPullRequestToDraft" if is_draft else "markPullRequestReadyForReview"
+        query = f"mutation($id: ID!) {{ {mutation}(input: {{pullRequestId: $id}}) {{ clientMutationId }} }}"
+        reply = self._api.write("POST", self._graphql, query=query, variables={"id": pull.node})
+        for error in reply.get("errors") or ():
+            said, kind = f"{mutation} failed: {error.get('message')}", error.get("type")
+            if kind in ("FORBIDDEN", "INSUFFICIENT_SCOPES", "UNPROCESSABLE") or _NO_DRAFTS in said.lower():
+                raise UsageError(said, "Change the pull request's draft status by hand.")
+            raise PassingError(said, UNTOLD_WAIT_S if kind == "RATE_LIMITED" else PAUSE_S)
+
+    def commit_message(self, commit: str) -> str:
+        """The forge keeps a finished pull request's commits after its branch has gone."""
+        try:
+            found = self._api.get(f"{self._path}/git/commits/{commit}")
+        except NotFoundError:
+            return ""
+        return str(found.get("commit", found)["message"])  # Gitea nests it
 
     def edit_pull(self, number: int, **fields: str) -> None:
         self._api.write("PATCH", f"{self._path}/pulls/{number}", **fields)
@@ -119,11 +156,15 @@ class Forge:
     def edit_comment(self, comment: int, body: str) -> None:
         self._api.write("PATCH", f"{self._path}/issues/comments/{comment}", body=body)
 
+    def delete_comment(self, comment: int) -> None:
+        with suppress(NotFoundError):
+            self._api.write("DELETE", f"{self._path}/issues/comments/{comment}")
+
     def open_issue(self, title: str, body: str) -> Post:
         return _post(self._api.write("POST", f"{self._path}/issues", title=title, body=body), "number")
 
-    def edit_issue(self, number: int, body: str) -> None:
-        self._api.write("PATCH", f"{self._path}/issues/{number}", body=body)
+    def edit_issue(self, number: int, body: str, **fields: str) -> None:
+        self._api.write("PATCH", f"{self._path}/issues/{number}", body=body, **fields)
 
     def signed_commit(
         self, parent: str, base_tree: str, files: Mapping[str, tuple[int, bytes]], message: str
@@ -205,4 +246,6 @@ def _pull(fields: dict[str, Any]) -> PullRequest:
         updated=datetime.fromisoformat(fields["updated_at"]),
         head=fields["head"]["sha"],
         state="merged" if fields.get("merged_at") else fields["state"],
+        is_draft=bool(fields.get("draft")),
+        node=fields.get("node_id") or "",
     )

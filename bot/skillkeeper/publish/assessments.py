@@ -4,10 +4,11 @@ from collections.abc import Iterator
 from datetime import timedelta
 
 from skillkeeper.forge.transport import NotFoundError
+from skillkeeper.publish.doubles import doubles_among
 from skillkeeper.publish.markdown import MAX_BODY, markdown
 from skillkeeper.publish.markers import marked, marker
 from skillkeeper.publish.site import Site
-from skillkeeper.publish.writes import Say
+from skillkeeper.publish.writes import Say, Unsay, Write
 from skillkeeper.state.assessment import Assessment
 from skillkeeper.state.store import State, now
 
@@ -15,7 +16,7 @@ from skillkeeper.state.store import State, now
 POSTED_WITHIN = timedelta(days=8)
 
 
-def assessment_comments(site: Site, state: State) -> Iterator[Say]:
+def assessment_comments(site: Site, state: State) -> Iterator[Write]:
     months = dict.fromkeys(f"assessments/{at:%Y-%m}" for at in (now() - POSTED_WITHIN, now()))
     recent = [
         each for month in months for each in state.read(month, Assessment) if now() - each.at < POSTED_WITHIN
@@ -28,9 +29,11 @@ def assessment_comments(site: Site, state: State) -> Iterator[Say]:
         current = [each for each in recent if (each.pull, each.head) == (number, pull.head)]
         if current and pull.state == "open":
             body = f"{markdown('assessment', assessment=current[-1])[:MAX_BODY]}\n\n{marker('assessment')}"
-            ours = (
-                post for post in site.forge.comments(number) if marked(post.body, "assessment") is not None
+            posts = (
+                each for each in site.forge.comments(number) if marked(each.body, "assessment") is not None
             )
-            earlier = next((post for post in ours if site.forge.could_be_ours(post.author)), None)
+            ours = [post for post in posts if site.forge.could_be_ours(post.author)]
+            earlier = next(iter(ours), None)
+            yield from map(Unsay, doubles_among(ours, "assessment"))
             if not earlier or earlier.body != body:
                 yield Say(number, body, earlier)

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from urllib.parse import quote
 
 from skillkeeper.cases.skill_drafts import SkillDrafts
+from skillkeeper.publish import cautions, searches
 from skillkeeper.publish.changes import ChangeSet
 from skillkeeper.publish.excerpts import excerpt_of
 from skillkeeper.publish.inert import code, inert
@@ -64,6 +65,8 @@ def body_of(changes: ChangeSet, copies: Sequence[str], links: Links, room: int =
     written = [step for step in changes.fixes if not is_mechanical(step.finding)]
     values = {
         "changes": changes,
+        "cautions": cautions,
+        "searches": searches,
         "copies": copies,
         "links": links,
         "drafted": cases_section(changes.drafts, with_edits=True),

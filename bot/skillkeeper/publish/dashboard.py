@@ -4,12 +4,14 @@ from collections.abc import Iterable, Mapping
 
 from skillkeeper.forge.github import Post
 from skillkeeper.models.budget import Usage
+from skillkeeper.publish.doubles import doubles_among
 from skillkeeper.publish.markdown import MAX_BODY, markdown
 from skillkeeper.publish.markers import marked, marker
 from skillkeeper.publish.site import Site
 from skillkeeper.publish.standings import Standing
+from skillkeeper.state.reservations import usd_reserved
 from skillkeeper.state.spend import Spend
-from skillkeeper.state.store import State, Stored
+from skillkeeper.state.store import State, Stored, now
 
 TITLE = "Skillkeeper dashboard"
 FAULTS_SHOWN = 20
@@ -37,9 +39,18 @@ def monthly_spend(state: State, unrecorded: Iterable[Spend] = ()) -> dict[str, f
     return {month: usage.usd for month, usage in list(usage_by_month(state, unrecorded).items())[-3:]}
 
 
+def unreported_usd(state: State) -> float:
+    return usd_reserved(state, f"{now():%Y-%m}")
+
+
 def dashboard_text(rows: list[Standing], state: State, links: Mapping[str, str], problems: list[str]) -> str:
     """It holds no time of day, so a run that changes nothing leaves it as it is."""
-    values = {"links": links, "problems": problems, "months": monthly_spend(state)}
+    values = {
+        "links": links,
+        "problems": problems,
+        "months": monthly_spend(state),
+        "reserved": unreported_usd(state),
+    }
     shown, detailed, faults = len(rows), len(rows), FAULTS_SHOWN
     while (
         len(text := markdown("dashboard", rows=rows, shown=shown, detailed=detailed, faults=faults, **values))
@@ -52,6 +63,12 @@ def dashboard_text(rows: list[Standing], state: State, links: Mapping[str, str],
         else:
             shown = shown * 3 // 4
     return f"{text}\n\n{marker('dashboard')}"
+
+
+def doubles_of(site: Site, dashboard: Post) -> list[Post]:
+    """The other open dashboards."""
+    others = (each for each in site.forge.recent_issues("open") if each.author == dashboard.author)
+    return doubles_among([dashboard, *others], "dashboard")
 
 
 def find_dashboard(site: Site, state: State) -> Post | None:

@@ -7,7 +7,9 @@ from dataclasses import dataclass
 from skillkeeper.cases.skill_drafts import SkillDrafts
 from skillkeeper.config import ForgeConfig
 from skillkeeper.errors import SkillError
+from skillkeeper.publish.cautions import cautions
 from skillkeeper.publish.changes import ChangeSet
+from skillkeeper.publish.doubles import doubles_among
 from skillkeeper.publish.markdown import markdown
 from skillkeeper.publish.markers import marked, marker
 from skillkeeper.publish.plan import Plan, cases_plan_for, stamp_of
@@ -15,7 +17,7 @@ from skillkeeper.publish.sightings import Sighting, Thread
 from skillkeeper.publish.site import Site
 from skillkeeper.publish.vetting import Base
 from skillkeeper.publish.withdrawal import is_awaited, was_just_merged, why_nothing_stands
-from skillkeeper.publish.writes import Propose, Say, Withdraw, Write
+from skillkeeper.publish.writes import Propose, Say, Unsay, Withdraw, Write
 from skillkeeper.state.drafts import Offer
 from skillkeeper.state.ledger import Ledger
 from skillkeeper.state.store import State
@@ -93,18 +95,20 @@ class Lifecycle:
             return None
         return Propose(plan, sighting.tip, thread.pull if thread else None, self.config.signed_commits)
 
-    def _replies(self, sighting: Sighting, thread: Thread, ledger: Ledger) -> Iterator[Say]:
+    def _replies(self, sighting: Sighting, thread: Thread, ledger: Ledger) -> Iterator[Write]:
         due = {"stale": markdown("stale")} if sighting.is_held and thread is sighting.open else {}
         for event in (each for each in ledger.feedback if each.key in thread.posts):
             played = next((each for each in ledger.rounds if event.key in each.setup.requests), None)
             answer = ledger.fixes.answers.get(event.key)
             if played or event.kind == "ignore" or (answer and answer.is_final):
-                due[event.key] = markdown("reply", event=event, answer=answer, round=played)
-        ours = (
+                told = " ".join(map(str, cautions([played] if played else [])))
+                due[event.key] = markdown("reply", event=event, answer=answer, round=played, cautions=told)
+        ours = [
             post
             for post in thread.comments
             if marked(post.body, "reply") and self.site.forge.could_be_ours(post.author)
-        )
+        ]
+        yield from map(Unsay, doubles_among(ours, "reply"))
         for key in sorted(due.keys() - {marked(post.body, "reply") for post in ours}):
             yield Say(thread.pull.number, f"{due[key]}\n\n{marker('reply', key)}")
 

@@ -14,6 +14,12 @@ def marked(body: str, kind: str) -> str | None:
     return dict(_MARKER.findall(body)).get(kind)
 
 
+def closing_marker(body: str, kind: str) -> str | None:
+    """Only one that is the whole last line, as we write it."""
+    found = _MARKER.fullmatch(body.rstrip().rpartition("\n")[2])
+    return found[2] if found and found[1] == kind else None
+
+
 def is_marked(body: str) -> bool:
     return _MARKER.search(body) is not None
 

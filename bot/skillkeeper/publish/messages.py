@@ -1,11 +1,14 @@
 """The title of a proposal, and its commit messages."""
 
+import re
 import textwrap
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from skillkeeper.cases.skill_drafts import SkillDrafts
+from skillkeeper.publish.cautions import cautions
 from skillkeeper.publish.changes import ChangeSet, FixStep
 from skillkeeper.publish.inert import indented, plain
+from skillkeeper.publish.searches import summary_of
 from skillkeeper.redaction import redacted
 from skillkeeper.state.bank import Entry, Origin
 from skillkeeper.state.findings import Finding
@@ -58,8 +61,19 @@ def round_message(accepted: Round) -> str:
         ),
         *_experience(accepted.experience, proposal.sources),
     ]
-    why = _prose(f"Problem: {proposal.problem} Change: {proposal.change}")
-    return _message(_titled(accepted.setup.skill, proposal.title), [why], trailers)
+    why = f"Problem: {proposal.problem} Change: {proposal.change}"
+    paragraphs = map(_prose, (" ".join(map(str, cautions([accepted]))), why, summary_of(accepted)))
+    return _message(_titled(accepted.setup.skill, proposal.title), list(filter(None, paragraphs)), trailers)
+
+
+def with_proposal(message: str, ids: Iterable[str]) -> str:
+    """For a branch's last commit. Unlike a pull request's body, it moves in one write with the branch."""
+    return f"{message}Skillkeeper-Proposal: {' '.join(ids)}\n"
+
+
+def proposal_in(message: str) -> tuple[str, ...]:
+    found = re.search(r"^Skillkeeper-Proposal: ([0-9a-f ]+)$", message, re.MULTILINE)
+    return tuple(found[1].split()) if found else ()
 
 
 def cases_title(drafts: SkillDrafts) -> str:

@@ -11,10 +11,18 @@ from skillkeeper.git.filters import cleaned
 from skillkeeper.git.remote import address_of
 from skillkeeper.git.repository import Repository
 from skillkeeper.publish.body import Links, body_of, cases_section
+from skillkeeper.publish.cautions import Caution, harms
 from skillkeeper.publish.changes import ChangeSet, has_had_a_proposal
 from skillkeeper.publish.markdown import MAX_BODY
 from skillkeeper.publish.markers import marker
-from skillkeeper.publish.messages import cases_message, cases_title, fix_message, round_message, title_of
+from skillkeeper.publish.messages import (
+    cases_message,
+    cases_title,
+    fix_message,
+    round_message,
+    title_of,
+    with_proposal,
+)
 from skillkeeper.records import digest
 from skillkeeper.skills.discovery import SkillFolder
 from skillkeeper.skills.edits import apply_edits, changes_between
@@ -33,6 +41,8 @@ class Plan:
     stamp: str
     """Names the fixes, the rounds and the folders. While it is the same, so is the pull request."""
     diff: str
+    harms: tuple[Caution, ...] = ()
+    """With any, the pull request is a draft."""
 
     @property
     def commit(self) -> str:
@@ -51,13 +61,17 @@ def cases_plan_for(repository: Repository, base: str, drafts: SkillDrafts) -> Pl
     """Drafted cases, offered with no edit."""
     stamp = f"{' '.join(each.id for each in drafts.pending)}:{digest(drafts.additions)[:8]}"
     body = f"{cases_section(drafts, with_edits=False)}\n\n{marker('rounds', stamp)}"
-    branch, commit = cases_branch_of(drafts.pending[0].skill_id), _cases_commit(repository, base, drafts)
+    message = with_proposal(cases_message(drafts), (each.id for each in drafts.pending))
+    branch, commit = (
+        cases_branch_of(drafts.pending[0].skill_id),
+        _cases_commit(repository, base, drafts, message),
+    )
     return Plan(branch, (commit,), cases_title(drafts), body, stamp, "")
 
 
-def _cases_commit(repository: Repository, base: str, drafts: SkillDrafts) -> str:
+def _cases_commit(repository: Repository, base: str, drafts: SkillDrafts, message: str) -> str:
     blobs = cleaned(repository, base, drafts.additions)
-    return commit_files(repository, [base], blobs, cases_message(drafts), drafts.pending[-1].at)
+    return commit_files(repository, [base], blobs, message, drafts.pending[-1].at)
 
 
 def local_plan(
@@ -86,6 +100,8 @@ def plan_for(
     skill, commits = changes.skill, [base]
 
     def commit(edited: Skill, files: Iterable[str], message: str, at: datetime) -> None:
+        if len(commits) == len(changes.ids) + bool(changes.drafts.additions):
+            message = with_proposal(message, changes.ids)
         paths = {prefix_of(folder) + file: file for file in files for folder in (skill.path, *copies)}
         contents = cleaned(
             repository, commits[-1], {path: edited.files[file] for path, file in paths.items()}
@@ -96,15 +112,16 @@ def plan_for(
     for step in changes.fixes:
         commit(step.candidate.skill, step.candidate.fix.files, fix_message(step), step.origin.at)
     if changes.drafts.additions:
-        commits.append(_cases_commit(repository, commits[-1], changes.drafts))
+        commits.append(_cases_commit(repository, commits[-1], changes.drafts, cases_message(changes.drafts)))
     current = changes.fixed.skill
     for each in changes.rounds:
         current = apply_edits(current, each.edits)
         commit(current, (edit.file for edit in each.edits), round_message(each), each.at)
     branch, stamp = branch_of(changes.skill_id, changes.shortening), stamp_of(changes, copies)
-    end = f"\n\n{marker('rounds', stamp)}"
+    harmed = tuple(harms(changes.rounds))
+    end = f"\n\n{marker('draft')}" * bool(harmed) + f"\n\n{marker('rounds', stamp)}"
     body = body_of(changes, copies, Links(changes, branch, base, web), MAX_BODY - len(end)) + end
-    return Plan(branch, tuple(commits[1:]), title_of(changes), body, stamp, _diff(skill, current))
+    return Plan(branch, tuple(commits[1:]), title_of(changes), body, stamp, _diff(skill, current), harmed)
 
 
 def stamp_of(changes: ChangeSet, copies: Sequence[str]) -> str:

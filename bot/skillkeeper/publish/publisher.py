@@ -11,7 +11,7 @@ from skillkeeper.errors import OutsideError, SkillError, SkillkeeperError, Usage
 from skillkeeper.forge import transport
 from skillkeeper.git.remote import RefusedError
 from skillkeeper.publish.assessments import assessment_comments
-from skillkeeper.publish.dashboard import dashboard_text, find_dashboard
+from skillkeeper.publish.dashboard import dashboard_text, doubles_of, find_dashboard
 from skillkeeper.publish.lifecycle import Lifecycle, NoRoomError
 from skillkeeper.publish.listening import heard_on_forge, record_feedback, seen_in_history
 from skillkeeper.publish.lock import Lock, lock_on
@@ -19,7 +19,7 @@ from skillkeeper.publish.sightings import Sighting, Submission, look
 from skillkeeper.publish.site import Site
 from skillkeeper.publish.standings import standings
 from skillkeeper.publish.vetting import Base
-from skillkeeper.publish.writes import Pin, Propose, Published, Write
+from skillkeeper.publish.writes import Pin, Propose, Published, Unpin, Write
 from skillkeeper.skills.discovery import SkillFolder
 from skillkeeper.state.feedback import Feedback
 from skillkeeper.state.ledger import Ledger
@@ -172,4 +172,7 @@ class Publisher:
         problems = [str(error) for key, error in self.report.problems.items() if not key.startswith("pin")]
         text = dashboard_text(standings(self.state, self.skills()), self.state, links, problems)
         is_wanted = issue.is_open and issue.body != text if issue else self.opens_dashboard
-        return [Pin(text, issue, self.state)] if is_wanted else []
+        doubles = (
+            (Unpin(each, issue) for each in doubles_of(self._home, issue)) if issue and issue.is_open else ()
+        )
+        return [*doubles, *[Pin(text, issue, self.state)] * is_wanted]

@@ -14,19 +14,20 @@ from skillkeeper.state.assessment import Assessment
 from skillkeeper.state.audits import Audit, Lead
 from skillkeeper.state.bank import DistilledUpdate, Summary
 from skillkeeper.state.drafts import Draft, is_publishable
+from skillkeeper.state.reservations import Settlement, reserved_runs
 from skillkeeper.state.rounds import Round
+from skillkeeper.state.size import MAX_RECORD_BYTES
 from skillkeeper.state.spend import Spend
 from skillkeeper.state.store import FORMAT, State, Stored, now
 from skillkeeper.state.visits import Visit
 
-MAX_RECORD_BYTES = 2 << 20
 MAX_RECORDS = 20_000
 CLOCK_SLACK = timedelta(hours=1)
 
 # Feedback is not among them: only what this job sees on the forge counts as a maintainer's word.
 _KINDS: dict[str, type[Stored]] = {
     kind.__name__: kind
-    for kind in (Round, Draft, Visit, Spend, DistilledUpdate, Summary, Assessment, Audit, Lead)
+    for kind in (Round, Draft, Visit, Spend, Settlement, DistilledUpdate, Summary, Assessment, Audit, Lead)
 }
 
 
@@ -43,13 +44,17 @@ def take_in(folder: Path, state: State) -> list[SkillkeeperError]:
             f"{folder} holds over {MAX_RECORDS:,} files.", "Give the folder that --results wrote."
         )
     records, refused = [], list[SkillkeeperError]()
+    settled = reserved_runs(state)  # an idle run has nothing to settle, and so writes nothing
     for file in sorted(files):
         try:
             records.append(_record(file))
         except ValueError as error:
             fault = describe_invalid(error) if isinstance(error, ValidationError) else error
             refused.append(UsageError(f"The result {file.name} was refused: {fault}.", "Run evolve again."))
-    state.add("Add a run's results", *records)
+            if file.name.startswith("Spend."):
+                settled.clear()
+    wanted = (each for each in records if not isinstance(each, Settlement) or each.run in settled)
+    state.add("Add a run's results", *wanted)
     return refused
 
 

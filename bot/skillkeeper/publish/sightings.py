@@ -1,12 +1,13 @@
 """What stands on the forge for each skill that has had a proposal. Nothing here writes."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import timedelta
 
 from skillkeeper.forge.github import Post, PullRequest
 from skillkeeper.git.commits import has_human_commits
 from skillkeeper.publish.markers import marked
+from skillkeeper.publish.messages import proposal_in
 from skillkeeper.publish.plan import branch_of, cases_branch_of
 from skillkeeper.publish.site import Site
 from skillkeeper.records import digest
@@ -33,14 +34,13 @@ class Thread:
     comments: tuple[Post, ...] = ()
     remarks: tuple[Post, ...] = ()
     """From maintainers' reviews."""
+    on_head: tuple[str, ...] = ()
+    """What a finished pull request's last commit says it holds. Its body may be of another version."""
 
     @property
     def rounds(self) -> tuple[str, ...]:
         """The ids of its fixes and rounds, or of its drafts."""
-        tip, _, stamp = (marked(self.pull.body, "replaced") or "").partition(":")
-        if self.pull.state == "open" or self.pull.head != tip:  # otherwise it was finished before our push
-            stamp = marked(self.pull.body, "rounds") or ""
-        return tuple(stamp.partition(":")[0].split())
+        return self.on_head or tuple((marked(self.pull.body, "rounds") or "").partition(":")[0].split())
 
     @property
     def posts(self) -> dict[str, Post]:
@@ -103,13 +103,18 @@ def look(site: Site, state: State, skill_ids: list[str]) -> Iterator[Sighting]:
 
 
 def _thread(site: Site, pull: PullRequest, ledger: Ledger) -> Thread:
-    thread = Thread(pull)
+    thread = Thread(pull, on_head=() if pull.state == "open" else proposal_in(_message_of(site, pull.head)))
     is_settled = thread.was_withdrawn or any(
         each in ledger.fates or each in ledger.fixes.fates or each in ledger.decided_drafts
         for each in thread.rounds
     )
     if pull.state != "open" and is_settled and now() - pull.updated > WATCHED_AFTER_CLOSING:
         return thread
-    return Thread(
-        pull, tuple(site.forge.comments(pull.number)), tuple(site.forge.review_remarks(pull.number))
-    )
+    comments, remarks = site.forge.comments(pull.number), site.forge.review_remarks(pull.number)
+    return replace(thread, comments=tuple(comments), remarks=tuple(remarks))
+
+
+def _message_of(site: Site, commit: str) -> str:
+    if found := commit and site.repository.commit_of(commit):
+        return site.repository.git("cat-file", "commit", found).decode(errors="replace")
+    return commit and site.forge.commit_message(commit)

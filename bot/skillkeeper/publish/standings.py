@@ -8,6 +8,8 @@ from functools import reduce
 from skillkeeper.audit.leads import as_finding
 from skillkeeper.errors import SkillError
 from skillkeeper.models.budget import Usage
+from skillkeeper.publish.cautions import cautions
+from skillkeeper.publish.searches import summary_of
 from skillkeeper.skills.discovery import SkillFolder
 from skillkeeper.skills.skill import no_skill
 from skillkeeper.state.audits import leads_of
@@ -24,7 +26,7 @@ class Standing:
     path: str
     id: str
     score: float | None
-    """At its last round, before any edit: held-out if that was measured, else the training cases passed."""
+    """At its last round, before any edit: held-out if that was measured, else on the training cases run."""
     ending: str
     reason: str
     remedy: str
@@ -35,6 +37,11 @@ class Standing:
     """What the latest audit found that is still so, and the doubts that await the next."""
     is_stale: bool
     """The skill has changed since that audit."""
+    scored_on: str = ""
+    search: str = ""
+    """What its last round's search did."""
+    cautions: tuple[str, ...] = ()
+    """Of the edits that await a maintainer: the cases that they break, and what was not checked."""
 
 
 def standings(state: State, skills: Mapping[str, SkillFolder]) -> list[Standing]:
@@ -69,17 +76,24 @@ def _standing(
                 fixed, unfixed=(*fixed.unfixed, *(each for each in doubts if each.id not in listed))
             )
     outcome = _outcome(folder, ledger, visit, fixed)
+    score, scored_on = _score(ledger)
+    waiting = (
+        [*ledger.pending(False), *ledger.pending(True)] if outcome[0] not in ("merged", "ignored") else []
+    )
     return Standing(
         folder.name,
         folder.path,
         skill_id,
-        _score(ledger),
+        score,
         *outcome,
         ledger.weight,
         spent.usd,
         spent.tokens,
         fixed,
         is_stale,
+        scored_on,
+        summary_of(ledger.rounds[-1]) if ledger.rounds else "",
+        tuple(map(str, cautions(waiting))),
     )
 
 
@@ -122,10 +136,10 @@ def _fate_of_proposal(folder: SkillFolder, ledger: Ledger) -> tuple[str, str, st
     return None
 
 
-def _score(ledger: Ledger) -> float | None:
+def _score(ledger: Ledger) -> tuple[float | None, str]:
     for each in reversed(ledger.rounds):
         if each.measurement and each.measurement.before is not None:
-            return each.measurement.before
+            return each.measurement.before, f"{each.measurement.cases} held-out cases"
         if each.training_cases:
-            return 1 - each.training_failures / each.training_cases
-    return None
+            return 1 - each.training_failures / each.training_cases, f"{each.training_cases} training cases"
+    return None, ""

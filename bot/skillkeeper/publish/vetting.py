@@ -1,20 +1,25 @@
 """From the ledger to a plan that is safe to push. What can be checked again is."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 
 from skillkeeper.config import Config
 from skillkeeper.errors import SkillError
 from skillkeeper.gate.candidate import Candidate
+from skillkeeper.gate.paired.breaks import FIXED_FOR_A_BREAK
 from skillkeeper.gate.static import Limits, fix_faults, static_faults
 from skillkeeper.git.snapshots import CommitSnapshot
 from skillkeeper.history.updates import History, read_history
+from skillkeeper.project.places import copies_of
+from skillkeeper.publish.cautions import measurements_of
 from skillkeeper.publish.changes import ChangeSet
 from skillkeeper.publish.plan import Plan, plan_for
 from skillkeeper.publish.site import Site
+from skillkeeper.skills.cases import Case
 from skillkeeper.skills.discovery import SkillFolder, discover, included
 from skillkeeper.skills.evals.loading import load_cases
 from skillkeeper.state.fixes import is_mechanical
+from skillkeeper.state.rounds import Round
 
 
 class Base:
@@ -36,11 +41,7 @@ class Base:
         return {self.history.ids[each.path]: each for each in ours if each.path in self.history.ids}
 
     def copies_of(self, changes: ChangeSet) -> list[str]:
-        skill = changes.skill
-        namesakes = (
-            each for each in self.skills.values() if each.name == skill.name and each.path != skill.path
-        )
-        return [each.path for each in namesakes if skill.is_copied_by(each.load())]
+        return [path for path in copies_of(changes.skill, self.skills.values()) if path != changes.skill.path]
 
     def vetted_plan(self, changes: ChangeSet) -> Plan:
         for what, faults, remedy in self._checked(changes):
@@ -64,5 +65,20 @@ class Base:
             assert each.proposal is not None
             candidate = Candidate(current, each.proposal)
             limits = Limits(cases, (), changes.rounds[:number], may_edit_scripts=scripts)
-            yield f"Round {each.id}", static_faults(candidate, limits), "Ask for another round."
+            faults = [*static_faults(candidate, limits), *_harm_past_the_gate(each, cases)]
+            yield f"Round {each.id}", faults, "Ask for another round."
             current = candidate.skill
+
+
+def _harm_past_the_gate(accepted: Round, cases: Sequence[Case]) -> Iterator[str]:
+    """The figures cannot be checked, but whether the gate accepts such figures can."""
+    critical = {case.id for case in cases if case.critical}
+    for measured in measurements_of(accepted):
+        broken = set(measured.broken)
+        fixed = min(len(set(measured.fixed) - broken), measured.cases - len(broken))
+        if broken & critical:
+            yield "It breaks a critical case."
+        elif broken and FIXED_FOR_A_BREAK * len(broken) > fixed:
+            yield f"It breaks more than one case for every {FIXED_FOR_A_BREAK} that it fixes."
+        elif measured.finding in ("loss", "breaks"):
+            yield "It harms another student."

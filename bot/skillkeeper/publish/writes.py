@@ -9,7 +9,8 @@ from skillkeeper.forge.github import Post, PullRequest
 from skillkeeper.git.commits import describe_commit
 from skillkeeper.git.filters import lfs_objects
 from skillkeeper.publish.dashboard import TITLE, DashboardIssue
-from skillkeeper.publish.markers import marked, marker
+from skillkeeper.publish.draft_status import set_draft
+from skillkeeper.publish.markers import marker
 from skillkeeper.publish.plan import Plan
 from skillkeeper.publish.site import Site
 from skillkeeper.state.store import State
@@ -44,30 +45,26 @@ class Propose:
         return f"propose {self.plan.branch} {self.plan.stamp}"
 
     def apply(self, site: Site) -> Published:
-        plan = self.plan
+        plan, is_draft = self.plan, bool(self.plan.harms)
+        if self.pull and is_draft:  # before the push, so that the new commits cannot be merged unread
+            set_draft(site.forge, self.pull, True)
         if self.tip != plan.commit:
             site.remote.push_lfs_objects(lfs_objects(site.repository, plan.commits))
             site.remote.push(
                 self._signed(site) if self.signed else plan.commit, f"refs/heads/{plan.branch}", self.tip
             )
         if self.pull:
-            site.forge.edit_pull(
-                self.pull.number, title=plan.title, body=plan.body + self._note_on(self.pull)
-            )
+            # The body comes last: until it has the new stamp, the next look makes these writes again.
+            if not is_draft:
+                set_draft(site.forge, self.pull, False)
+            site.forge.edit_pull(self.pull.number, title=plan.title, body=plan.body)
             return Published(plan.branch, "updated", self.pull.url)
         try:
-            return Published(
-                plan.branch, "opened", site.forge.open_pull(plan.branch, site.base, plan.title, plan.body).url
-            )
+            opened = site.forge.open_pull(plan.branch, site.base, plan.title, plan.body, is_draft)
+            return Published(plan.branch, "opened", opened.url)
         except UsageError as error:
             compare = f"{site.remote.address.url}/compare/{quote(site.base)}...{plan.branch}"
             raise UsageError(error.cause, f"{error.remedy} The branch is pushed: {compare}") from error
-
-    def _note_on(self, pull: PullRequest) -> str:
-        """It may have been merged or closed since we looked, and that says nothing of the new commits."""
-        if self.tip in (None, self.plan.commit) or not (stamp := marked(pull.body, "rounds")):
-            return ""
-        return f"\n{marker('replaced', f'{self.tip}:{stamp}')}"
 
     def _signed(self, site: Site) -> str:
         """The API cannot move a branch on condition of its tip, so its commits are fetched and pushed."""
@@ -115,6 +112,33 @@ class Say:
             site.forge.edit_comment(self.earlier.number, self.body)
         else:
             site.forge.add_comment(self.number, self.body)
+
+
+@dataclass(frozen=True)
+class Unsay:
+    double: Post
+
+    @property
+    def key(self) -> str:
+        return f"unsay {self.double.number}"
+
+    def apply(self, site: Site) -> None:
+        site.forge.delete_comment(self.double.number)
+
+
+@dataclass(frozen=True)
+class Unpin:
+    """Only an administrator can delete an issue. Without its marker, it is never taken for the dashboard."""
+
+    double: Post
+    dashboard: Post
+
+    @property
+    def key(self) -> str:
+        return f"unpin {self.double.number}"
+
+    def apply(self, site: Site) -> None:
+        site.forge.edit_issue(self.double.number, f"Duplicate of #{self.dashboard.number}", state="closed")
 
 
 @dataclass(frozen=True)

@@ -17,6 +17,7 @@ from pathlib import Path
 from skillkeeper.cache import write_atomically
 from skillkeeper.git.repository import Repository
 from skillkeeper.models.budget import Account, Usage
+from skillkeeper.state.reservations import require_reservation
 from skillkeeper.state.spend import Spend, usd_this_month
 from skillkeeper.state.store import State, now
 
@@ -33,10 +34,14 @@ class Journal(Account):
         self._settled = self._under_way = Usage()
         self._sealed: list[Spend] = []
         self._committed = 0
+        self._may_spend = False
         self._others: tuple[object, float] = (None, 0.0)
 
     def open(self) -> None:
         self._state.probe()
+        if not self._may_spend:
+            require_reservation(self._state)
+            self._may_spend = True
 
     def note(self, settled: Usage, under_way: Usage) -> None:
         with self._writing:

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from pydantic import field_validator
 
 from skillkeeper.models.budget import Usage
+from skillkeeper.state.reservations import own_run, usd_reserved
 from skillkeeper.state.store import State, Stored, now
 
 
@@ -24,6 +25,8 @@ class Spend(Stored):
 
 
 def usd_this_month(state: State, unrecorded: Iterable[Spend] = (), but: Iterable[Spend] = ()) -> float:
-    folder = f"spend/{now():%Y-%m}"
+    """With what is set aside for other runs, which they may have spent."""
+    month = f"{now():%Y-%m}"
+    folder, reserved = f"spend/{month}", usd_reserved(state, month, but=own_run())
     records = {*state.read(folder, Spend), *unrecorded}.difference(but)
-    return sum(spend.usage.usd for spend in records if spend.folder == folder)
+    return reserved + sum(spend.usage.usd for spend in records if spend.folder == folder)

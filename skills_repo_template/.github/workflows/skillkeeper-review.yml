@@ -35,14 +35,29 @@ jobs:
           mode: evolve
           task: check
 
-  # Has the write token. Nothing is spent unless the record of it can be pushed.
+  # Says whether there is a model key, so that no job with the write token need see it.
   # Skillkeeper's own proposals are already measured.
-  probe:
-    name: Probe
+  key:
+    name: Key
     if: >-
       github.event.pull_request.head.repo.full_name == github.repository
       && github.event.pull_request.user.login != 'dependabot[bot]'
       && !startsWith(github.head_ref, 'skillkeeper/')
+    runs-on: ubuntu-24.04
+    timeout-minutes: 5
+    permissions: {}
+    outputs:
+      keyless: ${{ steps.look.outputs.keyless }}
+    steps:
+      - id: look
+        run: echo "keyless=$KEYLESS" >>"$GITHUB_OUTPUT"
+        env:
+          KEYLESS: ${{ secrets.ANTHROPIC_API_KEY == '' }} # without a key, do what needs no model
+
+  # Has the write token. If anything would be spent, it first records the run's cap, which `publish` settles.
+  probe:
+    name: Probe
+    needs: key
     runs-on: ubuntu-24.04
     timeout-minutes: 15
     permissions:
@@ -55,11 +70,13 @@ jobs:
       - uses: REPLACE_ME/skillkeeper@0000000000000000000000000000000000000000
         with:
           mode: probe
+          task: review
+          keyless: ${{ needs.key.outputs.keyless }}
 
   # Has the model key, and can only read the repository.
   evolve:
     name: Compare
-    needs: probe
+    needs: [key, probe]
     runs-on: ubuntu-24.04
     timeout-minutes: 120
     permissions:
@@ -75,7 +92,7 @@ jobs:
         with:
           mode: evolve
           task: review
-          keyless: ${{ secrets.ANTHROPIC_API_KEY == '' }} # without a key, do what needs no model
+          keyless: ${{ needs.key.outputs.keyless }}
         env:
           ANTHROPIC_API_KEY: ${{ secrets.ANTHROPIC_API_KEY }}
 

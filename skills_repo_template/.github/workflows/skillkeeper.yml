@@ -16,27 +16,47 @@ concurrency:
   group: ${{ github.event.schedule != '23 4 * * 4' && 'skillkeeper' || format('skillkeeper-{0}', github.run_id) }}
 
 jobs:
-  # Has the write token. Nothing is spent unless the record of it can be pushed.
+  # Says whether there is a model key, so that no job with the write token need see it.
+  key:
+    name: Key
+    if: ${{ !github.event.repository.fork && github.event.schedule != '23 4 * * 4' }}
+    runs-on: ubuntu-24.04
+    timeout-minutes: 5
+    permissions: {}
+    outputs:
+      keyless: ${{ steps.look.outputs.keyless }}
+    steps:
+      - id: look
+        run: echo "keyless=$KEYLESS" >>"$GITHUB_OUTPUT"
+        env:
+          KEYLESS: ${{ secrets.ANTHROPIC_API_KEY == '' }} # without a key, do what needs no model
+
+  # Has the write token. If anything would be spent, it first records the run's cap, which `publish` settles.
   probe:
     name: Probe
-    if: ${{ !github.event.repository.fork && github.event.schedule != '23 4 * * 4' }}
+    needs: key
     runs-on: ubuntu-24.04
     timeout-minutes: 15
     permissions:
       contents: write # the state branch
+      pull-requests: read # reviews and commands
+      issues: read # comments
     steps:
       - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
         with:
           ref: ${{ github.event.repository.default_branch }}
           persist-credentials: false
+          lfs: true
       - uses: REPLACE_ME/skillkeeper@0000000000000000000000000000000000000000
         with:
           mode: probe
+          skills: ${{ inputs.skills }}
+          keyless: ${{ needs.key.outputs.keyless }}
 
   # Has the model key, and can only read the repository.
   evolve:
     name: Evolve
-    needs: probe
+    needs: [key, probe]
     runs-on: ubuntu-24.04
     timeout-minutes: 180
     permissions:
@@ -58,7 +78,7 @@ jobs:
           mode: evolve
           skills: ${{ inputs.skills }}
           shard: ${{ matrix.shard }}
-          keyless: ${{ secrets.ANTHROPIC_API_KEY == '' }} # without a key, do what needs no model
+          keyless: ${{ needs.key.outputs.keyless }}
         env:
           ANTHROPIC_API_KEY: ${{ secrets.ANTHROPIC_API_KEY }}
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from math import ceil
 
 from skillkeeper.publish.report.contents import Story
+from skillkeeper.publish.searches import is_weighed, weights_of
 from skillkeeper.state.attention import HIGHEST, LOWEST
 
 MOST_LABELS = 8
@@ -41,6 +42,6 @@ def attention_plot(story: Story) -> Plot:
 def weights(story: Story) -> list[tuple[int, float]]:
     """The weight on experience that each round began with, then today's, which counts refusals too."""
     # A round that measures an edit again carries the attention of the round that wrote it.
-    fresh = [each for each in story.rounds if not each.record.replaces]
-    used = [(each.number, each.record.attention.before) for each in fresh]
+    fresh = [each for each in story.rounds if not each.record.replaces and is_weighed(each.record)]
+    used = [(each.number, weights_of(each.record)[0]) for each in fresh]
     return [*used, (len(story.rounds) + 1, story.standing.attention)]

@@ -7,6 +7,7 @@ from pathlib import Path
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
+from skillkeeper.publish import cautions, searches
 from skillkeeper.publish.markdown import place_of
 from skillkeeper.publish.report import charts
 from skillkeeper.publish.report.contents import Contents
@@ -45,7 +46,7 @@ def _environment() -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.globals.update(charts=charts, Fork=Fork, Stages=Stages)
+    environment.globals.update(charts=charts, cautions=cautions, searches=searches, Fork=Fork, Stages=Stages)
     environment.filters.update(
         prose=prose,
         place=place_of,

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal, Self
 
+from skillkeeper.publish.cautions import got_no_review
 from skillkeeper.state.rounds import Round
 
 Result = Literal["passed", "failed", "undecided", "not run"]
@@ -17,7 +18,9 @@ class Stages:
     @classmethod
     def of(cls, record: Round) -> Self | None:
         """None if the round ended before the gate."""
-        reviewed: Result = "passed" if record.review else "not run"
+        if record.steps and record.ending == "no_gain" and not record.measurement:
+            return None  # the search kept nothing
+        reviewed: Result = "passed" if record.review else "undecided" if got_no_review(record) else "not run"
         match record.ending:
             case "failed_checks" | "refused_before":
                 return cls("failed", "not run", "not run")

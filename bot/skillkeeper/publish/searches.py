@@ -1,0 +1,46 @@
+"""A round's search, in the terms that the pull request and the report share."""
+
+from functools import reduce
+
+from skillkeeper.state.attention import moved
+from skillkeeper.state.rounds import Round
+from skillkeeper.state.steps import SearchStep
+
+_ENDINGS = {
+    "no_recovery": "no edit: the teacher failed too",
+    "skipped": "no edit",
+    "unusable_reply": "no edit: no usable reply",
+    "failed_checks": "refused by the static checks",
+}
+
+
+def weights_of(record: Round) -> tuple[float, float]:
+    """The weight on experience before the round's first step, and after all its moves."""
+    # A step that wrote nothing has no weight of its own.
+    weighed = (step.attention for step in record.steps if step.attributions or step.attention.f_v)
+    before = next(weighed, record.attention).before
+    return before, reduce(moved, (move.feedback for move, _ in record.moves), before)
+
+
+def is_weighed(record: Round) -> bool:
+    return not record.steps or any(step.attributions for step in record.steps)
+
+
+def summary_of(record: Round) -> str:
+    if not record.steps or record.setup.shortening:
+        return ""
+    count, kept = len(record.steps), sum(step.kept for step in record.steps)
+    return f"The search took {count} step{'s' * (count > 1)} on training cases, and kept {kept}."
+
+
+def why_weights_stay(record: Round) -> str:
+    if any(step.moves_attention for step in record.steps):
+        return "no fused edit was tried"
+    return "the config fixes them" if any(step.experience for step in record.steps) else "no step was fused"
+
+
+def result_of(step: SearchStep) -> str:
+    if step.ending:
+        return _ENDINGS[step.ending]
+    fate = "kept" if step.kept else "dropped"
+    return f"{fate}; fixed {step.fixed} of {step.tried} tried" if step.tried else f"{fate}; not tried"

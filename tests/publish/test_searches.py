@@ -1,0 +1,79 @@
+"""How a round of several steps is shown."""
+
+import json
+
+import pytest
+
+from skillkeeper.git.repository import Repository
+from skillkeeper.git.snapshots import CommitSnapshot
+from skillkeeper.publish.markdown import MAX_BODY
+from skillkeeper.publish.plan import local_plan
+from skillkeeper.publish.results import take_in
+from skillkeeper.skills.discovery import discover
+from skillkeeper.state.rounds import Round
+from skillkeeper.state.size import MAX_RECORD_BYTES, fitted
+from skillkeeper.state.store import State
+from support.repos import skill_md
+from support.searched import STORED, longest_search
+from support.world import ANCHOR
+
+
+@pytest.fixture
+def plan_of(repo, tmp_path):
+    """By way of a results folder."""
+    repo.commit({"skills/routes/SKILL.md": skill_md("routes", f"On routes.\n{ANCHOR}\n")})
+    repository = Repository(repo.path)
+    [folder] = discover(CommitSnapshot(repository, repository.head()))
+
+    def planned(record):
+        State(repository, "origin", tmp_path / "results").add("Record", record)
+        assert take_in(tmp_path / "results", state := State(repository, "origin")) == []
+        return local_plan(repository, record.setup.skill_id, folder, [], state, "origin", False)
+
+    return planned
+
+
+def stored(measurement=(), **changes):
+    fields = json.loads(STORED.read_text())
+    fields["measurement"].update(measurement)
+    return Round(**fields | changes)
+
+
+def test_the_weights_span_the_kept_and_the_dropped_steps(plan_of):
+    unwritten = {"ending": "no_recovery", "reason": "It failed."}
+    steps = [step.model_dump() for step in stored().steps[1:]]
+    body = plan_of(stored(steps=[unwritten, *steps])).body
+
+    assert "`λ_exp` | 0.400 | 0.600 |" in body
+    assert "took 3 steps on training cases, and kept 2" in body
+    assert "| 1 | It failed. | 0 failures | no edit: the teacher failed too |  |  |" in body
+    assert "| 2 | Convert grams | 6 failures | kept; fixed 4 of 6 tried | +1.00 | +1 |" in body
+    assert "6 of 8 training cases that were run on the unedited skill failed" in body
+    assert body.startswith("**What went wrong.**")
+
+
+def test_what_was_not_checked_comes_first(plan_of, repo):
+    plan = plan_of(stored({"left_out": 8, "unmeasured": 2, "unsettled": ["x"]}, review=None))
+    message = " ".join(repo.git("log", "-1", "--format=%b", plan.commit).split())
+
+    for text in (plan.body.partition("What went wrong")[0], message.partition("Problem:")[0]):
+        for said in ("may break 1 held-out case", "only 12 of 20", "leave out 2", "no usable reply"):
+            assert said in text
+    assert plan.harms[0].cases == ("x",)
+
+
+def test_the_longest_search_fits_its_record_and_its_body(plan_of):
+    whole = longest_search()
+    record = fitted(whole)
+    body = plan_of(record).body
+
+    assert len(whole.model_dump_json()) > MAX_RECORD_BYTES
+    assert (record.proposal, record.moves, record.measurement) == (
+        whole.proposal,
+        whole.moves,
+        whole.measurement,
+    )
+    assert len(body) <= MAX_BODY
+    for part in ("| 24 |", "`λ_exp` | 0.500 | 0.620 |", "The gate", "**Merge** to adopt"):
+        assert part in body
+    assert fitted(small := stored()) is small
