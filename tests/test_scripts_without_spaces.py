@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from skillkeeper.cases.remarks import for_proposers
-from skillkeeper.cases.sifting import _could_be_alike
+from skillkeeper.cases.duplicates import _could_be_alike
 from skillkeeper.cases.skill_drafts import SkillDrafts
 from skillkeeper.gate.leaks import copies_from_cases
 from skillkeeper.history.diffs import _fitted

@@ -1,105 +1,167 @@
-"""Drafting: plan the users' needs, write cases for each, sift them, and give each a side."""
+"""Drafting in batches: a trial of a few cases, and then the rest, unless the skill proves needless."""
 
-from collections import Counter
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import suppress
-from dataclasses import dataclass, field, replace
-from itertools import groupby
+import math
+from collections.abc import Mapping
+from dataclasses import replace
+from itertools import accumulate
 
-from skillkeeper.cases.drafted import WrittenCase, WrittenCases
-from skillkeeper.cases.needs import Brief, Need, plan_needs
-from skillkeeper.cases.sifting import Applicant, Sieve
-from skillkeeper.cases.writing import as_case, require_room
-from skillkeeper.errors import BudgetError, OutsideError, SkillError
-from skillkeeper.models.client import Models, UnusableReplyError
-from skillkeeper.parallel import in_parallel
-from skillkeeper.records import digest
-from skillkeeper.skills.cases import Case, Side, on_side
-from skillkeeper.skills.discovery import SkillFolder
+from skillkeeper.cases.batches import FEWEST_HELD_OUT, FIRST_BATCH, SMALL_BATCH
+from skillkeeper.cases.context import DraftingContext
+from skillkeeper.cases.new_case import NewCase
+from skillkeeper.cases.screening import Screening
+from skillkeeper.cases.skill_drafts import SkillDrafts
+from skillkeeper.cases.trials import Trials, rollouts_for
+from skillkeeper.cases.writer import CaseWriter
+from skillkeeper.cases.writing import require_room
+from skillkeeper.errors import BudgetError, OutsideError
+from skillkeeper.models.unusable import UnusableReplyError
+from skillkeeper.skills.cases import Side
 from skillkeeper.skills.evals.loading import load_cases
-from skillkeeper.state.drafts import DraftedCase, is_publishable
-from skillkeeper.templates import prompt
+from skillkeeper.state.drafts import Comparison, DraftedCase
+from skillkeeper.workshop import Workshop
 
-ATTEMPTS = 2
+TRIAL_CASES = FIRST_BATCH + SMALL_BATCH
+FEW_KEPT = 0.15
+"""Of the fair cases. At this share or less, the student does about as well without the skill."""
+FRUITLESS_BATCHES = 3
+NEARLY_DONE = 2
+TRIES = 2
+GROWTH = 5
 
 
-def to_write(wanted: int) -> int:
-    """More than are wanted, since some will be dropped."""
-    return -(-wanted * 5 // 4)
-
-
-@dataclass
 class Drafter:
-    models: Models
-    sieve: Sieve
-    folder: SkillFolder
-    say: Callable[[str], None]
-    kept: list[Applicant] = field(default_factory=list)
-    doubted: list[Need] = field(default_factory=list)
-    """The needs that the planner thought the skill would fail."""
-    fault: str = ""
-    cut_short_by: BudgetError | OutsideError | None = None
+    def __init__(
+        self,
+        workshop: Workshop,
+        drafts: SkillDrafts,
+        context: DraftingContext,
+        lacking: Mapping[Side, int],
+        rollouts: float,
+    ) -> None:
+        require_room(folder := drafts.merged)
+        self._workshop, self._drafts, self._context, self._lacking = workshop, drafts, context, lacking
+        self._last_rollout = workshop.budget.rollouts + rollouts
+        self._trials = Trials(workshop.runner, context, drafts.shortening)
+        self.screening = Screening(workshop.models, self._trials, folder, load_cases(folder))
+        self.writer = CaseWriter(workshop.models, self.screening, workshop.say, len(drafts.all))
+        self.not_needed: Comparison | None = None
+        self.stopped_by = ""
+        self.cut_short_by: BudgetError | OutsideError | None = None
 
-    def draft(self, brief: Brief, lacking: Mapping[Side, int]) -> tuple[DraftedCase, ...]:
-        present = load_cases(self.folder)
-        require_room(self.folder)
-        brief = replace(brief, covered=[case.prompt for case in on_side(present, "train")])
+    def run(self) -> None:
+        screening, fruitless = self.screening, 0
         try:
-            for _ in range(ATTEMPTS):
-                if (wanted := sum(lacking.values()) - len(self.kept)) > 0:
-                    self._attempt(brief, wanted, present)
-                    brief = replace(
-                        brief, fixes=(), too_easy=[*self.sieve.too_easy], objections=[*self.sieve.objections]
-                    )
-        except UnusableReplyError as error:
-            self.fault = error.cause
+            self._take_over()
+            while self._short > 0 and not self.not_needed:
+                if self._rollouts_left < 2:
+                    self.stopped_by = "It stopped to stay within `rollouts` under [budget]."
+                    return
+                if fruitless >= FRUITLESS_BATCHES * (2 if self._short <= NEARLY_DONE else 1):
+                    self.stopped_by = f"It stopped after {fruitless} batches in a row gave no case."
+                    return
+                kept = len(screening.kept)
+                self._batch()
+                if self.writer.fault and not self.writer.written:
+                    return
+                fruitless = 0 if len(screening.kept) > kept else fruitless + 1
+                self.not_needed = self._comparison() if self._gains_little else None
+            self.writer.fault = ""
         except (BudgetError, OutsideError) as error:
-            self.cut_short_by = error
-        return tuple(_with_sides([each.drafted for each in self.kept], lacking))
+            if isinstance(error, UnusableReplyError) and not screening.waiting:
+                self.writer.fault = error.cause
+            else:
+                self.cut_short_by = error
 
-    def _attempt(self, brief: Brief, wanted: int, present: Sequence[Case]) -> None:
-        earlier = [each.case for each in self.kept]
-        brief = replace(brief, covered=[*brief.covered, *(case.prompt for case in earlier)])
-        shares = plan_needs(self.models, brief, to_write(wanted))
-        self.doubted += (need for need, _ in shares if need.doubt.strip())
-        self.say(f"writing {sum(count for _, count in shares)} cases for {len(shares)} needs of its users")
-        batches = in_parallel(
-            lambda share: self._write(brief, *share), shares, self.models.config.concurrency
+    def _take_over(self) -> None:
+        """What earlier drafts paid for. Cases that were too easy are just right for measuring a cut."""
+        screening, fixes = self.screening, {fix.origin: fix for fix in self._context.fixes}
+
+        def waiting(drafted: DraftedCase) -> NewCase:
+            fix = fixes.get(drafted.origin or "")
+            drafted = drafted.model_copy(update={"origin": fix and fix.origin})
+            screening.waiting.append(case := NewCase.of(screening.folder, drafted, drafted.basis, fix))
+            return case
+
+        easy = [waiting(each) for each in self._drafts.easy if self._drafts.shortening]
+        for each in screening.without_copies([each for each in easy if not each.flaw]):
+            screening.keep(each)
+        for drafted in self._drafts.untried:
+            waiting(drafted)
+
+    def _batch(self) -> None:
+        is_trial = not self._drafts.shortening and self._fair < TRIAL_CASES and len(self.screening.kept) < 2
+        count = min(self._batch_size(is_trial), self._rollouts_left // 2) - len(self._ready)
+        if count > 0:
+            self.writer.write(self._told, int(count), self._short, is_trial)
+        # Those that were mended or lost have their second try at once.
+        while batch := self._ready:
+            self._workshop.say(f"trying {len(batch)} new {'case' if len(batch) == 1 else 'cases'}")
+            self.screening.screen(self._told, batch, is_trial)
+        lost = [each.loss for each in self.screening.waiting if each.loss]
+        is_down = any(each.loss in ("outage", "machine") for each in lost)
+        if self._short > 0 and len(lost) >= SMALL_BATCH and (is_down or count > 0):
+            raise OutsideError("Drafted cases could not be tried.", lost[0].unmet[0])
+
+    def _batch_size(self, is_trial: bool) -> int:
+        if is_trial:
+            return SMALL_BATCH if self.screening.settled or self._short < SMALL_BATCH else FIRST_BATCH
+        kept = len(self.screening.kept)
+        share_kept = max((kept + 1) / (len(self.screening.settled) + 1), 0.5)
+        enough = math.ceil(self._short / share_kept) + self._short // 8
+        # One or two lucky cases do not earn a large batch.
+        return max(min(enough, max(GROWTH * kept, FIRST_BATCH)), 2)
+
+    def _comparison(self) -> Comparison:
+        fair = [*self.screening.kept, *self.screening.easy]
+        unaided = [each for each in fair if not each.with_skill]
+        self._trials.run_with_skill(unaided[: int(min(len(unaided), max(self._rollouts_left, 0)))])
+        scored = [each for each in fair if each.with_skill and not each.with_skill.grade.loss]
+        return Comparison(
+            cases=len(scored),
+            with_skill=sum(not each.failed_with_skill for each in scored),
+            without_skill=sum(each.passed_without_skill for each in scored),
         )
-        applicants = []
-        for (need, _), batch in zip(shares, batches, strict=True):
-            readable = list(filter(None, (self._read(brief, need, written) for written in batch)))
-            self.sieve.dropped += Counter({"as malformed": len(batch) - len(readable)})
-            applicants += readable
-        self.say(f"trying {len(applicants)} cases without the skill")
-        self.kept += self.sieve.sift(brief, applicants, [*present, *earlier])
 
-    def _write(self, brief: Brief, need: Need, count: int) -> list[WrittenCase]:
-        asked = prompt("cases/prompts/write", brief=brief, need=need, count=count)
-        # A need that comes up again must get new cases, not the cached ones.
-        so_far = digest(brief.covered, self.sieve.dropped)
-        try:
-            return self.models.ask("writer", asked, WrittenCases, repeat=so_far).cases[:count]
-        except UnusableReplyError as error:
-            self.fault = error.cause
-            return []
+    @property
+    def _gains_little(self) -> bool:
+        """Never while a need that the skill fails is worth pursuing, or when the work is half done."""
+        kept, is_pursuing = len(self.screening.kept), bool(self.writer.most_failed[1])
+        return (
+            self._fair >= TRIAL_CASES
+            and kept <= FEW_KEPT * self._fair
+            and kept < self._short
+            and not is_pursuing
+        )
 
-    def _read(self, brief: Brief, need: Need, written: WrittenCase) -> Applicant | None:
-        fix = brief.fix_of(need)
-        origin = fix.origin if fix else None
-        with suppress(ValueError, SkillError):
-            drafted = written.kept_as(need.name, need.plan_only, basis=need.basis, origin=origin)
-            if is_publishable(drafted):
-                return Applicant(drafted, as_case(self.folder, drafted), need.need, fix)
-        return None
+    @property
+    def _fair(self) -> int:
+        return len(self.screening.kept) + len(self.screening.easy)
 
+    @property
+    def _short(self) -> int:
+        short = sum(self._lacking.values()) - len(self.screening.kept)
+        decides_the_gate = self._lacking.get("held-out", 0) >= FEWEST_HELD_OUT and not self._drafts.shortening
+        return max(short, self.writer.most_failed[1] * decides_the_gate)
 
-def _with_sides(cases: Sequence[DraftedCase], lacking: Mapping[Side, int]) -> Iterator[DraftedCase]:
-    """A need's cases go to both sides, in the proportion that is lacking. One fix's share a side."""
-    given: Counter[Side] = Counter()
-    sides: list[Side] = ["held-out", "train"]
-    for _, group in groupby(sorted(cases, key=lambda case: case.origin or ""), lambda c: c.origin or c.id):
-        side = min(sides, key=lambda side: (given[side] + 0.5) / (lacking[side] + 1e-9))
-        for case in group:
-            given[side] += 1
-            yield case.model_copy(update={"split": side})
+    @property
+    def _rollouts_left(self) -> float:
+        return min(self._last_rollout - self._workshop.budget.rollouts, 1e6)
+
+    @property
+    def _ready(self) -> list[NewCase]:
+        """The waiting cases that there are rollouts for."""
+        ready = [each for each in self.screening.waiting if each.losses < TRIES]
+        return ready[: sum(cost <= self._rollouts_left for cost in accumulate(map(rollouts_for, ready)))]
+
+    @property
+    def _told(self) -> DraftingContext:
+        """With what this draft has learnt so far."""
+        context, screening = self._context, self.screening
+        drawn_on = {each.drafted.origin for each in (*screening.settled, *screening.waiting)}
+        return replace(
+            context,
+            fixes=() if self.writer.planned else [fix for fix in context.fixes if fix.origin not in drawn_on],
+            covered=[*context.covered, *(each.case.prompt for each in screening.kept)],
+            too_easy=[*context.too_easy, *(each.case.prompt for each in screening.easy)],
+            objections=[*context.objections, *screening.objections],
+        )

@@ -1,6 +1,6 @@
 """A skill's drafts that are not in its eval files yet."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
@@ -98,6 +98,20 @@ class SkillDrafts:
         own = [each for each in self.all if each.skill_digest == self.skill.digest and not each.shortening]
         latest = [each for each in own if each.cases or each.dropped][-1:]
         return "".join(str(each.not_needed or "") for each in latest) * (not self.shortening)
+
+    @property
+    def easy(self) -> list[DraftedCase]:
+        return self._unused(case for each in self.all if each.id not in self.decided for case in each.easy)
+
+    @property
+    def untried(self) -> list[DraftedCase]:
+        """Each draft takes over those of the one before."""
+        last = [each for each in self.all if each.shortening == self.shortening][-1:]
+        return self._unused(case for each in last if each.id not in self.decided for case in each.untried)
+
+    def _unused(self, cases: Iterable[DraftedCase]) -> list[DraftedCase]:
+        used = {case.id for each in self.all if each.id in self.decided for case in each.cases}
+        return [each for each in cases if each.id not in used and is_quoted_from(each.basis, self.skill)]
 
     def was_tried(self, settings: str) -> bool:
         """The same models would do no better on the same skill."""

@@ -21,6 +21,7 @@ from skillkeeper.state.ledger import Ledger
 from skillkeeper.workshop import Workshop
 
 IMPORTED_FAILURES = 20
+NOT_NEEDED = "Try a shorter skill with `skillkeeper evolve --shorten`, or draft again with `--harder`."
 
 
 @dataclass(frozen=True)
@@ -108,7 +109,13 @@ def _drafted(
     try:
         before = SkillDrafts.of(skill_id or "uncommitted", folder, folder.load(), project.state)
         drafting = Drafting(
-            project, workshop, skill_id or "uncommitted", before, harder, is_kept=bool(skill_id)
+            project,
+            workshop,
+            skill_id or "uncommitted",
+            before,
+            harder,
+            is_kept=bool(skill_id),
+            leaves_a_round=False,
         )
         cost = Forecast(project.config, before.skill, drafting.cases, drafting.lacking).drafting
         workshop.budget.require(cost, f"Drafting (about {cost})")
@@ -119,5 +126,8 @@ def _drafted(
     notes = [each.summary for each in drafts.all[len(before.all) :]] or [
         "They were drafted earlier." if files else "It has enough cases; `--harder` adds more."
     ]
+    if drafts.not_needed:
+        is_new = drafts.not_needed in notes[0]
+        notes = [f"{notes[0] if is_new else drafts.not_needed} {NOT_NEEDED}"]
     status = 3 if not drafts.cases and drafts is not before and drafts.all[-1].fault else 0
     return drafts, Drafted(folder.name, path, notes[0], len(drafts.cases), len(drafts.queries), files, status)

@@ -106,7 +106,7 @@ class Draft(Stored):
     mended: int = 0
     """How many of `cases` had their checks corrected."""
     easy: tuple[DraftedCase, ...] = ()
-    """Some that passed with the skill and without. Later drafts are told of them, and shortening uses them."""
+    """Some that passed with the skill and without. Later drafts hear of them, and shortening uses them."""
     untried: tuple[DraftedCase, ...] = ()
     """Paid for, but a fault or a cap came before their trial ended. The next draft starts with them."""
     objections: tuple[str, ...] = ()

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from typing import Any
 
+from skillkeeper.cases.context import DraftingContext
 from skillkeeper.cases.drafted import WrittenCase
 from skillkeeper.cases.imported.suggestions import ImportedCase
-from skillkeeper.cases.needs import Brief
 from skillkeeper.cases.transcripts.episode import SIGNS, Episode, clipped, step_with_texts, thinned
 from skillkeeper.cases.writing import as_case
 from skillkeeper.errors import SkillError
@@ -33,7 +33,7 @@ class Retelling(Record):
 
 def retell_failure(models: Models, folder: SkillFolder, episode: Episode) -> tuple[list[ImportedCase], str]:
     """The case, if the failure deserves one, and the model's reason."""
-    return _retold(models, "failure", folder, episode, 1, brief=Brief(folder.load()))
+    return _retold(models, "failure", folder, episode, 1, context=DraftingContext(folder.load()))
 
 
 def retell_work(
