@@ -34,5 +34,5 @@ def test_what_a_prompt_already_holds_is_not_sent_again():
     assert [step.observation for step in (*first, *second)] == [
         "(The text of rows.md, as shown.)",
         listed.observation,
-        "(The same result as this call gave above.)",
+        "(The same result as this call last gave, above.)",
     ]

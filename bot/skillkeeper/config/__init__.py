@@ -46,7 +46,7 @@ class Config(Section):
     exclude: tuple[str, ...] = ()
     """The same, for skills to leave alone."""
     evolver: str = "pivot"
-    """What [proposes edits](evolvers.md): `pivot`, `skillopt`, `evoskill`, `skillclaw` or your own."""
+    """[The evolver](evolvers.md): `pivot`, `pivot-small`, `skillopt`, `evoskill`, `skillclaw` or your own."""
     models: ModelsConfig = ModelsConfig()
     budget: BudgetConfig = BudgetConfig()
     agent: AgentConfig = AgentConfig()

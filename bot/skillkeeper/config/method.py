@@ -20,7 +20,7 @@ class TeacherConfig(Section):
     trough_first: bool = False
     """Take a lasting trough in the step scores as the deviation, as SkillPivot does."""
     failures: PositiveInt = 4
-    """The most failed cases to continue in a step. Of those that look alike, two are taken."""
+    """The most kinds of failure to study in a step. Of failures that look alike, one lesson is drawn."""
     attempts: PositiveInt = 3
     """Continuations to try for each."""
     max_steps: PositiveInt = 10
@@ -33,7 +33,7 @@ class StagesConfig(Section):
     locator: bool = True
     """Ask a model for the first wrong step. When off, the first failed call is taken."""
     reflector: bool = True
-    """Hint to the teacher after each step."""
+    """Hint to the teacher after a step that failed, or that repeats the student's mistake."""
     contrast: bool = True
     """Analyse each pair of suffixes before proposing."""
     experience: bool = True

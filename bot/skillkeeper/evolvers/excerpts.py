@@ -62,15 +62,15 @@ def fitted(
     A result that the prompt already holds, in an earlier step or as one of the files `shown`, is referred to.
     """
     files = {skill.texts[file].strip(): file for file in shown}
-    seen: set[tuple[str, str]] = set()
+    last_result: dict[str, str] = {}
 
     def said_once(step: Step) -> Step:
-        result, is_repeat = step.observation, (step.action, step.observation) in seen
-        seen.add((step.action, result))
+        result, is_repeat = step.observation, last_result.get(step.action) == step.observation
+        last_result[step.action] = result
         if len(result) > WORTH_A_REFERENCE and (file := files.get(result.strip())):
             result = f"(The text of {file}, as shown.)"
         elif len(result) > WORTH_A_REFERENCE and is_repeat:
-            result = "(The same result as this call gave above.)"
+            result = "(The same result as this call last gave, above.)"
         return step.model_copy(update={"observation": result})
 
     whole = [[said_once(step) for step in steps] for steps, _ in runs]

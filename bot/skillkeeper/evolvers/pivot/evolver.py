@@ -53,7 +53,7 @@ class SkillPivot:
         return replace(findings, lessons=lessons, gaps=(*findings.gaps, *gaps))
 
     def _write(self, evidence: Evidence, failures: Sequence[Run], studies: Mapping[str, Study]) -> Findings:
-        return propose(self.models, evidence, failures, studies)
+        return propose(self.models, evidence, failures, studies, self.config.may_edit_scripts)
 
     def _studies(self, evidence: Evidence, failures: Sequence[Run]) -> dict[str, Study]:
         """By case. What an earlier step found out is not paid for again."""

@@ -30,7 +30,11 @@ class ProposerReply(Record):
 
 
 def propose(
-    models: Models, evidence: Evidence, failures: Sequence[Run], studies: Mapping[str, Study]
+    models: Models,
+    evidence: Evidence,
+    failures: Sequence[Run],
+    studies: Mapping[str, Study],
+    may_edit_scripts: bool,
 ) -> Findings:
     kinds = kinds_of(failures, evidence)
     studied_first = sorted((run for kind in kinds for run in kind), key=lambda run: run[0].id not in studies)
@@ -45,7 +49,8 @@ def propose(
             raise ValueError("give an edit, or choose `skip`")
         return [] if draft.action == "skip" else draft.edits
 
-    asked = asking("evolvers/pivot/prompts/propose", evidence.skill, runs, evidence=evidence, most=MAX_EDITS)
+    values = {"evidence": evidence, "most": MAX_EDITS, "may_edit_scripts": may_edit_scripts}
+    asked = asking("evolvers/pivot/prompts/propose", evidence.skill, runs, (), **values)
     draft = ask_for_edits(models, evidence.skill, asked, ProposerReply, edits_in, str(evidence.attempt))
     account = Account.model_validate(draft.model_dump())
     return Findings(proposal=account.proposing(edits_in(draft), runs, draft.action), gaps=account.gaps)
