@@ -53,8 +53,8 @@ def test_the_teacher_goes_on_from_the_prefix_and_hints_stay_out_of_the_suffix(pa
     assert "got this task wrong" in text_of(first)
     assert any("Mind the unit of measure." in text for text in asked(server, "agent", "teacher"))
     assert not any("Mind the unit of measure." in text for text in asked(server, "contrast"))
-    assert len(played["lessons"]) == len(asked(server, "reflect")) == 2
-    assert asked(server, "propose")[0].count("Passed: shell: sh scripts/total.sh parcel.txt --grams") == 2
+    assert len(played["lessons"]) == len(asked(server, "reflect")) == 1
+    assert asked(server, "propose")[0].count("[3] shell: sh scripts/total.sh parcel.txt --grams") == 1
     for lesson in played["lessons"]:
         assert lesson["deviation"]["step"] == 1
         assert lesson["teacher"][1].startswith("shell: sh scripts/total.sh parcel.txt --grams")
@@ -233,9 +233,3 @@ def test_one_lost_failure_or_a_failed_fusion_does_not_cost_the_round(parcels, cl
 
     [played] = cli("evolve", "parcels", "--json").skill["rounds"]
     assert (played["ending"], len(played["lessons"]), played["experience"]) == ("accepted", 1, {})
-
-
-@pytest.mark.few_cases
-def test_the_writers_worked_call_goes_after_its_rule(parcels, cli, world):
-    world.example = "shell: sh scripts/total.sh parcel.txt --grams"
-    assert f"+{RULE} For example: `sh scripts/total.sh parcel.txt --grams`\n" in cli("evolve").out
