@@ -49,6 +49,10 @@ class Models:
         self.embedder = Embedder(config.embedder)
         self._replies = Cache("replies")
         self._slots = threading.Semaphore(config.concurrency)
+        self.unconfined_rollouts = threading.Semaphore(config.concurrency)
+        """Those of an agent command or with MCP servers, over all skills and students."""
+        self.sandboxed_rollouts = threading.Semaphore(2 * config.concurrency)
+        """One that is running a command has no call out, so it takes more to keep every call busy."""
         self._endpoints: dict[ModelSpec, Endpoint | CliEndpoint] = {}
         self._streaks: dict[tuple[ModelSpec, Role], Streak] = {}
         self._opening = threading.Lock()
