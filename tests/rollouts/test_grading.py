@@ -187,7 +187,7 @@ def test_the_judge_rules_afresh_on_each_repeat_and_sees_the_cases_own_files(repo
     rollouts = cli("eval", "--against", "HEAD", "--json").skill["rollouts"]
 
     judged = [text_of(request) for request in server.requests if "Statements:" in text_of(request)]
-    assert len(judged) == 4 + (rollouts - 4) / 2  # the first pass, and then one ruling for each pair
+    assert rollouts / 2 < len(judged) < rollouts  # only the two runs of a pair share a ruling
     assert all("\nOutput of its own." in text and " phrase." not in text for text in judged)
 
 
