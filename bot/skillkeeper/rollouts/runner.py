@@ -64,7 +64,8 @@ class Runner:
         self._started = datetime.now(UTC)
         self._is_fresh = False
         self._root = root
-        self._places = threading.Semaphore(config.models.concurrency)
+        is_unconfined = config.agent.command or config.agent.mcp
+        self._places = models.unconfined_rollouts if is_unconfined else models.sandboxed_rollouts
         """Limits the rollouts that are open at once, over all skills."""
         self._alone = threading.Lock()
         """Those that met a full disk try again one at a time, since one of them may be what fills it."""
