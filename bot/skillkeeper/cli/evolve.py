@@ -84,7 +84,8 @@ def evolve(
         if connection:
             connection.home.require_head_on_base()
         improve.evolve(project, workshop, options, connection, tell)
-        report = connection.publish(opens_dashboard=False) if connection and pushes else None
+    # Only now is the spend recorded, and it must be pushed too.
+    report = connection.publish(opens_dashboard=False) if connection and pushes else None
     if dry_run and not called.json:
         _show_forecast(outcomes)
     if called.json:
