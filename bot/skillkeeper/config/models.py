@@ -97,7 +97,7 @@ class ModelsConfig(Section):
     embedder: str = "sentence-transformers/all-MiniLM-L6-v2"
     """A sentence-transformers hub id or folder."""
     concurrency: PositiveInt = 8
-    """Calls and rollouts under way at once."""
+    """Calls under way at once. Twice as many rollouts may be, or as many with an agent command or MCP."""
     patience_s: PositiveFloat = 600
     """How long to wait for a provider that is overloaded or down."""
 

@@ -32,7 +32,7 @@ REMEDIES = {
     "all_pass": "It rests until it changes, or you add cases from tasks that it gets wrong.",
     "no_recovery": "Check that the failing cases can be passed, or give the teacher `references`.",
     "skipped": f"{_ANOTHER_ROUND}, or check the failing cases with `skillkeeper eval`.",
-    "unusable_reply": "It is tried again in the next run. If that fails too, name a stronger writer.",
+    "unusable_reply": "It is tried again in the next run.",
     "failed_checks": f"{_ANOTHER_ROUND}.",
     "failed_review": f"{_ANOTHER_ROUND}.",
     "no_gain": f"{_ANOTHER_ROUND}, or add held-out cases like the ones that fail.",

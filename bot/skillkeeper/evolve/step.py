@@ -19,7 +19,7 @@ from skillkeeper.experience.selection import select
 from skillkeeper.experience.supply import Supply
 from skillkeeper.gate.candidate import Candidate
 from skillkeeper.gate.static import Limits, room_for, static_faults
-from skillkeeper.models.client import UnusableReplyError
+from skillkeeper.models.unusable import is_unusable
 from skillkeeper.redaction import redacted
 from skillkeeper.skills.edits import EditError, apply_edits
 from skillkeeper.skills.skill import Skill
@@ -67,8 +67,10 @@ class Stepper:
     def _step(self, evolver: Evolver, evidence: Evidence) -> SearchStep:
         try:
             findings = evolver.propose(evidence)
-        except UnusableReplyError as error:
-            return SearchStep(ending="unusable_reply", reason=error.cause)
+        except ReplyError as error:
+            if not is_unusable(error):
+                raise
+            return SearchStep(ending="unusable_reply", reason=str(error))
         if lack := self._why_there_is_no_edit(findings, evidence):
             return SearchStep(ending=lack[0], reason=lack[1], lessons=findings.lessons)
         assert findings.proposal is not None

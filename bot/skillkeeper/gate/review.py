@@ -1,15 +1,15 @@
 """SkillPivot's reviewer."""
 
-from contextlib import suppress
 from typing import Annotated
 
 from pydantic import Field
 
-from skillkeeper.errors import OutsideError
+from skillkeeper.errors import ReplyError
 from skillkeeper.gate.candidate import Candidate
 from skillkeeper.gate.static import Limits
-from skillkeeper.models.client import Models, UnusableReplyError
+from skillkeeper.models.client import Models
 from skillkeeper.models.structured import Sentences
+from skillkeeper.models.unusable import is_unusable
 from skillkeeper.records import Record
 from skillkeeper.state.rounds import Review
 from skillkeeper.templates import prompt
@@ -29,8 +29,11 @@ def review(models: Models, candidate: Candidate) -> Review | None:
     """None if the reviewer cannot be made to answer. That is no verdict, so the measurement decides alone."""
     asked = prompt("gate/prompts/review", candidate=candidate)
     for repeat in ("", "again"):
-        with suppress(UnusableReplyError):
+        try:
             return Review(**models.ask("reviewer", asked, Scores, repeat=repeat).model_dump())
+        except ReplyError as error:
+            if not is_unusable(error):
+                raise
     return None
 
 
@@ -53,8 +56,5 @@ def repeats_a_refusal(models: Models, candidate: Candidate, limits: Limits) -> s
         refused=limits.refused[-20:],
         objections=limits.objections,
     )
-    try:
-        comparison = models.ask("writer", asked, Comparison)
-    except UnusableReplyError as error:  # it says nothing about the edit, so it must not end the round
-        raise OutsideError(error.cause, error.remedy) from error
+    comparison = models.ask("writer", asked, Comparison)
     return (comparison.reason or "It is the same idea.") if comparison.is_repeat else None
