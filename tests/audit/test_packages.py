@@ -6,7 +6,7 @@ import pytest
 
 from skillkeeper.audit.packages import check_against_packages
 from skillkeeper.config import Config
-from skillkeeper.environments.environment import Environment, Lack
+from skillkeeper.environments.environment import Environment, MissingDependency
 from skillkeeper.environments.provider import Environments
 from skillkeeper.git.repository import Repository
 from skillkeeper.git.snapshots import WorkingSnapshot
@@ -317,9 +317,11 @@ def test_a_package_that_an_older_python_holds_back_proves_nothing(installed):
 
 def test_an_unknown_package_is_named_without_a_sandbox(monkeypatch):
     monkeypatch.setenv("SKILLKEEPER_SANDBOX", "none")
-    lacking = [Lack(name, "", True, "SKILL.md", 5, "python") for name in ("scalez", "your-package")]
+    lacking = [
+        MissingDependency(name, "", True, "SKILL.md", 5, "python") for name in ("scalez", "your-package")
+    ]
     environment = Environment(
-        lacking=(*lacking, Lack("heavy", "is too large", False, "SKILL.md", 5, "python"))
+        lacking=(*lacking, MissingDependency("heavy", "is too large", False, "SKILL.md", 5, "python"))
     )
 
     [finding] = check_against_packages(skill_with("`pip install scalez`"), environment).findings

@@ -17,8 +17,8 @@ from skillkeeper.experience.library import Library
 from skillkeeper.models.budget import Usage
 from skillkeeper.models.unusable import is_unusable
 from skillkeeper.processes.sandbox import probe_sandbox
+from skillkeeper.project.priority import priority_of
 from skillkeeper.project.project import Project
-from skillkeeper.project.promise import promise_of
 from skillkeeper.records import digest
 from skillkeeper.skills.skill import Skill
 from skillkeeper.state.attention import Attention, source_feedback
@@ -84,8 +84,8 @@ class Auditor:
         target, audit, earlier = result.target, result.audit, result.ledger.audits
         is_resumed = bool(audit.read and earlier and earlier[-1].skill_digest == audit.skill_digest)
         is_resumed &= not any(each.broken_by for each in audit.findings)
-        promise = promise_of(self._project, target.skill_id, target.folder, audit)
-        return promise.is_internal, is_resumed, promise
+        priority = priority_of(self._project, target.skill_id, target.folder, audit)
+        return priority.is_internal, is_resumed, priority
 
     def _job(
         self, result: AuditResult, pending: PendingAudit, done: Callable[[AuditResult], None]

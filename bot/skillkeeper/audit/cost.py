@@ -15,10 +15,10 @@ PROMPT_TOKENS, PROMPT_BYTES = 4000, 16_000
 """Instructions, lessons and the output of commands."""
 REPLY_TOKENS = 1200
 
-Sittings = Sequence[Sequence[FilePart]]
+PartBatches = Sequence[Sequence[FilePart]]
 
 
-def expected_cost(config: Config, sittings: Sittings) -> Usage:
+def expected_cost(config: Config, sittings: PartBatches) -> Usage:
     writer, reviewer = config.models.of("writer"), config.models.of("reviewer")
     total = at_list_price(writer, PROMPT_TOKENS, 100) if sittings else Usage()  # to select lessons
     for parts in sittings:
@@ -28,7 +28,7 @@ def expected_cost(config: Config, sittings: Sittings) -> Usage:
     return total
 
 
-def largest_call(models: Models, sittings: Sittings) -> Usage:
+def largest_call(models: Models, sittings: PartBatches) -> Usage:
     """A call is made only if its worst case fits, so a skill needs this much beyond what it will spend."""
     sent = PROMPT_BYTES + max(map(_bytes, sittings))
     return models.estimate("writer", sent, reply_limit(models.config.of("writer")))

@@ -17,7 +17,7 @@ from skillkeeper.errors import BudgetError, OutsideError
 from skillkeeper.models.unusable import UnusableReplyError
 from skillkeeper.skills.cases import Side
 from skillkeeper.skills.evals.loading import load_cases
-from skillkeeper.state.drafts import Comparison, DraftedCase
+from skillkeeper.state.drafts import BaselineScores, DraftedCase
 from skillkeeper.workshop import Workshop
 
 TRIAL_CASES = FIRST_BATCH + SMALL_BATCH
@@ -44,7 +44,7 @@ class Drafter:
         self._trials = Trials(workshop.runner, context, drafts.shortening)
         self.screening = Screening(workshop.models, self._trials, folder, load_cases(folder))
         self.writer = CaseWriter(workshop.models, self.screening, workshop.say, len(drafts.all))
-        self.not_needed: Comparison | None = None
+        self.not_needed: BaselineScores | None = None
         self.stopped_by = ""
         self.cut_short_by: BudgetError | OutsideError | None = None
 
@@ -111,12 +111,12 @@ class Drafter:
         # One or two lucky cases do not earn a large batch.
         return max(min(enough, max(GROWTH * kept, FIRST_BATCH)), 2)
 
-    def _comparison(self) -> Comparison:
+    def _comparison(self) -> BaselineScores:
         fair = [*self.screening.kept, *self.screening.easy]
         unaided = [each for each in fair if not each.with_skill]
         self._trials.run_with_skill(unaided[: int(min(len(unaided), max(self._rollouts_left, 0)))])
         scored = [each for each in fair if each.with_skill and not each.with_skill.grade.loss]
-        return Comparison(
+        return BaselineScores(
             cases=len(scored),
             with_skill=sum(not each.failed_with_skill for each in scored),
             without_skill=sum(each.passed_without_skill for each in scored),

@@ -12,7 +12,7 @@ from skillkeeper.skills.discovery import SkillFolder
 from skillkeeper.state.drafts import MALFORMED, DraftedCase
 
 
-class Flaw(NamedTuple):
+class CaseFlaw(NamedTuple):
     reason: str
     """What the case is dropped as, unless it is mended."""
     cause: str
@@ -25,7 +25,7 @@ class NewCase:
     case: Case
     need: str
     fix: PastFix | None = None
-    flaw: Flaw | None = None
+    flaw: CaseFlaw | None = None
     was_mended: bool = False
     with_skill: Rollout | None = None
     without_skill: Rollout | None = None
@@ -38,7 +38,9 @@ class NewCase:
         try:
             return cls(drafted, as_case(folder, drafted), need, fix)
         except SkillError as error:
-            return cls(drafted, Case(drafted.id, drafted.prompt, ()), need, fix, Flaw(MALFORMED, error.cause))
+            return cls(
+                drafted, Case(drafted.id, drafted.prompt, ()), need, fix, CaseFlaw(MALFORMED, error.cause)
+            )
 
     @property
     def passed_without_skill(self) -> bool:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from skillkeeper.cases.context import DraftingContext
 from skillkeeper.cases.dependencies import missing_for_checks, missing_for_job
-from skillkeeper.cases.new_case import Flaw, NewCase
+from skillkeeper.cases.new_case import CaseFlaw, NewCase
 from skillkeeper.rollouts.job import Job
 from skillkeeper.rollouts.runner import Runner
 from skillkeeper.rollouts.trajectory import Rollout
@@ -33,7 +33,7 @@ class Trials:
         ):
             each.loss = None
             if missing:
-                each.flaw = Flaw(NOT_INSTALLED, f"A check uses `{missing[0]}`, which is not installed.")
+                each.flaw = CaseFlaw(NOT_INSTALLED, f"A check uses `{missing[0]}`, which is not installed.")
         self._show_fixes([each for each in _sound(cases) if each.fix])
         bare = no_skill(self.context.skill.name)
         for each, run in self._runs([] if self.shortening else _sound(cases), lambda _: bare):
@@ -55,15 +55,15 @@ class Trials:
         for each, run in self._runs(cases, lambda each: each.fix.after if each.fix else None):
             self._note(each, run)
             if run.grade.failed:
-                each.flaw = each.flaw or Flaw(FIX_NOT_SHOWN, "", is_in_a_check=False)
+                each.flaw = each.flaw or CaseFlaw(FIX_NOT_SHOWN, "", is_in_a_check=False)
         for each, run in self._runs(_sound(cases), lambda each: each.fix.before if each.fix else None):
             self._note(each, run)
             if run.grade.passed:
-                each.flaw = Flaw(FIX_NOT_SHOWN, "", is_in_a_check=False)
+                each.flaw = CaseFlaw(FIX_NOT_SHOWN, "", is_in_a_check=False)
 
     def _note(self, case: NewCase, run: Rollout) -> None:
         if name := missing_for_job(case.case, self.context.skill, run):
-            case.flaw = Flaw(NOT_INSTALLED, f"The job needs `{name}`, which is not installed.", False)
+            case.flaw = CaseFlaw(NOT_INSTALLED, f"The job needs `{name}`, which is not installed.", False)
         elif flaw := _flaw_behind(run):
             case.flaw = flaw
         elif run.grade.loss:
@@ -85,11 +85,11 @@ def _failed_unaided(case: NewCase) -> bool:
     return bool(case.without_skill and case.without_skill.grade.failed)
 
 
-def _flaw_behind(run: Rollout) -> Flaw | None:
+def _flaw_behind(run: Rollout) -> CaseFlaw | None:
     """If the run was lost, and the case is to blame."""
     if not (loss := run.grade.loss):
         return None
     is_in_a_check = (cause := run.grade.unmet[0]).startswith(_OF_A_CHECK)
     if loss == "environment":
-        return Flaw(NOT_INSTALLED, cause, is_in_a_check)
-    return Flaw(UNRUNNABLE, cause, is_in_a_check) if loss == "setup" or is_in_a_check else None
+        return CaseFlaw(NOT_INSTALLED, cause, is_in_a_check)
+    return CaseFlaw(UNRUNNABLE, cause, is_in_a_check) if loss == "setup" or is_in_a_check else None

@@ -18,7 +18,7 @@ from skillkeeper.skills.layout import SKILL_FILE, prefix_of
 from skillkeeper.skills.skill import write_files
 from skillkeeper.state.drafts import DraftedCase, DraftedQuery
 
-Entry = Mapping[str, Any]
+CaseFields = Mapping[str, Any]
 Additions = dict[str, bytes]
 """New and grown files, by path from the repository root."""
 
@@ -78,7 +78,7 @@ def _home(case: DraftedCase) -> str:
     return f"evals/files/{case.id}"
 
 
-def _entry(case: DraftedCase) -> Entry:
+def _entry(case: DraftedCase) -> CaseFields:
     files = sorted({f"{_home(case)}/{path.partition('/')[0]}" for path in case.files})
     fields = case.model_dump(mode="json") | {"files": files} | _WRITTEN_BY
     return {key: value for key, value in fields.items() if value}
@@ -96,14 +96,14 @@ def _require_no_links(folder: SkillFolder, added: Iterable[str]) -> None:
             )
 
 
-def _grown(folder: SkillFolder, file: str, entries: Sequence[Entry]) -> bytes:
+def _grown(folder: SkillFolder, file: str, entries: Sequence[CaseFields]) -> bytes:
     if file in folder.files:
         return appended(folder.read(file).decode(), entries).encode()
     whole = {"skill_name": folder.name, "evals": entries} if file == EVAL_FILE else entries
     return f"{json.dumps(whole, indent=2, ensure_ascii=False)}\n".encode()
 
 
-def appended(text: str, entries: Sequence[Entry]) -> str:
+def appended(text: str, entries: Sequence[CaseFields]) -> str:
     """`text` is an eval file that loads: a list, by itself or under one of the usual keys."""
     values = list(_values(text))
     members = {key[0]: value for key, value in zip(values[::2], values[1::2], strict=False)}

@@ -10,7 +10,7 @@ from skillkeeper.commands.import_ import Importer
 from skillkeeper.errors import BudgetError, OutsideError, SkillError
 from skillkeeper.evolve.forecast import Forecast
 from skillkeeper.git.snapshots import WorkingSnapshot
-from skillkeeper.project.places import Place, without_copies
+from skillkeeper.project.places import SkillLocation, without_copies
 from skillkeeper.project.project import Project
 from skillkeeper.publish.connection import Connection
 from skillkeeper.publish.limit import PullLimit
@@ -73,7 +73,7 @@ def draft_for_pull_requests(
 def _offered(
     project: Project,
     workshop: Workshop,
-    place: Place,
+    place: SkillLocation,
     found: Sequence[SkillFolder],
     harder: bool,
     pulls: PullLimit,

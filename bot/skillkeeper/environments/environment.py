@@ -8,18 +8,18 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
-from skillkeeper.environments.packages import Lack, Package
+from skillkeeper.environments.packages import MissingDependency, Package
 from skillkeeper.environments.reach import ancestors, plugin_root
 from skillkeeper.environments.repository_files import RepositoryFiles, is_markdown
 from skillkeeper.environments.symptoms import lack_behind
 from skillkeeper.processes.sandbox import REPOSITORY, SKILL_DIR, WORKSPACE, Mounts, Sandbox
 from skillkeeper.processes.sandbox.folders import scratch_folder
-from skillkeeper.processes.sandbox.room import Room
+from skillkeeper.processes.sandbox.room import DiskQuota
 from skillkeeper.skills.discovery import SkillFolder
 from skillkeeper.skills.layout import prefix_of
 from skillkeeper.skills.skill import Skill
 
-__all__ = ["BARE", "Environment", "Lack", "Package"]
+__all__ = ["BARE", "Environment", "MissingDependency", "Package"]
 
 _CLIMBS = re.compile(r"""(?<!\.)\.\.[/"']|/\.\.|\.parents?\b|dirname|pardir""")
 _TAKEN_AT_THE_ROOT = {
@@ -38,7 +38,7 @@ _TAKEN_AT_THE_ROOT = {
 
 
 @dataclass(frozen=True)
-class Home:
+class SkillHome:
     """Where the skill lives."""
 
     folder: SkillFolder
@@ -50,7 +50,7 @@ class Environment:
     """With no arguments, it is the bare sandbox."""
 
     packages: tuple[Package, ...] = ()
-    lacking: tuple[Lack, ...] = ()
+    lacking: tuple[MissingDependency, ...] = ()
     key: str = ""
     """Names the lock: it changes when a package does."""
     programs: tuple[str, ...] = ()
@@ -58,7 +58,7 @@ class Environment:
     surroundings: str = ""
     """Names the content of the files outside the skill that it refers to."""
     mounts: Mounts = field(default_factory=Mounts, repr=False)
-    home: Home | None = field(default=None, repr=False, compare=False)
+    home: SkillHome | None = field(default=None, repr=False, compare=False)
 
     @contextmanager
     def sandbox(self, skill: Skill, *, markdown: bool = True) -> Iterator[Sandbox]:
@@ -68,7 +68,7 @@ class Environment:
             (tmp := scratch / "tmp").mkdir()
             mounts = self.mounts_for(skill, markdown)
             self.place(skill, copy := Path(f"{scratch}{mounts.skill_at}"), markdown)
-            yield Sandbox(workspace, copy, mounts, tmp, Room(workspace, tmp))
+            yield Sandbox(workspace, copy, mounts, tmp, DiskQuota(workspace, tmp))
 
     def place(self, skill: Skill, folder: Path, markdown: bool = True) -> None:
         files = {path: content for path, content in skill.files.items() if markdown or not is_markdown(path)}
@@ -85,7 +85,7 @@ class Environment:
             return self
         return replace(self, home=replace(self.home, files=self.home.files.without(self.home.folder)))
 
-    def explains(self, output: str) -> Lack | None:
+    def explains(self, output: str) -> MissingDependency | None:
         """What the environment lacks, if that is why a command printed this."""
         return lack_behind(output, self.lacking, self.packages)
 

@@ -64,14 +64,14 @@ _PROSE = re.compile(
 
 
 @dataclass(frozen=True)
-class Wish:
+class InstallRequest:
     registry: Registry
     kind: Literal["package", "command", "requirements file", "from another index"]
     """A `command` is fetched by its name only if no other package has it."""
     text: str
 
 
-def wishes_in(words: Sequence[str]) -> list[Wish]:
+def wishes_in(words: Sequence[str]) -> list[InstallRequest]:
     words = [word for word in words[:1] if word != "sudo"] + list(words[1:])
     line = " ".join(words[:5]).lstrip("!%")
     for registry, kind, start in _STARTS:
@@ -80,33 +80,37 @@ def wishes_in(words: Sequence[str]) -> list[Wish]:
             wishes = list(_wishes(registry, kind, arguments))
             # The public registry may have a stranger's package under the name of a private one.
             if any(each.kind == "from another index" for each in wishes):
-                return [Wish(registry, "from another index", each.text) for each in wishes if each.text]
+                return [
+                    InstallRequest(registry, "from another index", each.text) for each in wishes if each.text
+                ]
             return wishes
     return []
 
 
-def _wishes(registry: Registry, kind: str, arguments: Sequence[str]) -> Iterator[Wish]:
+def _wishes(registry: Registry, kind: str, arguments: Sequence[str]) -> Iterator[InstallRequest]:
     rest, is_named = iter(arguments), False
     for word in rest:
         option, equals, value = word.partition("=")
         if _PROSE.fullmatch(word) and word != "--":
             return
         if option in _OTHER_INDEX:
-            yield Wish(registry, "from another index", "")
+            yield InstallRequest(registry, "from another index", "")
         if option in _REQUIREMENTS and registry == "python":
-            yield Wish(registry, "requirements file", value or next(rest, ""))
+            yield InstallRequest(registry, "requirements file", value or next(rest, ""))
         elif option in _ADDS[registry] and (kind != "install" or registry == "python"):
             is_named |= option not in ("--with", "-w")
             for each in re.split(r",(?![^\[]*\]|\s*[<>=!~])", value or next(rest, "")):
-                yield Wish(registry, "package", each)
+                yield InstallRequest(registry, "package", each)
         elif option in _TAKES_A_VALUE[registry] or (option, kind) == ("--script", "install"):
             if not equals:
                 next(rest, "")
         elif word.startswith("-"):
             continue
         elif kind == "install":
-            yield Wish(registry, "package", word)
+            yield InstallRequest(registry, "package", word)
         else:
             if kind == "fetch" and not is_named:
-                yield Wish(registry, "command", _HOMES.get(word, word) if registry == "node" else word)
+                yield InstallRequest(
+                    registry, "command", _HOMES.get(word, word) if registry == "node" else word
+                )
             return

@@ -7,7 +7,7 @@ import tomllib
 from collections.abc import Iterator
 from typing import Any
 
-from skillkeeper.environments.packages import Dependency, Lack
+from skillkeeper.environments.packages import Dependency, MissingDependency
 from skillkeeper.environments.requirements import ELSEWHERE, need_in
 
 MANIFEST = re.compile(r"(^|/)(requirements[^/]*\.(txt|in)|pyproject\.toml|package\.json)$")
@@ -19,10 +19,10 @@ class PythonVersions(str):
     """Such as `>=3.12`."""
 
 
-Found = Dependency | Lack | PythonVersions | None
+ManifestEntry = Dependency | MissingDependency | PythonVersions | None
 
 
-def needs_in_manifest(file: str, text: str) -> Iterator[Found]:
+def needs_in_manifest(file: str, text: str) -> Iterator[ManifestEntry]:
     name = posixpath.basename(file)
     try:
         if name == "package.json":
@@ -36,7 +36,7 @@ def needs_in_manifest(file: str, text: str) -> Iterator[Found]:
         yield _unreadable(file)
 
 
-def needs_in_headers(file: str, text: str) -> Iterator[Found]:
+def needs_in_headers(file: str, text: str) -> Iterator[ManifestEntry]:
     for header in _HEADER.finditer(text):
         try:
             settings = tomllib.loads(re.sub(r"(?m)^# ?", "", header[1]))
@@ -45,11 +45,13 @@ def needs_in_headers(file: str, text: str) -> Iterator[Found]:
             yield _unreadable(file)
 
 
-def _unreadable(file: str) -> Lack:
-    return Lack(file, "its list of packages does not parse, so none of them is installed", file=file)
+def _unreadable(file: str) -> MissingDependency:
+    return MissingDependency(
+        file, "its list of packages does not parse, so none of them is installed", file=file
+    )
 
 
-def needs_in_requirements(file: str, text: str) -> Iterator[Found]:
+def needs_in_requirements(file: str, text: str) -> Iterator[ManifestEntry]:
     has_own_index = re.search(r"(?m)^\s*(-i|--(extra-)?index-url)\b", text)
     for number, line in enumerate(text.splitlines(), start=1):
         wanted = re.split(r"(?:^|\s)(?:#|--hash|\\$)", line)[0].strip().removeprefix("-e ")
@@ -59,7 +61,7 @@ def needs_in_requirements(file: str, text: str) -> Iterator[Found]:
 
 def _project(
     project: dict[str, Any], settings: dict[str, Any], file: str, text: str, start: int = 0
-) -> Iterator[Found]:
+) -> Iterator[ManifestEntry]:
     if versions := project.get("requires-python"):
         yield PythonVersions(versions)
     sources = {
@@ -71,7 +73,7 @@ def _project(
         yield found.lacking(ELSEWHERE) if isinstance(found, Dependency) and found.name in sources else found
 
 
-def _package_json(file: str, text: str) -> Iterator[Found]:
+def _package_json(file: str, text: str) -> Iterator[ManifestEntry]:
     manifest = json.loads(text)
     for name, versions in (manifest.get("devDependencies", {}) | manifest.get("dependencies", {})).items():
         line = _line_of(name, text, max(text.lower().find('dependencies"'), 0))

@@ -16,13 +16,13 @@ from skillkeeper.config.environment import SkillEnvironment
 from skillkeeper.environments.install_lines import MENTIONS_AN_INSTALLER, wishes_in
 from skillkeeper.environments.manifests import (
     MANIFEST,
-    Found,
+    ManifestEntry,
     PythonVersions,
     needs_in_headers,
     needs_in_manifest,
     needs_in_requirements,
 )
-from skillkeeper.environments.packages import Dependency, Lack, Registry
+from skillkeeper.environments.packages import Dependency, MissingDependency, Registry
 from skillkeeper.environments.reach import ancestors, reached_files
 from skillkeeper.environments.repository_files import is_markdown
 from skillkeeper.environments.requirements import ELSEWHERE, need_in
@@ -47,7 +47,7 @@ _INSTALL_HINT = re.compile(r"\b(?:pip3?|npm) install [^\n\"'`)\\]{1,200}")
 class Dependencies:
     packages: tuple[Dependency, ...]
     """In order of precedence: the config, files made for installers, then install lines."""
-    lacking: tuple[Lack, ...]
+    lacking: tuple[MissingDependency, ...]
     python: str
     programs: tuple[str, ...]
     as_of: date | None
@@ -77,14 +77,14 @@ def needs_of(folder: SkillFolder, config: Config) -> Dependencies:
     asked = [
         each
         for each in found
-        if isinstance(each, Dependency | Lack) and (each.registry, each.name) not in taken
+        if isinstance(each, Dependency | MissingDependency) and (each.registry, each.name) not in taken
     ]
     packages = _distinct([*configured, *(each for each in asked if isinstance(each, Dependency))])
     taken |= {(need.registry, need.name) for need in packages}
     lacking = {
         each.name: each
         for each in reversed(asked)
-        if isinstance(each, Lack) and (each.registry, each.name) not in taken
+        if isinstance(each, MissingDependency) and (each.registry, each.name) not in taken
     }
     beyond = (need.lacking(f"is beyond the first {MAX_NEEDS} packages") for need in packages[MAX_NEEDS:])
     return Dependencies(
@@ -125,7 +125,7 @@ def _from_config(tables: Sequence[SkillEnvironment]) -> Iterator[Dependency]:
         yield from (each for each in found if isinstance(each, Dependency))
 
 
-def _from_files(texts: Mapping[str, str]) -> Iterator[Found]:
+def _from_files(texts: Mapping[str, str]) -> Iterator[ManifestEntry]:
     for file, text in texts.items():
         if MANIFEST.search(file) and not _NOT_ITS_OWN.search(file):
             yield from needs_in_manifest(file, text)
@@ -133,8 +133,8 @@ def _from_files(texts: Mapping[str, str]) -> Iterator[Found]:
             yield from needs_in_headers(file, text)
 
 
-def _from_text(folder: SkillFolder, texts: Mapping[str, str]) -> Iterator[Found]:
-    commands: list[Found] = []
+def _from_text(folder: SkillFolder, texts: Mapping[str, str]) -> Iterator[ManifestEntry]:
+    commands: list[ManifestEntry] = []
     for file, text in texts.items():
         if not MENTIONS_AN_INSTALLER.search(text):
             continue
@@ -187,7 +187,7 @@ def _amid_other_code(page: str) -> Iterator[Command]:
             yield from commands_in(found[1], block.line + block.text.count("\n", 0, found.start()))
 
 
-def _from_named_file(folder: SkillFolder, named: str) -> Iterator[Found]:
+def _from_named_file(folder: SkillFolder, named: str) -> Iterator[ManifestEntry]:
     """A bare `requirements.txt` that the skill does not have is its user's, and not the repository's."""
     tail = re.sub(r"^(\$\{?\w+\}?/|\{baseDir\}/|\.\.?/)+", "", named)
     is_outward = "../" in named or "PLUGIN_ROOT" in named

@@ -18,7 +18,7 @@ class Package:
 
 
 @dataclass(frozen=True)
-class Lack:
+class MissingDependency:
     name: str
     why: str
     """Reads on from the name: "has no wheel"."""
@@ -50,6 +50,8 @@ class Dependency:
     def spec(self) -> str:
         return self.name + self.versions
 
-    def lacking(self, why: str, is_unknown: bool = False) -> Lack:
+    def lacking(self, why: str, is_unknown: bool = False) -> MissingDependency:
         # A command that the registry does not know may come with the user's own project.
-        return Lack(self.name, why, is_unknown and not self.is_command, self.file, self.line, self.registry)
+        return MissingDependency(
+            self.name, why, is_unknown and not self.is_command, self.file, self.line, self.registry
+        )

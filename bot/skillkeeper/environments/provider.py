@@ -13,13 +13,13 @@ from packaging.specifiers import SpecifierSet
 
 from skillkeeper.config import CONFIG_FILE, Config
 from skillkeeper.environments import store
-from skillkeeper.environments.environment import Environment, Home
+from skillkeeper.environments.environment import Environment, SkillHome
 from skillkeeper.environments.installer import NO_PYTHON, Installer, InstallLimits, Refusal
 from skillkeeper.environments.interpreters import OWN_PYTHON, OWN_VERSION, Interpreters
 from skillkeeper.environments.mounts import mounts_of
 from skillkeeper.environments.needs import Dependencies, needs_of
 from skillkeeper.environments.npm import Npm
-from skillkeeper.environments.packages import Lack, Package, Registry
+from skillkeeper.environments.packages import MissingDependency, Package, Registry
 from skillkeeper.environments.programs import located
 from skillkeeper.environments.repository_files import MAX_FILE_BYTES, RepositoryFiles
 from skillkeeper.environments.resolution import Resolution, Resolver, first_day_left_out
@@ -36,7 +36,7 @@ class InstallPlan:
     """What `of` would install, as far as can be told without doing it."""
 
     packages: tuple[Package, ...]
-    lacking: tuple[Lack, ...]
+    lacking: tuple[MissingDependency, ...]
 
 
 class Environments:
@@ -95,7 +95,7 @@ class Environments:
             programs=tuple(sorted({*commands, *lent})),
             surroundings=digest([_content(folder.snapshot, path) for path in needs.reached]),
             mounts=mounts_of(installed, lent),
-            home=Home(folder, files),
+            home=SkillHome(folder, files),
         )
 
     def _install(self, resolver: Resolver, name: str) -> tuple[Resolution, store.Installed | None]:
@@ -130,9 +130,9 @@ class Environments:
                 and resolution.lock.runtime == OWN_PYTHON
                 and OWN_VERSION not in SpecifierSet(needs.python)
             ):
-                lacking.append(Lack(f"python{needs.python}", NO_PYTHON))
+                lacking.append(MissingDependency(f"python{needs.python}", NO_PYTHON))
         missing = (name for name in needs.programs if not self._located(name))
-        lacking += [Lack(name, "is not on PATH", file=CONFIG_FILE) for name in missing]
+        lacking += [MissingDependency(name, "is not on PATH", file=CONFIG_FILE) for name in missing]
         return InstallPlan(
             tuple(packages),
             tuple({(each.registry, each.name): each for each in reversed(lacking)}.values())[::-1],

@@ -6,7 +6,7 @@ from packaging.requirements import InvalidRequirement, Requirement
 from packaging.utils import canonicalize_name
 
 from skillkeeper.config.environment import NODE_REQUIREMENT
-from skillkeeper.environments.packages import Dependency, Lack, Registry
+from skillkeeper.environments.packages import Dependency, MissingDependency, Registry
 
 # The sandbox has stand-ins for these.
 INSTALLERS = frozenset({"pip", "uv", "pipx", "npm", "npx", "pnpm", "yarn", "corepack"})
@@ -26,11 +26,11 @@ _LOCAL_FILE = re.compile(r"\.(whl|zip|tgz|gz|txt|toml|py|sh|[cm]?ts)$")
 
 def need_in(
     text: str, registry: Registry, file: str, line: int | None, is_from_text: bool = False
-) -> Dependency | Lack | None:
+) -> Dependency | MissingDependency | None:
     """None for what names no package: a placeholder, a path, or one for another platform."""
     text = _VERSION_PLACEHOLDER.sub("", text.strip())
     if _ADDRESS.match(text):
-        lack = Lack(_name_in_address(text), ELSEWHERE, file=file, line=line, registry=registry)
+        lack = MissingDependency(_name_in_address(text), ELSEWHERE, file=file, line=line, registry=registry)
         return None if _PLACEHOLDER.search(lack.name) else lack
     if not (parts := (_python if registry == "python" else _node)(text)):
         return None

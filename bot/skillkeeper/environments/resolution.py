@@ -10,7 +10,7 @@ from time import monotonic
 from skillkeeper.cache import Cache
 from skillkeeper.environments import store
 from skillkeeper.environments.installer import Installer, InstallLimits, Lockfile, Refusal
-from skillkeeper.environments.packages import Dependency, Lack, Registry
+from skillkeeper.environments.packages import Dependency, MissingDependency, Registry
 from skillkeeper.records import Record, digest
 
 # A release that is malicious is usually withdrawn within days.
@@ -33,7 +33,7 @@ class Resolution(Record):
     def is_lasting(self) -> bool:
         return not any(each.may_pass for each in self.refused.values())
 
-    def lacks(self, needs: Sequence[Dependency]) -> list[Lack]:
+    def lacks(self, needs: Sequence[Dependency]) -> list[MissingDependency]:
         provided = {each.name for each in self.lock.packages if each.is_declared} if self.lock else set()
         return [
             need.lacking(refused.why, refused.is_unknown)

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from skillkeeper.config import Config
 from skillkeeper.environments.needs import Dependencies, needs_of
-from skillkeeper.environments.packages import Lack
+from skillkeeper.environments.packages import MissingDependency
 from skillkeeper.environments.provider import Environments, InstallPlan
 from skillkeeper.environments.wording import lacks_in_words, listed
 from skillkeeper.parallel import in_parallel
@@ -24,7 +24,7 @@ class Survey:
     """How many need packages."""
     packages: tuple[str, ...]
     """Those that will be installed, the most wanted first."""
-    lacking: tuple[Lack, ...]
+    lacking: tuple[MissingDependency, ...]
     not_looked_up: int
     """Skills that the registries were not asked about, for want of time."""
 
@@ -43,7 +43,7 @@ class Survey:
 def survey(config: Config, folders: Sequence[SkillFolder]) -> Survey:
     wanted = [needs_of(folder, config) for folder in folders]
     answers = [plan.lacking if plan else None for plan in _plans(config, wanted, PATIENCE_S)]
-    lacking, names = dict[str, Lack](), Counter[str]()
+    lacking, names = dict[str, MissingDependency](), Counter[str]()
     for needs, answer in zip(wanted, answers, strict=True):
         lacks = {each.name: each for each in (needs.lacking if answer is None else answer)}
         names.update(list(dict.fromkeys(need.name for need in needs.packages if need.name not in lacks)))

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from skillkeeper.environments.packages import Lack, Package
+from skillkeeper.environments.packages import MissingDependency, Package
 
 OFFLINE = "is not available in the offline sandbox"
 
@@ -21,11 +21,15 @@ _NO_MODULE = {
 _ADVICE = re.compile(r"(?i)\b(?:(?:pip3?|npm) install|not installed|is required)\b")
 
 
-def lack_behind(output: str, lacking: Sequence[Lack], packages: Sequence[Package]) -> Lack | None:
+def lack_behind(
+    output: str, lacking: Sequence[MissingDependency], packages: Sequence[Package]
+) -> MissingDependency | None:
     return next(filter(None, _suspects(output, lacking, {each.name.lower() for each in packages})), None)
 
 
-def _suspects(output: str, lacking: Sequence[Lack], installed: set[str]) -> Iterator[Lack | None]:
+def _suspects(
+    output: str, lacking: Sequence[MissingDependency], installed: set[str]
+) -> Iterator[MissingDependency | None]:
     for registry, pattern in _NO_MODULE.items():
         of_registry = [each for each in lacking if each.registry == registry]
         for module in pattern.findall(output):
@@ -34,9 +38,9 @@ def _suspects(output: str, lacking: Sequence[Lack], installed: set[str]) -> Iter
             if "." not in module and module.lower() not in installed:
                 # A module's name need not be its package's.
                 yield next(iter(of_registry), None)
-                yield Lack(module, OFFLINE) if _NOTHING_INSTALLED in output else None
+                yield MissingDependency(module, OFFLINE) if _NOTHING_INSTALLED in output else None
     for tool in _NO_SUCH_TOOL.findall(output):
-        yield _named(tool, lacking) or Lack(tool, OFFLINE)
+        yield _named(tool, lacking) or MissingDependency(tool, OFFLINE)
     if not lacking:
         return
     yield from (_named(command, lacking) for command in _NO_COMMAND.findall(output))
@@ -47,7 +51,7 @@ def _suspects(output: str, lacking: Sequence[Lack], installed: set[str]) -> Iter
         yield from (each for each in lacking if re.match(r"python[<>=~!]", each.name))
 
 
-def _named(name: str, lacking: Sequence[Lack]) -> Lack | None:
+def _named(name: str, lacking: Sequence[MissingDependency]) -> MissingDependency | None:
     """`google.cloud` may be from `google-cloud-storage`, and `docx` from `python-docx`."""
     plain = re.sub(r"[_.]", "-", name.lower())
     exact = (each for each in lacking if each.name.lower() == plain)

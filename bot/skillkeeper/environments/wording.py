@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 
-from skillkeeper.environments.packages import Lack
+from skillkeeper.environments.packages import MissingDependency
 
 MOST_NAMED = 6
 
@@ -13,7 +13,7 @@ def listed(names: Sequence[str], between: str = ", ") -> str:
     return between.join(names[:MOST_NAMED]) + more
 
 
-def lacks_in_words(lacking: Sequence[Lack]) -> str:
+def lacks_in_words(lacking: Sequence[MissingDependency]) -> str:
     by_reason = defaultdict(list)
     for each in lacking:
         by_reason[each.why].append(f"`{each.name}`")

@@ -12,7 +12,7 @@ from skillkeeper.evolve.step import Stepper
 from skillkeeper.evolve.tidy import combined, tidied
 from skillkeeper.evolvers.evolver import NewSkill
 from skillkeeper.evolvers.reviser import revise
-from skillkeeper.experience.supply import Supply
+from skillkeeper.experience.supply import ExperienceSupply
 from skillkeeper.gate.decision import Decision
 from skillkeeper.gate.static import room_for
 from skillkeeper.models.client import UnusableReplyError
@@ -36,7 +36,7 @@ class Found:
     """The student has got different scores on one task."""
 
 
-def find_candidate(project: Project, workshop: Workshop, experience: Supply, due: Due) -> Found:
+def find_candidate(project: Project, workshop: Workshop, experience: ExperienceSupply, due: Due) -> Found:
     setup, allowance = due.inputs.setup, Allowance(workshop, due.skill, due.inputs.cases)
     limits = due.limits(project.config).for_training
     if due.replaces:

@@ -9,7 +9,7 @@ from skillkeeper.errors import OutsideError, SkillError, UsageError
 from skillkeeper.evolve.options import Options
 from skillkeeper.evolve.outcome import Outcome
 from skillkeeper.project.built import how_it_is_built
-from skillkeeper.project.places import Place, namesakes
+from skillkeeper.project.places import SkillLocation, namesakes
 from skillkeeper.project.project import Project
 from skillkeeper.publish.connection import Connection
 from skillkeeper.publish.listening import record_feedback, seen_in_history
@@ -23,7 +23,7 @@ from skillkeeper.workshop import Say
 @dataclass(frozen=True)
 class Eligible:
     id: str
-    place: Place
+    place: SkillLocation
     folder: SkillFolder
     """As its own repository has it at HEAD."""
     skill: Skill
@@ -72,8 +72,8 @@ def _require_known_references(config: Config, folders: Sequence[SkillFolder]) ->
 
 def _eligibility(
     project: Project,
-    place: Place,
-    ours: Sequence[Place],
+    place: SkillLocation,
+    ours: Sequence[SkillLocation],
     chosen: Set[str],
     connection: Connection | None,
     say: Say,

@@ -11,7 +11,7 @@ from skillkeeper.evolve.outcome import Outcome
 from skillkeeper.evolve.propose import propose
 from skillkeeper.evolve.schedule import Schedule
 from skillkeeper.evolve.turn import Turn
-from skillkeeper.experience.supply import Supply
+from skillkeeper.experience.supply import ExperienceSupply
 from skillkeeper.project.project import Project
 from skillkeeper.publish.connection import Connection
 from skillkeeper.workshop import Workshop
@@ -25,7 +25,7 @@ def evolve(
     tell: Callable[[Outcome], None],
 ) -> None:
     """`tell` hears of each skill as it ends."""
-    schedule, experience = Schedule(project, workshop, options, connection), Supply(project)
+    schedule, experience = Schedule(project, workshop, options, connection), ExperienceSupply(project)
     fixer = Fixer(project, workshop, schedule.why_not_to_audit, options.keyless, not options.only_requested)
 
     # Check and audit. They cost least, so every skill has them before any has a search.

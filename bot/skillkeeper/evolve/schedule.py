@@ -12,8 +12,8 @@ from skillkeeper.evolve.queue import Queue
 from skillkeeper.evolve.turn import Turn
 from skillkeeper.evolvers.registry import evolver_named
 from skillkeeper.parallel import in_parallel
+from skillkeeper.project.priority import Priority, priority_of
 from skillkeeper.project.project import Project
-from skillkeeper.project.promise import Promise, promise_of
 from skillkeeper.publish.connection import Connection
 from skillkeeper.publish.limit import PullLimit
 from skillkeeper.publish.plan import branch_of
@@ -44,10 +44,12 @@ class Schedule:
         visits = self._project.state.read("visits", Visit)
         served = {visit.skill_id: visit.at.timestamp() for visit in visits if visit.worked}
 
-        def need(each: Eligible) -> tuple[bool, bool, float, Promise]:
+        def need(each: Eligible) -> tuple[bool, bool, float, Priority]:
             ledger = self._project.ledger(each.place)
-            promise = promise_of(self._project, each.id, each.place.listed, ledger.fixes.on(each.skill).audit)
-            return not ledger.requests(), not ledger.pending(False), served.get(each.id, 0), promise
+            priority = priority_of(
+                self._project, each.id, each.place.listed, ledger.fixes.on(each.skill).audit
+            )
+            return not ledger.requests(), not ledger.pending(False), served.get(each.id, 0), priority
 
         return sorted(self.skills, key=need)
 

@@ -16,7 +16,7 @@ from skillkeeper.evolvers.shortener import Shortener
 from skillkeeper.experience.attribution import attribute
 from skillkeeper.experience.fusion import fuse
 from skillkeeper.experience.selection import select
-from skillkeeper.experience.supply import Supply
+from skillkeeper.experience.supply import ExperienceSupply
 from skillkeeper.gate.candidate import Candidate
 from skillkeeper.gate.static import Limits, room_for, static_faults
 from skillkeeper.models.unusable import is_unusable
@@ -34,7 +34,7 @@ from skillkeeper.workshop import Workshop
 @dataclass(frozen=True)
 class Stepper:
     workshop: Workshop
-    experience: Supply
+    experience: ExperienceSupply
     skill_id: str
     round_number: int
     start: Skill

@@ -13,7 +13,7 @@ from skillkeeper.state.bank import Entry
 from skillkeeper.workshop import Workshop
 
 
-class Supply:
+class ExperienceSupply:
     def __init__(self, project: Project) -> None:
         self._project, self._is_on = project, project.config.stages.experience
         self._room = project.config.experience.updates_per_run

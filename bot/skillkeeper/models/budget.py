@@ -63,7 +63,7 @@ def usage_of(input_tokens: int, output_tokens: int, usd: float | None) -> Usage:
     )
 
 
-class Account:
+class SpendStore:
     """Where spend is kept beyond this process. This one keeps nothing."""
 
     def open(self) -> None:
@@ -92,11 +92,11 @@ class Cap:
 
 
 class Budget:
-    def __init__(self, config: BudgetConfig, account: Account | None = None, shards: int = 1) -> None:
+    def __init__(self, config: BudgetConfig, account: SpendStore | None = None, shards: int = 1) -> None:
         """Each of `shards` runs gets an equal part of every cap."""
         self._shards = shards
         self._config = config
-        self._account = account or Account()
+        self._account = account or SpendStore()
         self._changed = threading.Condition()
         self._reserved: list[Usage] = []
         self._written_off = Usage()

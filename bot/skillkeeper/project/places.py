@@ -17,7 +17,7 @@ from skillkeeper.skills.skill import Skill
 
 
 @dataclass(frozen=True)
-class Place:
+class SkillLocation:
     listed: SkillFolder
     """As the user sees it, from the outermost repository."""
     repository: Repository
@@ -32,12 +32,12 @@ class Place:
         return not all(path.startswith(foreign) for path in changed)
 
 
-def places_in(snapshot: CommitSnapshot, repository: Repository) -> list[Place]:
+def places_in(snapshot: CommitSnapshot, repository: Repository) -> list[SkillLocation]:
     """A skill in another repository is taken from that one's HEAD, since its proposal goes there."""
     inner: dict[str, tuple[Repository, dict[str, SkillFolder]]] = {}
     working = WorkingSnapshot(repository, filters=False)
     places = {
-        folder.path: Place(folder, repository, folder)
+        folder.path: SkillLocation(folder, repository, folder)
         for folder in discover(snapshot.without_decrypting())
         if not folder.mount
     }
@@ -51,13 +51,15 @@ def places_in(snapshot: CommitSnapshot, repository: Repository) -> list[Place]:
             found = discover(CommitSnapshot(home.repository, head, decrypt=False)) if head else ()
             inner[home.mount] = home.repository, {each.path: each for each in found}
         own, committed = inner[home.mount]
-        places[folder.path] = Place(
+        places[folder.path] = SkillLocation(
             folder, own, committed.get(posixpath.relpath(folder.path, home.mount or "."))
         )
     return list(places.values())
 
 
-def namesakes(skill: Skill, place: Place, places: Sequence[Place]) -> tuple[list[Place], list[str]]:
+def namesakes(
+    skill: Skill, place: SkillLocation, places: Sequence[SkillLocation]
+) -> tuple[list[SkillLocation], list[str]]:
     """The identical copies, this one included, with the one to evolve first; and the folders of the rest."""
     beside = [each for each in places if each.repository is place.repository]
     by_path = {each.committed.path: each for each in beside if each.committed}
@@ -107,7 +109,7 @@ def without_copies(folders: Sequence[SkillFolder]) -> list[SkillFolder]:
     return [folder for folder in folders if folder.path in firsts.values()]
 
 
-def places_by_id(repository: Repository, config: Config) -> dict[str, Place]:
+def places_by_id(repository: Repository, config: Config) -> dict[str, SkillLocation]:
     ids = read_history(repository).ids
     places = places_in(CommitSnapshot(repository, repository.head()), repository)
     ours = {each.path for each in included([place.listed for place in places], config)} & ids.keys()

@@ -10,7 +10,7 @@ from skillkeeper.git.repository import Repository
 from skillkeeper.git.snapshots import CommitSnapshot
 from skillkeeper.history.records import Update
 from skillkeeper.history.updates import History, read_history
-from skillkeeper.project.places import Place, places_in
+from skillkeeper.project.places import SkillLocation, places_in
 from skillkeeper.state.bank import Bank
 from skillkeeper.state.ledger import Ledger
 from skillkeeper.state.store import State
@@ -31,7 +31,7 @@ class Project:
         return CommitSnapshot(self.repository, self.repository.head())
 
     @cached_property
-    def places(self) -> list[Place]:
+    def places(self) -> list[SkillLocation]:
         return places_in(self.head, self.repository)
 
     @cached_property
@@ -53,9 +53,9 @@ class Project:
         commits = dict.fromkeys(each.commit for each in reversed(self.history.updates))
         return {commit: age for age, commit in enumerate(commits)}
 
-    def skill_id(self, place: Place) -> str:
+    def skill_id(self, place: SkillLocation) -> str:
         """A skill that is not committed has no history, and nothing on record."""
         return self.history.ids.get(place.listed.path, "uncommitted")
 
-    def ledger(self, place: Place) -> Ledger:
+    def ledger(self, place: SkillLocation) -> Ledger:
         return Ledger.of(self.skill_id(place), self.state)

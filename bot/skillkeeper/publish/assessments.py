@@ -8,7 +8,7 @@ from skillkeeper.publish.doubles import doubles_among
 from skillkeeper.publish.markdown import MAX_BODY, markdown
 from skillkeeper.publish.markers import marked, marker
 from skillkeeper.publish.site import Site
-from skillkeeper.publish.writes import Say, Unsay, Write
+from skillkeeper.publish.writes import Unsay, Write, WriteComment
 from skillkeeper.state.assessment import Assessment
 from skillkeeper.state.store import State, now
 
@@ -36,4 +36,4 @@ def assessment_comments(site: Site, state: State) -> Iterator[Write]:
             earlier = next(iter(ours), None)
             yield from map(Unsay, doubles_among(ours, "assessment"))
             if not earlier or earlier.body != body:
-                yield Say(number, body, earlier)
+                yield WriteComment(number, body, earlier)

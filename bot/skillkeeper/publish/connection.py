@@ -7,7 +7,7 @@ from functools import cached_property
 from skillkeeper.config import Config
 from skillkeeper.errors import OutsideError, SkillkeeperError, UsageError
 from skillkeeper.git.repository import Repository
-from skillkeeper.project.places import Place, places_by_id
+from skillkeeper.project.places import SkillLocation, places_by_id
 from skillkeeper.publish.changes import has_had_a_proposal
 from skillkeeper.publish.publisher import Publisher, Report, listen
 from skillkeeper.publish.sightings import Sighting, look
@@ -55,7 +55,7 @@ class Connection:
         return Publisher(sites, self.state, self.config, self._folders, opens_dashboard, report).publish()
 
     @cached_property
-    def _places(self) -> dict[str, Place]:
+    def _places(self) -> dict[str, SkillLocation]:
         """Excluded ones too: they may have pull requests open."""
         return places_by_id(self.repository, Config())
 

@@ -17,7 +17,7 @@ from skillkeeper.publish.sightings import Sighting, Thread
 from skillkeeper.publish.site import Site
 from skillkeeper.publish.vetting import Base
 from skillkeeper.publish.withdrawal import is_awaited, was_just_merged, why_nothing_stands
-from skillkeeper.publish.writes import Propose, Say, Unsay, Withdraw, Write
+from skillkeeper.publish.writes import Propose, Unsay, Withdraw, Write, WriteComment
 from skillkeeper.state.drafts import Offer
 from skillkeeper.state.ledger import Ledger
 from skillkeeper.state.store import State
@@ -110,7 +110,7 @@ class Lifecycle:
         ]
         yield from map(Unsay, doubles_among(ours, "reply"))
         for key in sorted(due.keys() - {marked(post.body, "reply") for post in ours}):
-            yield Say(thread.pull.number, f"{due[key]}\n\n{marker('reply', key)}")
+            yield WriteComment(thread.pull.number, f"{due[key]}\n\n{marker('reply', key)}")
 
 
 def _withdrawal(sighting: Sighting, reason: str) -> Withdraw | None:

@@ -98,7 +98,7 @@ class Withdraw:
 
 
 @dataclass(frozen=True)
-class Say:
+class WriteComment:
     number: int
     body: str
     earlier: Post | None = None

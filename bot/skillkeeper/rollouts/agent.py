@@ -10,7 +10,7 @@ from skillkeeper.models.client import Models, opening
 from skillkeeper.processes.sandbox import SKILL_DIR, Sandbox
 from skillkeeper.rollouts.actions import Actions, NativeActions, TextActions
 from skillkeeper.rollouts.toolbox import RolloutTools, Toolbox
-from skillkeeper.rollouts.trajectory import ANSWER, Ending, LostRunError, Step, Trajectory
+from skillkeeper.rollouts.trajectory import ANSWER, LostRunError, Step, Trajectory, TrajectoryEnding
 from skillkeeper.rollouts.workspace import as_loaded
 from skillkeeper.skills.cases import Case
 from skillkeeper.skills.layout import SKILL_FILE
@@ -64,7 +64,7 @@ class Agent:
         kit: RolloutTools,
         actions: Actions,
         repeat: str,
-    ) -> Ending:
+    ) -> TrajectoryEnding:
         """Adds to `steps` and `replies` as it goes, so that they outlast an error."""
         # Taking the prefix again puts the workspace back as it was at the deviation.
         for number, earlier in enumerate(self.coaching.prefix):

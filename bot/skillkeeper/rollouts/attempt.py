@@ -21,12 +21,12 @@ from skillkeeper.skills.skill import Skill
 _BAD_NAMES = (errno.ENAMETOOLONG, errno.ENOTDIR, errno.EISDIR, errno.EEXIST)
 
 
-class Player(Protocol):
+class RolloutAgent(Protocol):
     def run(self, skill: Skill, case: Case, sandbox: Workspace, repeat: str) -> Trajectory:
         """Raises LostRunError, with the steps so far, if the harness ended the run."""
 
 
-def attempt(models: Models, player: Player, job: Job, environment: Environment) -> Rollout:
+def attempt(models: Models, player: RolloutAgent, job: Job, environment: Environment) -> Rollout:
     """Graders by code see what the agent really said, as one may forbid a leak. Nothing else does."""
     # The built-in agent has no secret in reach, and the teacher takes its steps again to the letter.
     redact = redacted if isinstance(player, OutsideAgent | CliAgent) else without_keys

@@ -18,7 +18,7 @@ from skillkeeper.processes.sandbox.aliases import with_aliases
 from skillkeeper.processes.sandbox.links import link_beside
 from skillkeeper.redaction import redacted
 from skillkeeper.rollouts.tools import MAX_READ_BYTES
-from skillkeeper.rollouts.trajectory import LostRunError, Status, Step, Trajectory, answer_step
+from skillkeeper.rollouts.trajectory import LostRunError, Step, StepStatus, Trajectory, answer_step
 from skillkeeper.skills.cases import Case
 from skillkeeper.skills.layout import SKILL_FILE
 from skillkeeper.skills.skill import Skill
@@ -130,7 +130,7 @@ def trajectory_of(session: Session, folders: Mapping[Path, str]) -> Trajectory:
 
     def step(action: ToolStep) -> Step:
         said = shortened(redacted(plain(action.result)).rstrip(), MAX_READ_BYTES)
-        status: Status = "error" if action.failed else "ok" if said else "empty"
+        status: StepStatus = "error" if action.failed else "ok" if said else "empty"
         return Step(
             tool=action.tool,
             arguments=plain(action.arguments),

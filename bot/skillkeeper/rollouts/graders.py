@@ -10,7 +10,7 @@ from typing import Any
 
 import regex
 
-from skillkeeper.environments.environment import Environment, Lack
+from skillkeeper.environments.environment import Environment, MissingDependency
 from skillkeeper.errors import ReplyError
 from skillkeeper.models.client import Models
 from skillkeeper.rollouts.command_grader import command_holds
@@ -100,7 +100,7 @@ def _unmet(
     return [*rulings, *((each, str(each)) for each in failed)]
 
 
-def _lack_behind(trajectory: Trajectory, environment: Environment) -> Lack | None:
+def _lack_behind(trajectory: Trajectory, environment: Environment) -> MissingDependency | None:
     """A script may catch the error, so it is enough to have run one that asks for what is missing."""
     commands = "\n".join(step.action for step in trajectory.tool_steps if step.tool == "shell")
     ran = {posixpath.basename(path) for path in _SCRIPT_RUN.findall(commands)}

@@ -17,7 +17,7 @@ from skillkeeper.parallel import in_parallel
 from skillkeeper.processes.sandbox import probe_sandbox
 from skillkeeper.records import digest
 from skillkeeper.rollouts.agent import Agent
-from skillkeeper.rollouts.attempt import Player, attempt
+from skillkeeper.rollouts.attempt import RolloutAgent, attempt
 from skillkeeper.rollouts.cli_agent import CliAgent
 from skillkeeper.rollouts.job import Job
 from skillkeeper.rollouts.outside_agent import OutsideAgent
@@ -132,7 +132,7 @@ class Runner:
 
     def run_as(
         self,
-        agent: Player,
+        agent: RolloutAgent,
         job: Job,
         agent_key: object = None,
         amend: Callable[[Rollout], Rollout] = lambda rollout: rollout,
@@ -146,7 +146,7 @@ class Runner:
 
     def _counted(
         self,
-        agent: Player,
+        agent: RolloutAgent,
         job: Job,
         agent_key: object,
         amend: Callable[[Rollout], Rollout] = lambda each: each,
@@ -184,10 +184,10 @@ class Runner:
             return BARE
         return self._environment().without_the_skill if job.skill.is_no_skill else self._environment()
 
-    def _player_for(self, case: Case) -> Player:
+    def _player_for(self, case: Case) -> RolloutAgent:
         return Router(self._models) if case.is_query else self._student
 
-    def _student_in(self, root: Path) -> Player:
+    def _student_in(self, root: Path) -> RolloutAgent:
         if self.is_outside:
             return OutsideAgent(self._config.agent, root)
         if self._config.student_is_cli:
@@ -201,14 +201,14 @@ class Runner:
         self._on_rollout()
         return rollout
 
-    def _key_of(self, student: Player) -> object:
+    def _key_of(self, student: RolloutAgent) -> object:
         if isinstance(student, OutsideAgent):
             return None  # the owner's code can change without our knowing
         spec = self._config.models.of("student")
         tools = (self._models.student_cli().version,) if spec.cli else self.toolbox.key
         return (spec, self._config.agent.max_steps, *tools)
 
-    def _roll_out(self, agent: Player, job: Job, key: str) -> Rollout:
+    def _roll_out(self, agent: RolloutAgent, job: Job, key: str) -> Rollout:
         """Tries again after a loss that may pass."""
         environment = self._environment_for(job)
         asks_a_model = isinstance(agent, Agent | Router)

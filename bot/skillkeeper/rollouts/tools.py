@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from skillkeeper.processes.child import Finished
 from skillkeeper.processes.sandbox import SKILL_DIR, TIMEOUT_S, Sandbox
 from skillkeeper.redaction import without_keys
-from skillkeeper.rollouts.trajectory import Status, Step
+from skillkeeper.rollouts.trajectory import Step, StepStatus
 
 MAX_READ_BYTES = 48_000
 
@@ -46,7 +46,7 @@ def perform(step: Step, sandbox: Sandbox, also: Sequence[str] = ()) -> Step:
     return step.model_copy(update={"observation": without_keys(observation), "status": status})
 
 
-def _outcome(step: Step, sandbox: Sandbox, also: Sequence[str]) -> tuple[str, Status]:
+def _outcome(step: Step, sandbox: Sandbox, also: Sequence[str]) -> tuple[str, StepStatus]:
     tool = TOOLS.get(step.tool)
     if tool is None:
         return f"That is not a valid action. The tools are {', '.join([*TOOLS, *also])}.", "invalid"

@@ -15,10 +15,10 @@ ANSWER = "answer"
 MAX_NESTING = 40
 _TEXTS = ("arguments", "thought", "observation")
 
-Status = Literal["ok", "empty", "error", "invalid"]
-Ending = Literal["answered", "step_limit", "loop", "overfull", "timeout", "outage"]
+StepStatus = Literal["ok", "empty", "error", "invalid"]
+TrajectoryEnding = Literal["answered", "step_limit", "loop", "overfull", "timeout", "outage"]
 """The last two are lost runs; `Grade.loss` says why."""
-Outcome = Literal["completed", "failed", "lost"]
+RolloutOutcome = Literal["completed", "failed", "lost"]
 
 
 class Step(Record):
@@ -28,7 +28,7 @@ class Step(Record):
     arguments: dict[str, Any]
     thought: str = ""
     observation: str = ""
-    status: Status = "ok"
+    status: StepStatus = "ok"
 
     @field_validator("arguments")
     @classmethod
@@ -57,7 +57,7 @@ def answer_step(text: str, thought: str = "") -> Step:
 
 class Trajectory(Record):
     steps: tuple[Step, ...]
-    ending: Ending
+    ending: TrajectoryEnding
     input_tokens: int | None = None
     output_tokens: int | None = None
     """The agent's own, whether paid for now or replayed from the cache. None if it does not report them."""
@@ -130,7 +130,7 @@ class Rollout(Record):
     """When the oldest reply that it rests on was given, which may be long before it was put together."""
 
     @property
-    def outcome(self) -> Outcome:
+    def outcome(self) -> RolloutOutcome:
         """A completed rollout has an answer, right or wrong. In a failed one the agent never gave any."""
         if self.grade.loss:
             return "lost"

@@ -4,7 +4,7 @@ from pydantic import PositiveInt
 
 from skillkeeper.records import Record
 from skillkeeper.state.findings import Finding
-from skillkeeper.state.measurement import Measurement, Verdict
+from skillkeeper.state.measurement import GateVerdict, Measurement
 from skillkeeper.state.store import Hex, Stored
 
 
@@ -12,7 +12,7 @@ class SkillAssessment(Record):
     path: str
     errors: int
     warnings: int
-    verdict: Verdict | None = None
+    verdict: GateVerdict | None = None
     note: str = ""
     measurement: Measurement | None = None
     findings: tuple[Finding, ...] = ()

@@ -9,7 +9,7 @@ from skillkeeper.models.budget import Usage
 from skillkeeper.records import Record, digest
 from skillkeeper.state.attention import Attention
 from skillkeeper.state.findings import Finding
-from skillkeeper.state.rounds import Word
+from skillkeeper.state.rounds import ShortLabel
 from skillkeeper.state.store import Hex, SkillId, State, Stored
 
 
@@ -49,7 +49,7 @@ class Audit(Stored):
     withdrawn: tuple[Hex, ...] = ()
     """The fixes that a maintainer asked to have left out."""
     answers: tuple[Answer, ...] = ()
-    models: dict[Word, str] = Field(default_factory=dict)
+    models: dict[ShortLabel, str] = Field(default_factory=dict)
     entries_selected: int = 0
     fused: tuple[Hex, ...] = ()
     """The fixes that were written in this audit with bank entries at hand, and so moved the weights."""

@@ -10,7 +10,7 @@ from skillkeeper.redaction import secrets_in
 from skillkeeper.skills.cases import Side
 from skillkeeper.skills.hidden import hidden_characters
 from skillkeeper.skills.skill import stays_inside
-from skillkeeper.state.rounds import Word
+from skillkeeper.state.rounds import ShortLabel
 from skillkeeper.state.store import Hex, SkillId, Stored
 
 
@@ -56,7 +56,7 @@ def is_publishable(value: Any) -> bool:
     return all(map(is_publishable, value)) if isinstance(value, tuple) else True
 
 
-class Comparison(Record):
+class BaselineScores(Record):
     """How many of the same cases the student passed with the skill and without it."""
 
     cases: int = Field(ge=1)
@@ -101,7 +101,7 @@ class Draft(Stored):
     """Its cases are for measuring a shorter skill, so they need not be hard."""
     cases: tuple[DraftedCase, ...] = ()
     queries: tuple[DraftedQuery, ...] = ()
-    dropped: dict[Word, int] = Field(default_factory=dict)
+    dropped: dict[ShortLabel, int] = Field(default_factory=dict)
     """How many were written and not kept, by the reason."""
     mended: int = 0
     """How many of `cases` had their checks corrected."""
@@ -110,7 +110,7 @@ class Draft(Stored):
     untried: tuple[DraftedCase, ...] = ()
     """Paid for, but a fault or a cap came before their trial ended. The next draft starts with them."""
     objections: tuple[str, ...] = ()
-    not_needed: Comparison | None = None
+    not_needed: BaselineScores | None = None
     """Set if drafting stopped because the student does as well without the skill."""
     fault: str = ""
     """Why the writer's work ended early, if it did."""

@@ -16,7 +16,7 @@ from pathlib import Path
 
 from skillkeeper.cache import write_atomically
 from skillkeeper.git.repository import Repository
-from skillkeeper.models.budget import Account, Usage
+from skillkeeper.models.budget import SpendStore, Usage
 from skillkeeper.state.reservations import require_reservation
 from skillkeeper.state.spend import Spend, usd_this_month
 from skillkeeper.state.store import State, now
@@ -24,7 +24,7 @@ from skillkeeper.state.store import State, now
 ROUNDING_USD = 1e-12
 
 
-class Journal(Account):
+class Journal(SpendStore):
     def __init__(self, repository: Repository, state: State, results: Path | None = None) -> None:
         """`results` gets a copy of each file, for a job whose git directory goes with its runner."""
         self._repository, self._state, self._results = repository, state, results

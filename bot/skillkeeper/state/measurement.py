@@ -4,13 +4,15 @@ from typing import Literal
 
 from skillkeeper.records import Record
 
-Verdict = Literal["better", "worse", "inconclusive"]
-Finding = Literal["gain", "no_worse", "no_gain", "loss", "breaks", "too_few_cases", "unscored", "identical"]
+GateVerdict = Literal["better", "worse", "inconclusive"]
+Conclusion = Literal[
+    "gain", "no_worse", "no_gain", "loss", "breaks", "too_few_cases", "unscored", "identical"
+]
 
 
 class Measurement(Record):
-    verdict: Verdict
-    finding: Finding
+    verdict: GateVerdict
+    finding: Conclusion
     reason: str
     cases: int
     rollouts: int

@@ -31,7 +31,7 @@ Ending = Literal[
 ]
 REJECTIONS = ("failed_checks", "refused_before", "failed_review", "no_gain", "breaks")
 
-Word = Annotated[str, Field(pattern=r"^[a-z ]{1,40}$")]
+ShortLabel = Annotated[str, Field(pattern=r"^[a-z ]{1,40}$")]
 
 
 class Review(Record):
@@ -66,14 +66,14 @@ class Setup(Record):
     commit: Hex
     inputs: str
     """Names everything that decides the result. While it is unchanged, so is the result."""
-    models: dict[Word, str]
+    models: dict[ShortLabel, str]
     copies: tuple[str, ...] = ()
     shortening: bool = False
     query_file: str | None = None
     refusals: tuple[str, ...] = ()
     requests: tuple[str, ...] = ()
     """The keys of the maintainers' commands that it answers."""
-    stages_off: tuple[Word, ...] = ()
+    stages_off: tuple[ShortLabel, ...] = ()
     teacher_references: tuple[str, ...] = ()
     teacher_saw_failure: bool = True
     evolver: str = "pivot"

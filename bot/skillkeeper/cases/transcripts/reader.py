@@ -12,7 +12,7 @@ from skillkeeper.agent_logs import atif, chat, claude_code, codex
 from skillkeeper.agent_logs.events import Context, ConversationEnded, LogEvent
 from skillkeeper.cases.transcripts.episode import Episode
 from skillkeeper.cases.transcripts.files import Closing, records_in
-from skillkeeper.cases.transcripts.thread import Thread
+from skillkeeper.cases.transcripts.splitter import EpisodeSplitter
 
 MAX_THREADS = 16
 MAX_FOLDERS = 1000
@@ -34,7 +34,7 @@ class Reader:
     """Whether the file being read has so far named a working folder outside `project`."""
 
     def episodes(self, path: Path) -> Iterator[Episode]:
-        threads, name = {"": Thread()}, ""
+        threads, name = {"": EpisodeSplitter()}, ""
         self.has_left_project = False
         for event in self._events(path):
             if not isinstance(event, Context):
@@ -43,12 +43,12 @@ class Reader:
             if (name := event.thread) not in threads:
                 if len(threads) == MAX_THREADS:
                     yield from threads.pop(list(threads)[1]).take(ConversationEnded())
-                threads[name] = Thread()
+                threads[name] = EpisodeSplitter()
             self._note(event, threads[name])
         for thread in threads.values():
             yield from thread.take(ConversationEnded())
 
-    def _note(self, context: Context, thread: Thread) -> None:
+    def _note(self, context: Context, thread: EpisodeSplitter) -> None:
         # The first names the transcript: a fork goes on under a new id, with the same history.
         thread.session = thread.session or context.session
         thread.unattended = thread.unattended if context.unattended is None else context.unattended

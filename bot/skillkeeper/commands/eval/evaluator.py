@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 from skillkeeper.commands.eval.baseline import with_baseline
 from skillkeeper.commands.eval.comparison import compared, earlier_version, kinds_to_compare
-from skillkeeper.commands.eval.results import Evaluation, LostRollout, SkillVersion
+from skillkeeper.commands.eval.results import EvaluatedVersion, Evaluation, LostRollout
 from skillkeeper.commands.eval.scoring import is_cached_score, scored
 from skillkeeper.errors import BudgetError, OutsideError, SkillError
 from skillkeeper.rollouts.job import Job
@@ -129,7 +129,7 @@ def _joined(result: Evaluation, others: Sequence[Evaluation]) -> Evaluation:
 
 
 def _losses(current: Skill, made: Sequence[tuple[Job, Rollout]]) -> tuple[LostRollout, ...]:
-    def version(skill: Skill) -> SkillVersion:
+    def version(skill: Skill) -> EvaluatedVersion:
         return "current" if skill.digest == current.digest else "none" if skill.is_no_skill else "earlier"
 
     lost = (

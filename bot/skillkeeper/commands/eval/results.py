@@ -5,11 +5,11 @@ from datetime import datetime
 from typing import Literal
 
 from skillkeeper.errors import Loss
-from skillkeeper.rollouts.trajectory import Outcome
+from skillkeeper.rollouts.trajectory import RolloutOutcome
 from skillkeeper.skills.cases import Side
-from skillkeeper.state.measurement import Measurement, Verdict
+from skillkeeper.state.measurement import GateVerdict, Measurement
 
-SkillVersion = Literal["current", "earlier", "none"]
+EvaluatedVersion = Literal["current", "earlier", "none"]
 
 
 @dataclass(frozen=True)
@@ -18,7 +18,7 @@ class CaseResult:
     split: Side
     score: float | None
     unmet: tuple[str, ...]
-    outcome: Outcome
+    outcome: RolloutOutcome
     loss: Loss | None
     cached: bool
     made_at: datetime
@@ -28,7 +28,7 @@ class CaseResult:
 class LostRollout:
     id: str
     """The case's."""
-    version: SkillVersion
+    version: EvaluatedVersion
     loss: Loss
     cause: str
 
@@ -61,7 +61,7 @@ class Evaluation:
     path: str
     score: float | None = None
     trigger_score: float | None = None
-    verdict: Verdict | None = None
+    verdict: GateVerdict | None = None
     broken: tuple[str, ...] = ()
     """Cases and trigger queries that passed in the earlier version and now fail, whatever the verdict."""
     rollouts: int = 0

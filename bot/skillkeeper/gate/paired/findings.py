@@ -7,7 +7,7 @@ from skillkeeper.gate.paired.estimate import Estimate
 from skillkeeper.gate.paired.significance import GAINED_CASES, Significance
 from skillkeeper.gate.paired.signs import cases_to_reach
 from skillkeeper.gate.paired.trial import PairedTrial
-from skillkeeper.state.measurement import Finding, Measurement, Verdict
+from skillkeeper.state.measurement import Conclusion, GateVerdict, Measurement
 
 
 def gained(trial: PairedTrial, gain: Significance) -> Measurement:
@@ -20,7 +20,9 @@ def lost(trial: PairedTrial, loss: Significance) -> Measurement:
     return _ending(trial, "worse", "loss", reason, loss.p_value)
 
 
-def broke(trial: PairedTrial, broken: Sequence[str], evidence: Significance, verdict: Verdict) -> Measurement:
+def broke(
+    trial: PairedTrial, broken: Sequence[str], evidence: Significance, verdict: GateVerdict
+) -> Measurement:
     critical = len(trial.terms.critical.intersection(broken))
     reason = f"The edit breaks {_cases(len(broken))} that passed before"
     reason += f", {critical} marked critical" if critical else ""
@@ -86,7 +88,7 @@ def with_whole_set(
 
 
 def _ending(
-    trial: PairedTrial, verdict: Verdict, finding: Finding, reason: str, p_value: float = 1.0
+    trial: PairedTrial, verdict: GateVerdict, finding: Conclusion, reason: str, p_value: float = 1.0
 ) -> Measurement:
     return Measurement(
         verdict=verdict,

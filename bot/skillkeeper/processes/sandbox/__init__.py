@@ -9,7 +9,7 @@ from typing import Protocol
 from skillkeeper.errors import ReplyError, UsageError
 from skillkeeper.processes.child import Finished
 from skillkeeper.processes.sandbox import bubblewrap, srt
-from skillkeeper.processes.sandbox.room import Room
+from skillkeeper.processes.sandbox.room import DiskQuota
 from skillkeeper.processes.sandbox.terms import (
     KILLED,
     MAX_OUTPUT_BYTES,
@@ -41,7 +41,7 @@ class Sandbox:
     skill: Path
     mounts: Mounts = field(default_factory=Mounts)
     tmp: Path | None = None
-    room: Room = field(default_factory=Room, compare=False)
+    room: DiskQuota = field(default_factory=DiskQuota, compare=False)
 
     def run(
         self, *command: str, stdin: str = "", timeout_s: float = TIMEOUT_S, max_bytes: int = MAX_OUTPUT_BYTES

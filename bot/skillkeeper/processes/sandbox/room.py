@@ -22,7 +22,7 @@ _NO_SPACE = ("No space left on device", "ENOSPC", "database or disk is full")
 _NO_QUOTA = "Disk quota exceeded"
 
 
-class Room:
+class DiskQuota:
     """The folders that an agent writes to. They are measured while it runs, as no mount can cap them."""
 
     _disk_full_at = -math.inf
@@ -71,7 +71,7 @@ class Room:
         """Raises if the disk has been full since the start. Words alone may be those of a log being read."""
         self._look_at_disk()
         complains = self._least_free < MAX_WORKSPACE_BYTES and any(each in printed for each in _NO_SPACE)
-        is_full = Room._disk_full_at >= self._opened or complains or self._is_over_quota(printed)
+        is_full = DiskQuota._disk_full_at >= self._opened or complains or self._is_over_quota(printed)
         if self._folders and is_full and not self.is_overfull:
             raise ReplyError(
                 "The disk was full during the run.", "Free some space, or point TMPDIR at more.", "machine"
@@ -85,7 +85,7 @@ class Room:
         free = disk.f_bavail * disk.f_frsize if disk.f_blocks else math.inf
         self._least_free = min(self._least_free, free)
         if is_full := free < FULL_BELOW_BYTES or (disk.f_files > 0 and disk.f_favail < FULL_BELOW_INODES):
-            Room._disk_full_at = time.monotonic()
+            DiskQuota._disk_full_at = time.monotonic()
         return is_full
 
     def _is_over_quota(self, printed: str) -> bool:

@@ -6,21 +6,23 @@ from typing import Literal, Self
 from skillkeeper.publish.cautions import got_no_review
 from skillkeeper.state.rounds import Round
 
-Result = Literal["passed", "failed", "undecided", "not run"]
+StageResult = Literal["passed", "failed", "undecided", "not run"]
 
 
 @dataclass(frozen=True)
 class Stages:
-    static: Result
-    review: Result
-    measurement: Result
+    static: StageResult
+    review: StageResult
+    measurement: StageResult
 
     @classmethod
     def of(cls, record: Round) -> Self | None:
         """None if the round ended before the gate."""
         if record.steps and record.ending == "no_gain" and not record.measurement:
             return None  # the search kept nothing
-        reviewed: Result = "passed" if record.review else "undecided" if got_no_review(record) else "not run"
+        reviewed: StageResult = (
+            "passed" if record.review else "undecided" if got_no_review(record) else "not run"
+        )
         match record.ending:
             case "failed_checks" | "refused_before":
                 return cls("failed", "not run", "not run")

@@ -66,7 +66,7 @@ def judge(
     statements = [Statement(assertion, exhibits) for assertion in assertions]
     for room in ROOMS:
         try:
-            rulings = Hearing(models, job, statements, files, Dossier(exhibits, room)).hold()
+            rulings = JudgeSession(models, job, statements, files, Dossier(exhibits, room)).hold()
         except ReplyError as error:
             if error.loss != "too_long":
                 raise
@@ -84,7 +84,7 @@ def _turn_for(question: str) -> threading.Lock:
 
 
 @dataclass(frozen=True)
-class Hearing:
+class JudgeSession:
     models: Models
     job: Job
     statements: Sequence[Statement]

@@ -14,19 +14,19 @@ from skillkeeper.agent_logs.events import (
     Stopped,
 )
 from skillkeeper.cases.transcripts import cues
+from skillkeeper.cases.transcripts.builder import MAX_SKILLS, MESSAGE_CHARACTERS, EpisodeBuilder
 from skillkeeper.cases.transcripts.episode import Episode, clipped
-from skillkeeper.cases.transcripts.work import MAX_SKILLS, MESSAGE_CHARACTERS, Work
 from skillkeeper.records import digest
 
 MAX_HELD = 64
 
 
-class Thread:
+class EpisodeSplitter:
     def __init__(self) -> None:
         self.session = ""
         self.unattended = False
         # A score comes last and makes one task of the whole conversation, so episodes wait for its end.
-        self._held: list[Work] = []
+        self._held: list[EpisodeBuilder] = []
         self._forget()
 
     def _forget(self) -> None:
@@ -66,12 +66,12 @@ class Thread:
             said = Said(f"{earlier.text}\n\n{said.text}", earlier.at)
         self._said, self._command = Said(clipped(said.text, MESSAGE_CHARACTERS), said.at[:100]), Commanded()
 
-    def _acting(self) -> Work:
+    def _acting(self) -> EpisodeBuilder:
         if command := self._command.name:
             self._hear(self._command.said)
         said = self._said or Said("")
         if command or not self._held or (self._said and not self._follows_up(said)):
-            self._held.append(Work(said.text, said.at, self._origin(said), self.unattended))
+            self._held.append(EpisodeBuilder(said.text, said.at, self._origin(said), self.unattended))
         for skill in (command, *self._loaded):
             self._held[-1].load(skill)
         self._forget()
@@ -96,4 +96,4 @@ class Thread:
         self._forget()
         while passed is not None and len(held) > 1:
             held[0].absorb(held.pop(1))
-        yield from (work.finished(passed) for work in held)
+        yield from (each.finished(passed) for each in held)

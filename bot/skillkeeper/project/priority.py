@@ -7,7 +7,7 @@ from skillkeeper.skills.discovery import SkillFolder
 from skillkeeper.state.audits import Audit
 
 
-class Promise(NamedTuple):
+class Priority(NamedTuple):
     """The least sorts first."""
 
     is_internal: bool
@@ -15,11 +15,11 @@ class Promise(NamedTuple):
     age: int
 
 
-def promise_of(project: Project, skill_id: str, folder: SkillFolder, audit: Audit | None) -> Promise:
+def priority_of(project: Project, skill_id: str, folder: SkillFolder, audit: Audit | None) -> Priority:
     has_findings = audit is not None and any(each.harm != "minor" for each in audit.findings)
     # A skill with no history has just been written.
     age = min((project.commit_ages[each.commit] for each in project.updates[skill_id]), default=-1)
-    return Promise(_is_internal(folder), not has_findings, age)
+    return Priority(_is_internal(folder), not has_findings, age)
 
 
 def _is_internal(folder: SkillFolder) -> bool:

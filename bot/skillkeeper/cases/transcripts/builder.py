@@ -17,7 +17,7 @@ MAX_SKILLS = 16
 
 
 @dataclass
-class Work:
+class EpisodeBuilder:
     task: str
     at: str
     origin: str
@@ -66,7 +66,7 @@ class Work:
         else:
             self._add(step_of(USER, clipped(text, REPLY_CHARACTERS)))
 
-    def absorb(self, later: "Work") -> None:
+    def absorb(self, later: "EpisodeBuilder") -> None:
         self.hear(later.task, corrects=False)
         later._settle_all()
         for step in later.steps:
