@@ -1,13 +1,14 @@
 """Where a failed run stopped being useful."""
 
 from collections.abc import Sequence
-from contextlib import suppress
 from statistics import fmean
 
+from skillkeeper.errors import ReplyError
 from skillkeeper.evolvers.excerpts import clues_to, fitted
-from skillkeeper.models.client import Models, UnusableReplyError
+from skillkeeper.models.client import Models
 from skillkeeper.models.embeddings import Embedder
 from skillkeeper.models.structured import Sentences
+from skillkeeper.models.unusable import is_unusable
 from skillkeeper.records import Record
 from skillkeeper.rollouts.trajectory import Rollout, Step
 from skillkeeper.skills.cases import Case
@@ -69,9 +70,12 @@ def locate(
     if trough_first and (trough := lasting_trough(scores)) is not None:
         return Located(step=trough, found_by="trough", scores=scores)
     if ask_model:
-        with suppress(UnusableReplyError):
+        try:
             named = _asked(models, skill, case, failed)
             return Located(step=named.step - 1, found_by="model", scores=scores, cure=named.cure.strip())
+        except ReplyError as error:
+            if not is_unusable(error):
+                raise
     errors = [number for number, step in enumerate(steps) if not EXECUTION[step.status]]
     return Located(
         step=errors[0] if errors else 0, found_by="first error" if errors else "start", scores=scores
