@@ -28,7 +28,7 @@ def test_drafted_cases_reach_the_pull_request_from_another_job(unevaluated, cli,
 
     [pull] = unevaluated.pulls()
     assert {EVALS, "skills/parcels/SKILL.md"} < set(files_of(unevaluated, pull["number"]))
-    assert "6 of these cases test **what it would do**" in pull["body"]
+    assert "10 of these cases test **what it would do**" in pull["body"]
 
     remarks = [(EVALS, "It should be 4242 kg."), ("skills/parcels/SKILL.md", "Keep it terse.")]
     comments = [{"path": path, "body": body, "new_position": 8} for path, body in remarks]

@@ -69,13 +69,14 @@ def test_a_squash_merge_stands_until_it_is_reverted(proposed, cli, server):
     skill = run(cli)
 
     assert (skill["reason"], states(proposed)) == ("A maintainer has refused this change.", ["merged"])
-    assert skill["rounds"][0]["attention"]["before"] == pytest.approx(0.6)
+    assert skill["rounds"][0]["steps"][0]["attention"]["before"] == pytest.approx(0.6)
     assert "A maintainer reverted it." in asked(server, "propose")[-1]
 
     proposed.repo.git("revert", "--no-edit", "HEAD")
     proposed.push("main")
     cli("publish")
-    assert weight(cli) == pytest.approx(0.5)
+    # The first round's -0.1 is back, and the +0.1 of each of the second's two steps stays.
+    assert (len(skill["rounds"][0]["steps"]), weight(cli)) == (2, pytest.approx(0.6))
 
 
 def test_after_a_persons_push_it_says_so_once_spends_nothing_and_later_learns(
@@ -144,7 +145,8 @@ def test_a_copy_joins_the_proposal_and_a_close_between_the_jobs_stands(proposed,
 
 def test_a_revision_replaces_the_proposal_only_if_it_passes_the_gate(proposed, cli, world, server):
     world.revision = PLACEBO
-    proposed.repo.commit({"skills/parcels/references/a.md": "A."})
+    # The revision and the original share the level, so one more case must gain.
+    proposed.repo.commit({**parcel_files(held_out=9), "skills/parcels/references/a.md": "A."})
     proposed.push("main")
     proposed.say("/skillkeeper revise make it vaguer")
     assert [each["ending"] for each in run(cli, "--requested")["rounds"]] == ["no_gain", "accepted"]

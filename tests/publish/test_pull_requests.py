@@ -19,6 +19,7 @@ def test_a_good_edit_opens_one_pull_request_and_reruns_change_nothing(hosted, cl
     assert "| SELF-1, EXP-1; failing cases [`train-" in pull["body"]
     assert any(f"/{hosted.name}/commit/{commit})" in pull["body"] for commit in commits)
     assert "`λ_exp` | 0.500 | 0.500 |" in pull["body"]
+    assert "spend/" in hosted.repo.git("ls-tree", "-r", "origin/skillkeeper/state")
     assert hosted.gitea.token not in result.out + result.err + hosted.repo.git("log", "--all", "-p")
 
     before = (hosted.refs(), pull["updated_at"], len(server.requests))
@@ -59,8 +60,8 @@ def test_a_rejected_push_is_an_error_and_the_result_is_kept(hosted, cli):
     hosted.api("POST", "/branch_protections", rule_name="skillkeeper/skill/*", enable_push=False)
     result = cli("evolve", "--pr", "--json")
 
-    assert result.status == 3
-    assert "git push failed" in result.json["problems"][0]
+    assert result.status == 2
+    assert "Exempt the branches" in result.json["problems"][0]
     assert hosted.repo.git("rev-parse", result.skill["branch"]) == result.skill["commit"]
     assert hosted.pulls() == []
 

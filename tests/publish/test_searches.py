@@ -27,7 +27,8 @@ def plan_of(repo, tmp_path):
 
     def planned(record):
         State(repository, "origin", tmp_path / "results").add("Record", record)
-        assert take_in(tmp_path / "results", state := State(repository, "origin")) == []
+        state = State(repository, "origin")
+        assert take_in(tmp_path / "results", state) == []
         return local_plan(repository, record.setup.skill_id, folder, [], state, "origin", False)
 
     return planned
