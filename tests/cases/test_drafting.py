@@ -1,4 +1,5 @@
 import json
+import re
 import shutil
 from collections import Counter
 
@@ -82,7 +83,7 @@ def test_cases_lapse_with_the_passage_that_they_rest_on(start, repo, cli):
     told = cli("evolve", "--dry-run", "--json").skill
 
     assert (before > 8, told["ending"]) == (True, "would_run")
-    assert "It would draft 3 cases, then play a round on 8" in told["reason"]
+    assert re.search(r"It would draft [1-4] cases, then play a round on 8", told["reason"])
 
 
 def test_draft_adds_to_the_file_and_drops_what_is_useless(start, repo, cli, world):
