@@ -1,4 +1,6 @@
-"""`concurrency` limits the rollouts that are open at once, however many skills are at work."""
+"""`concurrency` limits the rollouts that are open at once, however many skills and students are at work."""
+
+from itertools import accumulate
 
 from skillkeeper.config import Config
 from skillkeeper.environments.environment import Environment
@@ -12,16 +14,29 @@ from skillkeeper.skills.skill import no_skill
 from support.server import Call
 
 
-def test_with_a_concurrency_of_one_no_rollout_starts_before_the_last_has_ended(server, tmp_path):
-    server.script = lambda sent: "Done." if sent["messages"][2:] else Call("shell", {"command": "sleep .05"})
+def roll_out_side_by_side(server, root, **agent):
     student = {"name": "openai/student", "api_base": server.url, "actions": "native"}
-    config = Config.model_validate({"models": {"student": student, "concurrency": 1}})
-    shared = Runner(config, Models(config.models, Budget(config.budget)), tmp_path, lambda: None)
+    config = Config.model_validate({"models": {"student": student, "concurrency": 1}, "agent": agent})
+    models = Models(config.models, Budget(config.budget))
 
     def roll_out(name):
-        case = Case(name, f"Go, {name}.", (Assertion("contains", "Done"),))
-        return shared.for_skill(Environment).run([Job(no_skill(name), case)])
+        runner = Runner(config, models.serving(config.models), root, lambda: None).for_skill(Environment)
+        return runner.run([Job(no_skill(name), Case(name, f"Go, {name}.", (Assertion("contains", "Done"),)))])
 
-    in_parallel(roll_out, "abc", 3)
+    assert [rollout.grade.score for [rollout] in in_parallel(roll_out, "abcd", 4)] == [1] * 4
 
-    assert [len(each["messages"]) for each in server.requests] == [2, 4] * 3
+
+def test_sandboxed_rollouts_may_be_twice_as_many_as_the_calls(server, tmp_path):
+    server.script = lambda sent: "Done." if sent["messages"][2:] else Call("shell", {"command": "sleep .1"})
+
+    roll_out_side_by_side(server, tmp_path)
+
+    assert max(accumulate(-1 if sent["messages"][2:] else 1 for sent in server.requests)) == 2
+
+
+def test_with_a_concurrency_of_one_agent_commands_never_overlap(server, tmp_path):
+    script = "echo start >> log; sleep .05; echo end >> log; echo Done"
+
+    roll_out_side_by_side(server, tmp_path, command=["sh", "-c", script])
+
+    assert (tmp_path / "log").read_text().split() == ["start", "end"] * 4
