@@ -7,8 +7,10 @@ import pytest
 
 from skillkeeper.cases.batches import NeedTally, shared_out
 from skillkeeper.cases.context import DraftingContext
+from skillkeeper.cases.cost import drafting_cost
 from skillkeeper.cases.dependencies import missing_for_checks
 from skillkeeper.cases.duplicates import near_copies
+from skillkeeper.models.budget import Usage
 from skillkeeper.skills.cases import Assertion, Case
 from skillkeeper.skills.skill import no_skill
 from support.drafter import easy, hard, misworded, script_drafter
@@ -181,3 +183,15 @@ def test_the_need_that_the_skill_fails_gets_enough_to_show_a_gain_and_an_easy_on
     others = [NeedTally(True, False, 2, 2)] * 3
 
     assert shared_out(10, [*others, easy_one, failed]) == [2, 0, 0, 0, 8]
+
+
+def test_the_forecast_counts_the_calls_and_rollouts_that_drafting_makes(start, repo, cli, server):
+    start(lambda number, unit: hard(number), cases=12)
+    lacking, one, none = {"train": 12, "held-out": 12}, Usage(calls=1), Usage()
+
+    cli("draft")
+
+    calls = sum(len(asked(server, stage)) for stage in ("needs", "cases", "audit"))
+    assert (len(entries(repo)), calls, rollouts(server)) == (26, 10, 32)
+    assert drafting_cost(no_skill("a"), lacking, lambda *_: one, lambda _: none).calls == calls
+    assert drafting_cost(no_skill("a"), lacking, lambda *_: none, lambda _: one).calls == rollouts(server)
