@@ -70,7 +70,10 @@ def test_a_better_description_does_not_vouch_for_content_that_has_too_few_cases(
     )
     routed.write({"parcels/SKILL.md": skill_md("parcels", "Changed too.", "Totals mass.")})
     routed.write(
-        {"skillkeeper.toml": (routed.path / "skillkeeper.toml").read_text() + '[agent]\ncommand = ["echo", "0"]'}
+        {
+            "skillkeeper.toml": (routed.path / "skillkeeper.toml").read_text()
+            + '[agent]\ncommand = ["echo", "0"]'
+        }
     )
 
     skill = cli("eval", "parcels", "--against", "HEAD", "--json").skill

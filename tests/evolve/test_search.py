@@ -6,7 +6,7 @@ import pytest
 
 from search import ANSWERED, ROLLOUTS, START, evolved
 from search_worlds import WORLDS, Trial, World
-from skillkeeper.errors import BudgetError
+from skillkeeper.errors import BudgetError, OutsideError
 from skillkeeper.evolve.search import TRIES, search
 from skillkeeper.rollouts.trajectory import Grade, Rollout
 from skillkeeper.skills.cases import Case, TrainingSet
@@ -101,6 +101,7 @@ def test_a_skill_that_passes_everything_has_each_case_run_once():
 def test_partial_credit_counts_as_a_gain():
     found = Script(lambda case, lines, repeat: 0.75 if "more" in lines else 0.25, "more").searched()
     assert titles(found.kept) == ["more"]
+    assert {score for _, score in found.gains} == {0.75}
 
 
 def test_it_gives_up_on_failures_that_no_edit_helps():
@@ -142,3 +143,15 @@ def test_with_nothing_to_gain_it_seldom_proposes():
 def test_no_world_makes_them_pass_their_budget(seed):
     world = World(3 + seed % 9, seed % 4, 0.6 + seed % 5 / 10, 0.1, 0.5, 0.4, 1 + seed, 4 + 2 * seed)
     assert evolved(Trial(world, budget := 40 + 7 * seed, seed)).spent <= budget
+
+
+def test_an_outage_while_an_edit_is_tried_is_no_verdict_on_it():
+    script = Script(lambda case, lines, repeat: "outage" if len(lines) > 2 else 0)
+    with pytest.raises(OutsideError, match="could be scored"):
+        script.searched()
+    assert len(script.shown) == 1
+
+
+def test_a_failure_whose_reruns_are_lost_is_not_taken_for_a_slip():
+    found = Script(lambda case, lines, repeat: 1 if case != "a0" else "outage" if repeat else 0).searched()
+    assert (found.steps, len(found.lost)) == ((), 1)

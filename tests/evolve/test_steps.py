@@ -125,7 +125,7 @@ def test_a_cap_on_rollouts_holds_and_the_confirmation_still_fits(start, cli, ser
 
     measured = skill["rounds"][0]["measurement"]
     assert (skill["ending"], measured["cases"] + measured["left_out"]) == ("proposed", 45)
-    assert measured["left_out"] > 0
+    assert len(skill["rounds"][0]["held_out"]) == measured["cases"] < 45
     assert len(asked(server, "agent")) <= 90
 
 

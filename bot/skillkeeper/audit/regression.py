@@ -6,7 +6,7 @@ from dataclasses import replace
 from skillkeeper.audit.auditees import AuditResult
 from skillkeeper.audit.stages import replacing
 from skillkeeper.errors import BudgetError, OutsideError, SkillError
-from skillkeeper.gate.measure import LEVEL, baseline_label, measure, require_scored
+from skillkeeper.gate.measure import LEVEL, baseline_label, measure, require_finished
 from skillkeeper.gate.paired.compare import MIN_CASES
 from skillkeeper.gate.paired.draws import Terms
 from skillkeeper.rollouts.runner import Runner
@@ -60,7 +60,7 @@ def _is_worse(workshop: Workshop, base: Skill, fixed: Skill, cases: Sequence[Cas
         return bool(_scoring_less(workshop.runner, base, fixed, fallen, "again"))
     terms = Terms(LEVEL, room=lambda: workshop.budget.rollouts_left, seek_harm=True)
     # The measurement never lets a critical case break, so that is among the `breaks`.
-    return require_scored(measure(workshop.runner, base, fixed, cases, terms)).finding in ("loss", "breaks")
+    return require_finished(measure(workshop.runner, base, fixed, cases, terms)).finding in ("loss", "breaks")
 
 
 def _scoring_less(runner: Runner, base: Skill, fixed: Skill, cases: Sequence[Case], label: str) -> list[Case]:

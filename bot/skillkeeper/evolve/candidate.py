@@ -8,7 +8,7 @@ from skillkeeper.evolve.allowance import Allowance
 from skillkeeper.evolve.due import Due
 from skillkeeper.evolve.outcome import Ended
 from skillkeeper.evolve.search import Searched, search
-from skillkeeper.evolve.step import Stepper
+from skillkeeper.evolve.step import StepWriter
 from skillkeeper.evolve.tidy import combined, tidied
 from skillkeeper.evolvers.evolver import NewSkill
 from skillkeeper.evolvers.reviser import revise
@@ -25,7 +25,7 @@ from skillkeeper.workshop import Workshop
 
 
 @dataclass(frozen=True)
-class Found:
+class RoundCandidate:
     written: Written
     allowance: Allowance
     """What is left for the confirmation."""
@@ -36,41 +36,47 @@ class Found:
     """The student has got different scores on one task."""
 
 
-def find_candidate(project: Project, workshop: Workshop, experience: ExperienceSupply, due: Due) -> Found:
+def find_candidate(
+    project: Project, workshop: Workshop, experience: ExperienceSupply, due: Due
+) -> RoundCandidate:
     setup, allowance = due.inputs.setup, Allowance(workshop, due.skill, due.inputs.cases)
     limits = due.limits(project.config).for_training
     if due.replaces:
         return _open_proposal(workshop, due, allowance, room_for(due.skill, limits))
     references = due.inputs.references
-    stepper = Stepper(
+    writer = StepWriter(
         workshop, experience, setup.skill_id, due.number, due.skill, due.ledger, references, limits
     )
     if setup.shortening:
-        step = stepper.shorten()
+        step = writer.shorten()
         written = combined([step.settled(kept=not step.ending, tried=0, fixed=0)])
-        return Found(written, allowance, _decision_of(step) if step.ending else None)
+        return RoundCandidate(written, allowance, _decision_of(step) if step.ending else None)
 
     searches: list[Searched] = []
     # Tasks and trigger queries take turns to go first, so that neither can starve the other.
     for cases in due.inputs.measurable[:: 1 if due.number % 2 else -1]:
         with allowance.reserving_for(on_side(cases, "held-out")):
             tries_edits = project.config.stages.rehearsal
-            found = search(due.skill, TrainingSet(cases), allowance, stepper, allowance.spare, tries_edits)
-            rollouts = [rollout for _, rollout in found.runs]
+            searched = search(due.skill, TrainingSet(cases), allowance, writer, allowance.spare, tries_edits)
+            rollouts = [rollout for _, rollout in searched.runs]
             record_leads(project.state, setup.skill_id, worked_round(setup.skill_id, due.skill, rollouts))
-            if found.kept:
-                return Found(
-                    tidied(workshop, due.skill, found, allowance, limits), allowance, varies=found.varies
+            if searched.kept:
+                return RoundCandidate(
+                    tidied(workshop, due.skill, searched, allowance, limits),
+                    allowance,
+                    varies=searched.varies,
                 )
-        if found.is_cut_short and (allowance.is_bound_by_money or not found.edits_tried):
-            raise found.refusal or allowance.refusal("Writing an edit and measuring it")
-        searches.append(found)
-    found = max(searches, key=lambda each: (bool(each.steps), bool(each.lost)))
-    written = combined(found.steps, found)
-    return Found(written, allowance, _why_nothing_was_kept(found), next(iter(stepper.new_skills), None))
+        if searched.is_cut_short and (allowance.is_bound_by_money or not searched.edits_tried):
+            raise searched.refusal or allowance.refusal("Writing an edit and measuring it")
+        searches.append(searched)
+    searched = max(searches, key=lambda each: (bool(each.steps), bool(each.lost)))
+    written = combined(searched.steps, searched)
+    return RoundCandidate(
+        written, allowance, _why_nothing_was_kept(searched), next(iter(writer.new_skills), None)
+    )
 
 
-def _open_proposal(workshop: Workshop, due: Due, allowance: Allowance, room: int) -> Found:
+def _open_proposal(workshop: Workshop, due: Due, allowance: Allowance, room: int) -> RoundCandidate:
     """It is measured again on the new inputs, after any revision that maintainers asked for."""
     written, why_none = due.replaces[0].written, None
     proposal = written.proposal
@@ -79,18 +85,23 @@ def _open_proposal(workshop: Workshop, due: Due, allowance: Allowance, room: int
             proposal = revise(workshop.models, due.skill, due.replaces, due.requests, room)
     except UnusableReplyError as error:  # the command is answered all the same
         proposal, why_none = None, Decision("unusable_reply", error.cause)
-    return Found(written.model_copy(update={"proposal": proposal}), allowance, why_none)
+    return RoundCandidate(written.model_copy(update={"proposal": proposal}), allowance, why_none)
 
 
-def _why_nothing_was_kept(found: Searched) -> Decision:
-    if tried := found.edits_tried:
+def _why_nothing_was_kept(searched: Searched) -> Decision:
+    if tried := searched.edits_tried:
         edits = "An edit was" if tried == 1 else f"{tried} edits were"
         return Decision("no_gain", f"{edits} tried on the training cases that fail, without a gain.")
-    if ended := [step for step in found.steps if step.ending]:
+    if ended := [step for step in searched.steps if step.ending]:
         return _decision_of(min(ended, key=lambda step: step.ending == "unusable_reply"))
-    if lost := found.lost:
-        raise OutsideError(f"No training case failed, but {len(lost)} could not be scored.", lost[0].unmet[0])
-    luck = f" It slipped on {found.failures}, which passed when they were run again." * bool(found.failures)
+    if lost := searched.lost:
+        raise OutsideError(
+            f"No failure needs an edit so far, but {len(lost)} training cases could not be scored.",
+            lost[0].unmet[0],
+        )
+    luck = f" It slipped on {searched.failures}, which passed when they were run again." * bool(
+        searched.failures
+    )
     return Decision("all_pass", f"The student passes every training case.{luck}")
 
 

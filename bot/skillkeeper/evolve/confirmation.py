@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from skillkeeper.evolve.candidate import Found
+from skillkeeper.evolve.candidate import RoundCandidate
 from skillkeeper.evolve.due import Due
 from skillkeeper.evolve.new_skill import try_new_skill
 from skillkeeper.experience.attribution import attribute
@@ -17,22 +17,23 @@ from skillkeeper.state.rounds import Round
 from skillkeeper.workshop import Workshop
 
 
-def confirm_candidate(project: Project, workshop: Workshop, found: Found, due: Due) -> Decision:
+def confirm_candidate(project: Project, workshop: Workshop, found: RoundCandidate, due: Due) -> Decision:
     terms = Terms(due.level, expects_gain=True, varies=found.varies, room=found.allowance.left)
     if found.new_skill:
-        return try_new_skill(project, workshop, due.inputs, due.skill, found.new_skill, terms)
-    if not found.written.proposal:
+        decision = try_new_skill(project, workshop, due.inputs, due.skill, found.new_skill, terms)
+    elif found.written.proposal:
+        candidate = Candidate(due.skill, found.written.proposal)
+        decision = confirm(workshop, candidate, due.limits(project.config), terms, due.inputs.setup.inputs)
+    else:
         assert found.why_none is not None
-        return found.why_none
-    candidate = Candidate(due.skill, found.written.proposal)
-    decision = confirm(workshop, candidate, due.limits(project.config), terms, due.inputs.setup.inputs)
+        decision = found.why_none
     # The next run has money again, and goes on from the cache. An open proposal stands until then.
     if decision.is_cut_short and (due.replaces or found.allowance.is_bound_by_money):
         raise found.allowance.refusal("Finishing the measurement")
     return decision
 
 
-def record_of(due: Due, found: Found, decision: Decision, usage: Usage) -> Round:
+def record_of(due: Due, found: RoundCandidate, decision: Decision, usage: Usage) -> Round:
     setup, proposal = due.inputs.setup, found.written.proposal
     candidate = Candidate(due.skill, proposal) if proposal else None
     edits = candidate.proposal.edits if candidate else ()

@@ -32,7 +32,7 @@ class DryRun:
             audits = self._project.ledger(each.place).audits
             sittings = sittings_for(parts_of(each.skill), audits[-1].read if audits else ())
             cost, share = expected_cost(self._project.config, sittings), shares.of(f"audit of {each.id}")
-            if cost.calls and not each.built and share.covers(cost):
+            if cost.calls and not each.how_built and share.covers(cost):
                 share.claim(cost)
                 self._audits[each.id] = cost
 

@@ -14,9 +14,9 @@ from skillkeeper.skills.skill import Skill
 from skillkeeper.state.ledger import Ledger, chain_of
 from skillkeeper.state.rounds import Round
 
-SHARES = 3
+MOST_PARTS = 3
 """Few rounds reach the measurement, so each may take a third of the level that is left."""
-AGAIN = 2 / 3
+RETEST_PART = 2 / 3
 """Of the level, for an open proposal: enough for five cases gained. The rest is for a search if it fails."""
 
 
@@ -52,7 +52,8 @@ def next_round(inputs: Inputs, ledger: Ledger, rounds: int, level_left: float, s
     to_come = 0 if any(each.ending == "all_pass" for each in counted) else max(rounds - len(counted), 0)
 
     def due(share: float, replaces: Sequence[Round] = (), requests: Sequence[str] = ()) -> Due:
-        # With none left, the edit has just passed, and passing twice is no easier than once.
+        # The level is spent only if this edit has just passed, and a new fix has changed its base since.
+        # It must then pass twice, which is no easier than once.
         level = level_left * share or LEVEL
         return Due(inputs, len(played) + 1, skill, ledger, level, spent, replaces, requests)
 
@@ -60,11 +61,11 @@ def next_round(inputs: Inputs, ledger: Ledger, rounds: int, level_left: float, s
         return None
     is_stale = bool(pending) and pending[0].skill_digest != inputs.skill.digest
     if requests and not played:
-        return due(AGAIN if is_stale else 1, pending, requests)
+        return due(RETEST_PART if is_stale else 1, pending, requests)
     # If a revision failed, the original stands, and must have been measured on this version.
     if (is_stale or not requests) and (earlier := _to_measure_again(skill, played, pending)):
-        return due((1 if requests else AGAIN) / (len(pending) - pending.index(earlier)), [earlier])
-    return due(1 / min(to_come, SHARES)) if to_come and level_left and not requests else None
+        return due((1 if requests else RETEST_PART) / (len(pending) - pending.index(earlier)), [earlier])
+    return due(1 / min(to_come, MOST_PARTS)) if to_come and level_left and not requests else None
 
 
 def _pending(inputs: Inputs, ledger: Ledger) -> list[Round]:

@@ -29,11 +29,11 @@ class Eligible:
     skill: Skill
     copies: Sequence[str]
     """The folders of identical copies, which get the same changes."""
-    built: str = ""
+    how_built: str = ""
     """How it is built from other files, if it is. Its faults are then reported, and nothing is changed."""
 
     def as_auditee(self) -> Auditee:
-        return Auditee(self.id, self.folder, self.skill, self.place.repository, self.built)
+        return Auditee(self.id, self.folder, self.skill, self.place.repository, self.how_built)
 
 
 def choose_skills(

@@ -39,6 +39,7 @@ def evolve(
 
     def improve(turn: Turn) -> Outcome:
         with turn.ending_on_errors():
+            # This drafts any cases that the skill lacks, and waits until the budget has room for it.
             for due in turn.rounds_due(fixer.follow_leads):
                 candidate = find_candidate(project, turn.workshop, experience, due)  # the search
                 decision = confirm_candidate(project, turn.workshop, candidate, due)

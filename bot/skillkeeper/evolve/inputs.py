@@ -155,7 +155,12 @@ def inputs_of(project: Project, eligible: Eligible, embedder: Embedder, shorteni
 def _choices(config: Config) -> list[object]:
     """Nothing when they are all at their defaults."""
     chosen = config.model_dump(
-        include={"evolver": True, "models": {"other_students"}, "experience": {"attention"}},
+        include={
+            "evolver": True,
+            "models": {"other_students"},
+            "experience": {"attention"},
+            "budget": {"rollouts"},
+        },
         exclude_defaults=True,
     )
     return [{key: value} for key, value in chosen.items() if value]

@@ -43,8 +43,8 @@ class Options:
     def plays_rounds(self, ledger: Ledger) -> bool:
         return not self.keyless and (not self.only_requested or bool(ledger.requests()))
 
-    def branches_due(self, ledger: Ledger) -> list[bool]:
-        """A skill has two: its usual branch (False), and the one that shortens it (True)."""
+    def shortening_modes(self, ledger: Ledger) -> list[bool]:
+        """A skill has a turn for its usual branch (False), for the one that shortens it (True), or both."""
         asked = {each.shortening for each in ledger.requests()}
         due = asked if self.only_requested else asked | {self.shorten}
         return sorted(due) if due and not self.keyless else [False]

@@ -19,6 +19,7 @@ SOUND, REAL, CERTAIN = 0.2, 0.78, 0.97
 """Doubts: below the first a case counts as passing, and above the second its failure is worth an edit."""
 
 SECOND_LOOK = 0.19
+"""The doubt given back to a parent whose child fails a case, so that the parent is run on it again."""
 
 FIXES_TARGET, FIXES_OTHER, DAMAGES = 0.6, 0.25, 0.07
 """What an edit is expected to do to a gap that it was written for, to another gap, and to a sound case."""
@@ -45,22 +46,29 @@ class Version:
         return [*self.parent.lineage, self] if self.parent else []
 
     @property
-    def gain(self) -> float:
+    def total_lead(self) -> float:
         """Over the start, in cases."""
-        return self.parent.gain + self.lead if self.parent else 0
+        return self.parent.total_lead + self.lead if self.parent else 0
 
     @property
     def lead(self) -> float:
         """Over its parent: what it has added to real failures, less the sound cases that it has lost."""
-        lead, before = 0.0, self.parent.doubts if self.parent else {}
-        for case, scores in self.scores.items() if self.parent else ():
-            if scores and self.parent and before[case] > REAL and self.parent.scores[case]:
-                was, now = fmean(self.parent.scores[case]), fmean(scores)
-                # Where it still fails for real, a lucky pass is no progress.
-                lead += now - was if self.doubts[case] < REAL or max(scores) < 1 else 0
-            elif scores and before[case] < SOUND and self.doubts[case] > REAL:
-                lead += fmean(scores) - 1
-        return lead
+        return sum(map(self._change_in, self.latest))
+
+    @property
+    def gains(self) -> list[tuple[Case, float]]:
+        """The targets that it improved, with its score on each."""
+        improved = (case for case in self.targets if case.id in self.latest and self._change_in(case.id) > 0)
+        return [(case, fmean(self.scores[case.id])) for case in improved]
+
+    def _change_in(self, case: str) -> float:
+        if not self.parent:
+            return 0
+        scores, is_failing = self.scores[case], self.doubts[case] > REAL
+        if self.parent.doubts[case] > REAL and self.parent.scores[case]:
+            is_a_lucky_pass = is_failing and max(scores) == 1
+            return 0 if is_a_lucky_pass else fmean(scores) - fmean(self.parent.scores[case])
+        return fmean(scores) - 1 if self.parent.doubts[case] < SOUND and is_failing else 0
 
 
 class Pool:
@@ -76,7 +84,7 @@ class Pool:
         """A later version must be ahead, so an edit that did nothing or did harm is stepped back from."""
         best = self.versions[0]
         for each in self.versions:
-            if each.lead > LEAST_GAIN and each.gain > best.gain + LEAST_GAIN:
+            if each.lead > LEAST_GAIN and each.total_lead > best.total_lead + LEAST_GAIN:
                 best = each
         return best
 

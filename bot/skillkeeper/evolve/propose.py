@@ -1,4 +1,4 @@
-"""A skill's fixes and its confirmed edit become one branch, and one outcome."""
+"""The proposal: a skill's fixes and its confirmed edit are committed to its branch."""
 
 import threading
 from dataclasses import replace
@@ -22,7 +22,7 @@ def propose(project: Project, turn: Turn, fixer: Fixer) -> Outcome:
     skill, outcome, shortening = turn.skill, turn.outcome, turn.shortening
     repository, remote = skill.place.repository, project.config.forge.remote
     outcome = outcome if shortening else _with_findings(project, skill, outcome, fixer)
-    if skill.built:
+    if skill.how_built:
         return outcome
     try:
         with _COMMITTING:

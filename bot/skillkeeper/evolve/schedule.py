@@ -5,12 +5,13 @@ import threading
 from collections.abc import Callable
 from functools import partial
 
+from skillkeeper.evolve.admission import Admission
 from skillkeeper.evolve.eligibility import Eligible, choose_skills
 from skillkeeper.evolve.options import Options
 from skillkeeper.evolve.outcome import Outcome
-from skillkeeper.evolve.queue import Queue
 from skillkeeper.evolve.turn import Turn
 from skillkeeper.evolvers.registry import evolver_named
+from skillkeeper.gate.measure import LEVEL
 from skillkeeper.parallel import in_parallel
 from skillkeeper.project.priority import Priority, priority_of
 from skillkeeper.project.project import Project
@@ -55,7 +56,7 @@ class Schedule:
 
     def side_by_side(self, improve: Callable[[Turn], Outcome], tell: Callable[[Outcome], None]) -> None:
         project, options = self._project, self._options
-        queue, telling = Queue(self._workshop.models, self._pulls, options.dry_run), threading.Lock()
+        admission, telling = Admission(self._workshop.models, self._pulls, options.dry_run), threading.Lock()
         visits: list[Visit] = []
 
         def end(outcome: Outcome) -> None:
@@ -66,16 +67,20 @@ class Schedule:
                 tell(outcome)
 
         def take_turns(numbered: tuple[int, Eligible]) -> None:
-            (place, skill), ran_out = numbered, False
+            (rank, skill), ran_out = numbered, False
             own = self._workshop.for_skill(skill.folder, skill.id)
             try:
-                for shortening in options.branches_due(project.ledger(skill.place)):
-                    admit = partial(queue.admit, place, branch_of(skill.id, shortening), own.budget)
-                    end(outcome := improve(Turn(project, own, options, skill, shortening, admit)))
+                for shortening in (modes := options.shortening_modes(project.ledger(skill.place))):
+                    admit = partial(admission.admit, rank, branch_of(skill.id, shortening), own.budget)
+                    end(
+                        outcome := improve(
+                            Turn(project, own, options, skill, shortening, admit, LEVEL / len(modes))
+                        )
+                    )
                     # A cap on this skill's rollouts says nothing of what is left for the others.
                     ran_out |= outcome.ending == "budget" and own.budget.rollouts_left == math.inf
             finally:
-                queue.leave(place, own.budget, ran_out)
+                admission.leave(rank, own.budget, ran_out)
 
         try:
             at_once = 1 if options.dry_run else SKILLS_FOR_A_CALL * project.config.models.concurrency

@@ -3,10 +3,11 @@
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from itertools import chain, zip_longest
 from typing import Protocol
 
-from skillkeeper.errors import BudgetError
-from skillkeeper.evolve.pool import CERTAIN, DAMAGES, REAL, SOUND, Pool, Version
+from skillkeeper.errors import BudgetError, OutsideError
+from skillkeeper.evolve.pool import CERTAIN, DAMAGES, REAL, Pool, Version
 from skillkeeper.records import digest
 from skillkeeper.rollouts.job import Job
 from skillkeeper.rollouts.trajectory import Grade, Rollout
@@ -47,9 +48,11 @@ Writer = Callable[[Skill, Runs, Sequence[SearchStep]], SearchStep]
 class Searched:
     steps: tuple[SearchStep, ...]
     runs: Runs
-    """Of the skill as it was, one for each case that was run."""
-    fixed: Sequence[Case]
-    """The failures that the kept steps were written for, and that now pass."""
+    """Of the skill as it was, one for each case that was scored."""
+    gains: Sequence[tuple[Case, float]]
+    """Cases that the kept steps improved, each step's in turn, with the score that they reached."""
+    lost: Sequence[Grade]
+    """One for each case that had to be given up, as its runs could not be scored."""
     varies: bool
     is_cut_short: bool
     """There was more to do than the budget allowed."""
@@ -63,10 +66,6 @@ class Searched:
     @property
     def edits_tried(self) -> int:
         return sum(bool(step.tried) for step in self.steps)
-
-    @property
-    def lost(self) -> list[Grade]:
-        return [rollout.grade for _, rollout in self.runs if rollout.grade.loss]
 
     @property
     def kept(self) -> list[SearchStep]:
@@ -125,6 +124,7 @@ class _Search:
         self.steps: list[tuple[SearchStep, Version | None]] = []
         self._tries: Counter[str] = Counter()
         self._losses: Counter[tuple[Version, str]] = Counter()
+        self._lost: dict[str, Grade] = {}
 
     def real_failures(self, version: Version) -> list[Case]:
         failing = (
@@ -160,7 +160,8 @@ class _Search:
                 self.pool.note(version, case, rollout, 0)  # it finished before the edit
             else:
                 self._losses[version, case.id] += 1
-                version.latest.setdefault(case.id, rollout)
+                if self._losses[version, case.id] == LOSSES:
+                    self._lost[case.id] = rollout.grade
 
     def take(self, step: SearchStep, parent: Version, targets: Sequence[Case], room: float) -> None:
         """Tries the step's edit on the failures that it was written for."""
@@ -173,12 +174,17 @@ class _Search:
         self._tries.update(
             {case.id: 1 if version else TRIES // 2 if has_erred else TRIES for case in targets}
         )
-        if version:
-            self.roll_out(version, targets[: max(int(min(room, BATCH)), 0)])
+        if not version or not (tried := targets[: max(int(min(room, BATCH)), 0)]):
+            return
+        for _ in range(LOSSES):
+            self.roll_out(version, tried)
+            if version.latest:
+                return
+        raise OutsideError("No run of the edited skill could be scored.", self._lost[tried[0].id].unmet[0])
 
     @property
     def has_run_every_case(self) -> bool:
-        return len(self.pool.best.latest) == len(self._cases)
+        return len({*self.pool.best.latest, *self._lost}) == len(self._cases)
 
     @property
     def dropped_in_a_row(self) -> int:
@@ -196,10 +202,10 @@ class _Search:
     def result(self, is_cut_short: bool) -> Searched:
         start = self.pool.versions[0]
         runs = [(case, start.latest[case.id]) for case in self._cases if case.id in start.latest]
-        best = self.pool.best
-        aimed = {case.id for version in best.lineage for case in version.targets}
-        fixed = [case for case in self._cases if case.id in aimed and best.doubts[case.id] < SOUND]
-        return Searched(tuple(self.settled_steps()), runs, fixed, self.pool.varies, is_cut_short)
+        in_turn = filter(None, chain.from_iterable(zip_longest(*(e.gains for e in self.pool.best.lineage))))
+        gains = list({case.id: (case, score) for case, score in in_turn}.values())
+        steps, lost = tuple(self.settled_steps()), list(self._lost.values())
+        return Searched(steps, runs, gains, lost, self.pool.varies, is_cut_short)
 
     def _open(self, version: Version) -> list[Case]:
         cases = (c for c in self._cases if self._tries[c.id] < TRIES and self._losses[version, c.id] < LOSSES)

@@ -32,7 +32,7 @@ from skillkeeper.workshop import Workshop
 
 
 @dataclass(frozen=True)
-class Stepper:
+class StepWriter:
     workshop: Workshop
     experience: ExperienceSupply
     skill_id: str
@@ -97,7 +97,8 @@ class Stepper:
             self.new_skills.append(findings.new_skill)
             return "skipped", "The writer would rather add a skill than edit this one."
         if findings.proposal is None:
-            return "no_recovery", "The teacher could not pass the failed cases either."
+            reason = "No run that passes the failed cases could be found, so there was nothing to learn from."
+            return "no_recovery", reason
         if findings.proposal.action == "skip":
             return "skipped", f"The writer found nothing to change: {findings.proposal.problem}"
         try:  # another package's evolver may not have checked

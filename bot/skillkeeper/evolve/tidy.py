@@ -20,29 +20,35 @@ from skillkeeper.workshop import Workshop
 
 
 def tidied(
-    workshop: Workshop, skill: Skill, found: Searched, allowance: Allowance, limits: Limits
+    workshop: Workshop, skill: Skill, searched: Searched, allowance: Allowance, limits: Limits
 ) -> Written:
-    """A model merges several steps' edits. Its version is taken only if it still passes what they fixed."""
-    written = combined(found.steps, found)
-    if not written.proposal or len(found.kept) == 1:
+    """A model merges several steps' edits. Its version is taken only if it keeps their gains."""
+    written = combined(searched.steps, searched)
+    if not written.proposal or len(searched.kept) == 1:
         return written
     with suppress(ReplyError, BudgetError):
-        if allowance.spare() < 2 * len(fixed := found.fixed[:BATCH]):
+        if not (unmatched := searched.gains[:BATCH]) or allowance.spare() < 2 * len(unmatched):
             return written
-        workshop.say(f"tidying the edits of {len(found.kept)} steps into one change")
+        workshop.say(f"tidying the edits of {len(searched.kept)} steps into one change")
         candidate = Candidate(skill, tidy(workshop.models, skill, written.proposal))
         if not candidate.changes or static_faults(candidate, limits):
             return written
         is_same = candidate.skill.digest == Candidate(skill, written.proposal).skill.digest
         for repeat in () if is_same else ("", "again 1"):
-            runs = allowance.run([Job(candidate.skill, case, repeat) for case in fixed])
-            fixed = [case for case, rollout in zip(fixed, runs, strict=True) if not rollout.grade.passed]
-        if is_same or not fixed:
+            runs = (
+                allowance.run([Job(candidate.skill, case, repeat) for case, _ in unmatched])
+                if unmatched
+                else []
+            )
+            unmatched = [
+                gain for gain, run in zip(unmatched, runs, strict=True) if (run.grade.score or 0) < gain[1]
+            ]
+        if is_same or not unmatched:
             return written.model_copy(update={"proposal": candidate.proposal})
     return written
 
 
-def combined(steps: Sequence[SearchStep], found: Searched | None = None) -> Written:
+def combined(steps: Sequence[SearchStep], searched: Searched | None = None) -> Written:
     """The kept steps' edits one after another, with their sources numbered across the steps."""
     kept = [step for step in steps if step.kept]
     proposals = [step.proposal for step in kept if step.proposal]
@@ -50,8 +56,8 @@ def combined(steps: Sequence[SearchStep], found: Searched | None = None) -> Writ
     entries: dict[str, Entry] = {}
     edits = tuple(_renumbered(kept, entries))
     written = Written(
-        training_cases=len(found.runs) - len(found.lost) if found else 0,
-        training_failures=found.failures if found else 0,
+        training_cases=len(searched.runs) if searched else 0,
+        training_failures=searched.failures if searched else 0,
         steps=tuple(steps),
         lessons=lessons,
     )

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 
 from skillkeeper.cases.drafting import Drafting
 from skillkeeper.errors import BudgetError, OutsideError, SkillError
-from skillkeeper.evolve.candidate import Found
+from skillkeeper.evolve.candidate import RoundCandidate
 from skillkeeper.evolve.confirmation import record_of
 from skillkeeper.evolve.due import Due, next_round
 from skillkeeper.evolve.eligibility import Eligible
@@ -34,7 +34,7 @@ class Turn:
     shortening: bool
     admit: Callable[[Forecast], None]
     """Waits until the skill may spend that much, or raises `Ended`."""
-    level_left: float = LEVEL
+    level_left: float
     """All of a run's tests of one skill share this limit on false acceptance."""
     outcome: Outcome = field(init=False)
 
@@ -53,8 +53,8 @@ class Turn:
 
     def rounds_due(self, follow_leads: Callable[[str], bool]) -> Iterator[Due]:
         """The caller records each before it asks for the next."""
-        if self.skill.built:
-            raise Ended("built", self.skill.built)
+        if self.skill.how_built:
+            raise Ended("built", self.skill.how_built)
         if not self.options.plays_rounds(self.project.ledger(self.skill.place)):
             raise Ended("audited", "")
         if left_out := omissions(self.skill.folder):
@@ -72,7 +72,7 @@ class Turn:
             self.outcome = replace(self.outcome, exit_status=0)
             yield from self._rounds(harder=False)
 
-    def record(self, due: Due, found: Found, decision: Decision) -> None:
+    def record(self, due: Due, found: RoundCandidate, decision: Decision) -> None:
         record = record_of(due, found, decision, self.workshop.budget.since(due.spent_before))
         self.project.state.add(f"Record round {record.number} of {self.skill.id}", fitted(record))
         self.workshop.say(f"{record.ending.replace('_', ' ')}: {record.reason}")
@@ -127,3 +127,5 @@ class Turn:
             ending = "proposed" if last.ending == "accepted" else last.ending
             self.outcome = replace(self.outcome, rounds=tuple(played))
             self.outcome = self.outcome.ending_in(ending, last.reason, len(played) + 1)
+            if last.measurement and last.measurement.cut_short:
+                self.outcome = replace(self.outcome, remedy="Raise `rollouts` under [budget].")

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from skillkeeper.gate.candidate import Candidate
-from skillkeeper.gate.measure import LEVEL, measure, require_scored
+from skillkeeper.gate.cost import sample_of
+from skillkeeper.gate.measure import LEVEL, measure, require_finished, require_scored
 from skillkeeper.gate.paired.compare import MIN_CASES, compare
 from skillkeeper.gate.paired.draws import Terms
 from skillkeeper.gate.paired.parity import show_parity
@@ -69,7 +70,8 @@ def confirm(
     test = show_parity if action == "shorten" else compare
     own = _with_part_of_the_room(terms, 1 + len(workshop.other_students))
     measured = require_scored(measure(workshop.runner, base, candidate.skill, held_out, own, test, label))
-    used = tuple(case.mark for case in held_out) if measured.on_the_merits else ()
+    reached = sample_of(held_out, len(held_out) - measured.left_out)
+    used = tuple(case.mark for case in reached) if measured.on_the_merits else ()
     decision = Decision(_ENDINGS.get(measured.finding, "no_gain"), measured.reason, scores, measured, used)
     return _transferred(workshop, decision, (base, candidate.skill), held_out, terms, label)
 
@@ -90,7 +92,7 @@ def _transferred(
             )
             harm = Terms(LEVEL, room=terms.room, seek_harm=True)
             own = _with_part_of_the_room(harm, len(workshop.other_students) - number)
-            shown = require_scored(measure(other.runner, *arms, cases, own, label=label))
+            shown = require_finished(measure(other.runner, *arms, cases, own, label=label))
             decision = replace(
                 decision, transfers=(*decision.transfers, Transfer(model=model, measurement=shown))
             )

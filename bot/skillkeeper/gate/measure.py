@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 
-from skillkeeper.errors import OutsideError
+from skillkeeper.errors import BudgetError, OutsideError
 from skillkeeper.gate.cost import affordable
 from skillkeeper.gate.paired.compare import compare
 from skillkeeper.gate.paired.draws import Draw, DrawResult, RunDraws, Terms
@@ -63,6 +63,15 @@ def require_scored(measured: Measurement) -> Measurement:
     if measured.finding == "unscored":
         raise OutsideError(measured.reason, "Check the student and the judge with `skillkeeper eval`.")
     return measured
+
+
+def require_finished(measured: Measurement) -> Measurement:
+    """For a test of harm, where finding nothing counts for the candidate."""
+    if measured.cut_short:
+        raise BudgetError(
+            "The budget ended a test for harm before it had run every case.", "Raise the cap under [budget]."
+        )
+    return require_scored(measured)
 
 
 def _distinct(cases: Sequence[Case]) -> list[Case]:

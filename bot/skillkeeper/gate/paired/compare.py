@@ -32,7 +32,7 @@ def compare(baseline: Mapping[str, DrawResult], run: RunDraws, terms: Terms) -> 
         trial.require_scored()
         return _without_gain(trial, gain)
     except UnscoredError:
-        return findings.unscored(trial)
+        return findings.unscored(trial) if trial.room else findings.cut_short(trial)
 
 
 def _over_whole_set(trial: PairedTrial, gain: Significance) -> Measurement:
@@ -55,8 +55,8 @@ def _over_whole_set(trial: PairedTrial, gain: Significance) -> Measurement:
 
 def _without_gain(trial: PairedTrial, gain: Significance) -> Measurement:
     """An agent that replays itself may have had too few failing cases for any edit to pass."""
-    if not gain.shown and trial.spare < len(ARMS):
-        return findings.cut_short(trial, gain)
+    if not gain.shown and trial.spare < len(ARMS) and not trial.terms.seek_harm:
+        return findings.cut_short(trial, gain.p_value)
     replays = trial.terms.deterministic or (bool(gain.cases) and not trial.varies)
     if missing := missing_cases(trial.baseline, replace(trial.terms, deterministic=replays)):
         return findings.too_few_cases(trial, missing, replays)

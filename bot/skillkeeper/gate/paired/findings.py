@@ -49,9 +49,9 @@ def no_gain(trial: PairedTrial, gain: Significance) -> Measurement:
     return _ending(trial, "inconclusive", "no_gain", reason, gain.p_value)
 
 
-def cut_short(trial: PairedTrial, gain: Significance) -> Measurement:
+def cut_short(trial: PairedTrial, p_value: float = 1.0) -> Measurement:
     reason = f"The budget ended the measurement after {trial.rollouts} rollouts, with no gain shown."
-    return no_gain(trial, gain).model_copy(update={"reason": reason, "cut_short": True})
+    return _ending(trial, "inconclusive", "no_gain", reason, p_value).model_copy(update={"cut_short": True})
 
 
 def too_few_cases(trial: PairedTrial, missing: int, replays: bool) -> Measurement:

@@ -23,10 +23,15 @@ HOPELESS = 0.1
 
 def show_parity(baseline: Mapping[str, DrawResult], run: RunDraws, terms: Terms) -> Measurement:
     trial = PairedTrial(baseline, run, terms)
+    # Equal scores are the best to be expected of a cut, and they take this many pairs.
+    needed = math.ceil(-math.log(terms.level, 1 + STAKE * MARGIN))
+    if terms.deterministic and (missing := needed - len(baseline)) > 0:
+        reason = f"The agent repeats itself, so each case counts once: add {missing} held-out cases."
+        return findings.too_few_cases(trial, 0, replays=True).model_copy(update={"reason": reason})
+    if trial.room < len(ARMS) * len(baseline) * math.ceil(needed / len(baseline)):
+        return findings.cut_short(trial)
     try:
         trial.cover("base", trial.cases)
-        if trial.room < len(ARMS) * len(trial.cases):
-            return findings.cut_short(trial, Significance(False, 1, frozenset()))
         p_value = 1 / max(_wealth(trial), 1)
         broken = find_breaks(trial) if p_value <= terms.level else []
         trial.require_scored()
@@ -54,12 +59,7 @@ def _wealth(trial: PairedTrial) -> float:
 
 def _ending(trial: PairedTrial, evidence: Significance) -> Measurement:
     if not evidence.shown and trial.room < len(ARMS) * len(trial.cases):
-        return findings.cut_short(trial, evidence)
-    needed = math.ceil(-math.log(trial.terms.level, 1 + STAKE * MARGIN))
-    if not evidence.shown and trial.terms.deterministic and needed > len(trial.baseline):
-        missing = needed - len(trial.baseline)
-        reason = f"The agent repeats itself, so each case counts once: add {missing} held-out cases."
-        return findings.too_few_cases(trial, 0, replays=True).model_copy(update={"reason": reason})
+        return findings.cut_short(trial, evidence.p_value)
     claim = f"that the shorter skill loses under {100 * MARGIN:.0f} points"
     shown = "no_worse" if evidence.shown else "no_gain"
     reason = (
