@@ -5,9 +5,7 @@ import posixpath
 from typing import Any
 
 from skillkeeper.skills.cases import Assertion, Case
-from skillkeeper.skills.discovery import SkillFolder
 from skillkeeper.skills.evals.assertions import assertion_in
-from skillkeeper.skills.evals.documents import blamed_on, read_data
 from skillkeeper.skills.evals.fields import Fields, first, flag, listed, prompt_in
 from skillkeeper.skills.evals.inputs import paths_under, within_limit
 from skillkeeper.skills.evals.keys import LeftOutError, one_of
@@ -34,12 +32,6 @@ _CASE_KEYS = _QUERY_KEYS | {
         "correction",
     ),
 }
-
-
-def read_entries(folder: SkillFolder, file: str) -> list[dict[str, Any]]:
-    """The list in one of the folder's own files, as it is written."""
-    with blamed_on(file):
-        return entries_in(read_data(folder.snapshot, prefix_of(folder.path) + file))
 
 
 def entries_in(loaded: Any) -> list[dict[str, Any]]:
