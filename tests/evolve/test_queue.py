@@ -15,6 +15,16 @@ def test_skills_take_turns_when_the_budget_covers_none_whole(repo, cli, server):
         assert endings == {name: "budget" if name == first else "not_started" for name in "abc"}
 
 
+def test_a_warm_cache_prices_rollouts_as_a_cold_one_does(repo, cli, server):
+    """The forecast for this skill is several times its true cost, and over the cap."""
+    repo.commit(
+        {**parcel_files(), "skillkeeper.toml": config_for(server, "[budget]\nusd = 0.15\n", audit=False)}
+    )
+    cli("eval")
+
+    assert cli("evolve", "--json").skill["ending"] == "proposed"
+
+
 def test_shards_divide_the_skills_and_the_budget(parcels, cli, server):
     parcels.commit({f"skills/s{n}/SKILL.md": skill_md(f"s{n}") for n in range(12)})
     parcels.write({"skillkeeper.toml": config_for(server, "[budget]\nusd = 0.009", ", max_tokens = 100")})

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from functools import reduce
 
 from skillkeeper.errors import BudgetError
 from skillkeeper.evolve.forecast import Forecast
@@ -33,9 +34,11 @@ class Allowance:
     def run(self, jobs: Sequence[Job]) -> list[Rollout]:
         self._workshop.say(f"running {len(jobs)} training {'case' if len(jobs) == 1 else 'cases'}")
         start, rollouts = self._budget.total, self._workshop.runner.run(jobs)
-        # What came from the cache cost nothing this time, and so tells nothing of the price.
-        if not (spent := self._budget.since(start)).replays:
-            self._paid, self._paid_for = self._paid.plus(spent), self._paid_for + len(jobs)
+        spent, count = self._budget.since(start), len(jobs)
+        if spent.replays:  # what came from the cache was free this time, and counts at what it first cost
+            costs = [each.usage for each in rollouts if each.usage]
+            spent, count = reduce(Usage.plus, costs, Usage()), len(costs)
+        self._paid, self._paid_for = self._paid.plus(spent), self._paid_for + count
         self._has_run = True
         return rollouts
 

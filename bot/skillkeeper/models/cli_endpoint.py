@@ -45,6 +45,9 @@ class CliEndpoint:
         billed = self._billed.usd(input_tokens, output_tokens) if self._billed else None
         return cli_usage(self._spec, input_tokens, output_tokens, billed)
 
+    def cost_of(self, reply: Reply) -> Usage:
+        return cli_usage(self._spec, reply.input_tokens, reply.output_tokens, reply.usd)
+
     def complete(self, role: str, request: Request, budget: Budget) -> Reply:
         schema = json.dumps(request.schema, separators=(",", ":")) if request.schema else ""
         asked = prompt("models/prompts/conversation", messages=request.messages, schema=schema)

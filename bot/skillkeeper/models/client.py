@@ -16,13 +16,14 @@ from skillkeeper.cache import Cache
 from skillkeeper.config import ModelsConfig, ModelSpec, Role
 from skillkeeper.config.models import LOCAL_PREFIX
 from skillkeeper.errors import OutsideError, ReplyError
-from skillkeeper.models.ages import note_reply_time
 from skillkeeper.models.budget import Budget, Usage
+from skillkeeper.models.call_cost import cli_usage
 from skillkeeper.models.call_limits import reply_limit, thinking_tokens
 from skillkeeper.models.chat import JsonSchema, Message, Reply, Request
 from skillkeeper.models.cli_endpoint import CliEndpoint
 from skillkeeper.models.embeddings import Embedder
 from skillkeeper.models.endpoint import Endpoint
+from skillkeeper.models.receipts import note_reply
 from skillkeeper.models.structured import json_in, schema_of
 from skillkeeper.models.unusable import Streak, explained, loss_of
 from skillkeeper.models.unusable import UnusableReplyError as UnusableReplyError
@@ -112,7 +113,10 @@ class Models:
     def play(self, task: Task) -> Session:
         """A whole run of a student that is an agent CLI. It counts as one call."""
         with self._slot():
-            return self._student_endpoint().play(task, self.budget)
+            session = self._student_endpoint().play(task, self.budget)
+        spec = self.config.of("student")
+        note_reply(cli_usage(spec, session.input_tokens, session.output_tokens, session.billed_usd))
+        return session
 
     def chat(
         self,
@@ -179,7 +183,7 @@ class Models:
                 parsed = read(reply) if read else None
                 self.budget.note_replay()
                 streak.note_replay()
-                note_reply_time(reply.at)
+                note_reply(self._endpoint(role).cost_of(reply), reply.at)
                 return reply, parsed
         try:
             reply = self._whole(role, request)
@@ -188,6 +192,7 @@ class Models:
             streak.note_failure(request, error)
             raise
         streak.note_success()
+        note_reply(self._endpoint(role).cost_of(reply))
         self._replies.put(key, reply.model_dump_json().encode())
         return reply, parsed
 

@@ -57,11 +57,11 @@ class Endpoint:
                     reply = budget.stop.abandoning(lambda: self._send(request))
                 except TransientError as error:
                     if error.spent:
-                        budget.spend(role, self._cost_of(error.spent))
+                        budget.spend(role, self.cost_of(error.spent))
                     elif error.may_be_billed:
                         budget.write_off(worst)
                     raise
-                budget.spend(role, self._cost_of(reply))
+                budget.spend(role, self.cost_of(reply))
         except BudgetError as error:
             if self._may_send_a_bill and not self.has_a_price:
                 raise BudgetError(error.cause, f"{self._assumption} {error.remedy}") from error
@@ -79,7 +79,7 @@ class Endpoint:
             self.outages.give_up(error)
             raise
 
-    def _cost_of(self, reply: Reply) -> Usage:
+    def cost_of(self, reply: Reply) -> Usage:
         return self._usage(reply.input_tokens, reply.output_tokens, reply.usd)
 
     def _usage(self, input_tokens: int, output_tokens: int, usd: float | None) -> Usage:

@@ -5,8 +5,8 @@ from typing import Protocol
 
 from skillkeeper.environments.environment import Environment
 from skillkeeper.errors import ReplyError
-from skillkeeper.models.ages import reply_times
 from skillkeeper.models.client import Models
+from skillkeeper.models.receipts import receipt_for_replies
 from skillkeeper.redaction import redacted, without_keys
 from skillkeeper.rollouts.cli_agent import CliAgent
 from skillkeeper.rollouts.graders import grade
@@ -31,7 +31,7 @@ def attempt(models: Models, player: RolloutAgent, job: Job, environment: Environ
     # The built-in agent has no secret in reach, and the teacher takes its steps again to the letter.
     redact = redacted if isinstance(player, OutsideAgent | CliAgent) else without_keys
     trajectory = Trajectory(steps=(), ending="outage")
-    with reply_times() as times:
+    with receipt_for_replies() as receipt:
         try:
             with fresh_workspace(job.skill, job.case, environment) as sandbox:
                 try:
@@ -48,7 +48,7 @@ def attempt(models: Models, player: RolloutAgent, job: Job, environment: Environ
         except OSError as error:
             graded = Grade.lost_to(_as_loss(error))
     graded = graded.model_copy(update={"unmet": tuple(map(redact, graded.unmet))})
-    return Rollout(trajectory=trajectory, grade=graded, made_at=min(times))
+    return Rollout(trajectory=trajectory, grade=graded, made_at=receipt.oldest, usage=receipt.usage)
 
 
 def _as_loss(error: OSError) -> ReplyError:

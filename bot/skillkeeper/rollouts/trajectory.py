@@ -7,6 +7,7 @@ from typing import Any, Literal, Self
 from pydantic import AwareDatetime, Field, field_validator, model_validator
 
 from skillkeeper.errors import Loss, ReplyError
+from skillkeeper.models.budget import Usage
 from skillkeeper.records import Record
 from skillkeeper.redaction import redacted_within
 from skillkeeper.templates import quoted
@@ -128,6 +129,8 @@ class Rollout(Record):
     grade: Grade
     made_at: AwareDatetime = Field(default_factory=lambda: datetime.now(UTC))
     """When the oldest reply that it rests on was given, which may be long before it was put together."""
+    usage: Usage | None = None
+    """What those replies cost when they were given, the judge's included."""
 
     @property
     def outcome(self) -> RolloutOutcome:
