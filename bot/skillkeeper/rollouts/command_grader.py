@@ -60,6 +60,17 @@ _BROKEN = re.compile(
     r"(?m)^bash: -c: line \d+: (?:syntax error|unexpected EOF).*|^.*error while loading shared libraries.*"
     r'|^  File "<string>", line \d+\n(?: .*\n){0,3}(?:Syntax|Indentation)Error.*'
 )
+_MISUSED = re.compile(
+    r"(?m)^(?P<tool>[ef]?grep|sed|[gm]?awk|jq|find): .{0,200}?(?:Unmatched [(\[)\\]|Trailing backslash"
+    r"|[Ii]nvalid (?:option|regular|range|preceding|character class|back ref)|-e expression #|compile error"
+    r"|(?:unrecognized|[Uu]nknown) (?:option|predicate)|missing (?:closing|terminating|argument)"
+    r"|syntax error).*"
+)
+_TAKES_A_PROGRAM = re.compile(r'\$\(|`|"\$|\s-\w*f\s|\bxargs\b')
+"""Then the pattern or the program that a tool rejects may be the agent's."""
+_FOUND_NO_PROGRAM = re.compile(
+    rf"(?m)^find: [{_QUOTES}](.{{1,300}})[{_QUOTES}]: (?:No such file|Permission d).*"
+)
 _ASKS_FOR_MODES = re.compile(r"\bstat\b|-perm\b|(?:test|\[) (?:! )?-[efrwx] ")
 _RUN = re.compile(
     r"""(?:(?:^|[;&|!({`\n]|\b(?:if|then|do|exec|env|xargs|timeout\s+\w+))\s*["']?(?=[\w.-]*/)"""
@@ -106,6 +117,9 @@ class _Inquest:
             yield "the agent left a file that its mode forbids reading", False
         statuses = {self.done.status, *map(int, _STATUS.findall(self.done.errors))}
         runs_agents = any(self._is_agents(path) for path in _RUN.findall(self.command))
+        if not runs_agents and not _TAKES_A_PROGRAM.search(self.command):
+            misuses = _MISUSED.finditer(self.done.errors)
+            yield from ((found[0], False) for found in misuses if found["tool"] in self.command)
         if not told and statuses.intersection(_NOT_RUN):
             yield "a program in it is missing or cannot be executed", runs_agents
         if statuses & _KILLED and (self.sandbox.room.is_overfull or not runs_agents):
@@ -129,6 +143,9 @@ class _Inquest:
                 yield found[0], self._is_agents(name) or (is_missing and self._relative(name) is not None)
             elif "not found" in why or not speaker.endswith("sh"):
                 yield found[0], speaker.endswith("env") and any(map(self._wrote, _RUN.findall(self.command)))
+        for found in _FOUND_NO_PROGRAM.finditer(self.done.errors):  # it says the same of a missing folder
+            if re.search(rf"-exec(?:dir)? +{re.escape(found[1])}\s", self.command):
+                yield found[0], "/" in found[1] and self._is_agents(found[1])
         for said, name in _NOT_SPAWNED.findall(self.done.errors):
             if not any(self._wrote(a or b) for a, b in _FRAME.findall(self.done.errors)):
                 yield said, "/" in name and self._is_agents(name)
