@@ -6,6 +6,7 @@ from skillkeeper.gate.paired.compare import MIN_CASES, compare, missing_cases
 from skillkeeper.gate.paired.draws import DrawResult, Terms
 from skillkeeper.gate.paired.signs import cases_to_reach, sign_test
 
+RETRIED = "passes at the second try"
 CRASH = "crash"
 
 
@@ -25,6 +26,8 @@ class Agent:
     def outcome(self, index, arm, repeat):
         score = self.scores[arm][index]
         score = score(repeat) if callable(score) else score
+        if score == RETRIED:
+            return DrawResult(1, retried=True)
         return DrawResult(None, suspect=True) if score == CRASH else DrawResult(score)
 
     def run(self, draws):
@@ -226,6 +229,16 @@ def test_cases_that_are_lost_only_under_the_candidate_are_broken(deterministic):
 
 def test_an_edit_that_makes_every_run_crash_is_worse():
     assert measure([1] * 8, [CRASH] * 8, seek_harm=True).verdict == "worse"
+
+
+def test_losses_that_are_too_few_in_any_one_case_count_together():
+    now_and_then = lambda repeat: 1 if repeat > 2 else CRASH  # noqa: E731
+    assert measure([0] * 20 + [1] * 4, [1] * 20 + [now_and_then] * 4, expects_gain=True).after == 20 / 24
+
+
+@pytest.mark.parametrize(("base", "broken"), [(1, 4), (RETRIED, 0)])
+def test_a_second_try_excuses_only_what_the_base_needs_it_for_too(base, broken):
+    assert len(measure([0] * 20 + [base] * 4, [1] * 20 + [RETRIED] * 4, expects_gain=True).broken) == broken
 
 
 def test_a_loss_that_passes_or_that_hits_both_arms_is_no_score():

@@ -113,7 +113,9 @@ def test_an_agent_command_that_floods_its_output_is_stopped(start, monkeypatch, 
 
 
 def test_a_crash_that_passes_costs_no_score(start):
-    assert once(start(agent=shell_agent("test $(wc -l < launches) = 2 && echo Fine."))).grade.passed
+    rollout = once(start(agent=shell_agent("test $(wc -l < launches) = 2 && echo Fine.")))
+    assert rollout.grade.passed
+    assert rollout.stumbled
 
 
 def test_a_silent_agent_command_is_graded_where_only_its_files_count(start):

@@ -81,4 +81,4 @@ def _distinct(cases: Sequence[Case]) -> list[Case]:
 
 
 def _outcome(rollout: Rollout) -> DrawResult:
-    return DrawResult(rollout.grade.score, rollout.grade.is_suspect)
+    return DrawResult(rollout.grade.score, rollout.grade.is_suspect, rollout.stumbled)

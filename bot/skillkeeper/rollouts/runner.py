@@ -30,7 +30,7 @@ from skillkeeper.skills.cases import Case, runs_commands, uses
 from skillkeeper.skills.skill import Skill
 
 # Raise this when the agent's prompt, its tools or grading change what a rollout means.
-ROLLOUT_VERSION = 5
+ROLLOUT_VERSION = 6
 
 RETRIES: dict[Loss, int] = {
     "outage": 1,
@@ -213,14 +213,14 @@ class Runner:
         environment = self._environment_for(job)
         asks_a_model = isinstance(agent, Agent | Router)
         take = self._store.new_take(key) if self._is_fresh else self._store.take(key)
-        tries, loss = 0, None
+        tries, loss, stumbled = 0, None, False
         while True:
             with self._places, self._alone if loss == "machine" else nullcontext():
                 self._models.budget.stop.check()
                 rollout = attempt(self._models, agent, replace(job, take=take), environment)
             if not (loss := rollout.grade.loss):
-                return rollout
-            tries += 1
+                return rollout.model_copy(update={"stumbled": stumbled})
+            tries, stumbled = tries + 1, stumbled or rollout.grade.is_suspect
             # A model has been asked again already, at the step where it gave nothing.
             is_last = tries > RETRIES.get(loss, 0) or (loss == "empty" and asks_a_model)
             # Otherwise the replies so far are sound, and the next try gets them free.

@@ -131,6 +131,8 @@ class Rollout(Record):
     """When the oldest reply that it rests on was given, which may be long before it was put together."""
     usage: Usage | None = None
     """What those replies cost when they were given, the judge's included."""
+    stumbled: bool = Field(default=False, exclude=True)
+    """In this run an earlier try was lost in a way that a skill can cause. It is not cached."""
 
     @property
     def outcome(self) -> RolloutOutcome:

@@ -24,6 +24,12 @@ class DrawResult:
     """In [0, 1], or None when the rollout could not be scored."""
     suspect: bool = False
     """It was lost in a way that a skill can cause, such as a crash or a context that overflows."""
+    retried: bool = False
+    """It has a score, but only because a try that was lost in such a way was made again."""
+
+    @property
+    def stumbled(self) -> bool:
+        return self.suspect or self.retried
 
     def __post_init__(self) -> None:
         if self.score is not None and not 0 <= self.score <= 1:

@@ -40,6 +40,12 @@ class PairedTrial:
         self._losses: Counter[tuple[str, Arm]] = Counter(
             (case, "base") for case, outcome in baseline.items() if outcome.suspect
         )
+        self._stumbles: Counter[tuple[str, Arm]] = Counter(
+            (case, "base") for case, outcome in baseline.items() if outcome.stumbled
+        )
+        """The losses, and those that a second try made up for."""
+        self._lone_stumbles = 0
+        """The candidate's, over all cases, in pairs that ran at once and that the base finished."""
         for case, outcome in baseline.items():
             self._remember(case, "base", outcome)
 
@@ -70,7 +76,15 @@ class PairedTrial:
 
     def draw(self, wanted: Iterable[tuple[str, Arm]]) -> list[float | None]:
         made = self._made(wanted)
-        further = self._inquire([draw.case for draw, each in made if each.suspect and draw.arm != "base"])
+        # A second try excuses a stumble, unless the candidate has clearly more of them than the base.
+        is_excused = self._stumbles_of("candidate") < 2 * (1 + self._stumbles_of("base"))
+        further = self._inquire(
+            [
+                draw.case
+                for draw, each in made
+                if draw.arm == "candidate" and (each.suspect if is_excused else each.stumbled)
+            ]
+        )
         scores = [self._remember(draw.case, draw.arm, outcome) for draw, outcome in (*made, *further)]
         self.unscored += scores.count(None)
         if self.unscored > MAX_UNSCORED * max(self.rollouts, EARLY_ROLLOUTS):
@@ -103,17 +117,30 @@ class PairedTrial:
         finished: Counter[tuple[str, Arm]] = Counter()
         doubtful = [case for case in dict.fromkeys(cases) if case not in self.unfinished]
         for _ in range(INQUIRY_PAIRS):
+            self._blame_if_unsteady(cases)
+            doubtful = [case for case in doubtful if case not in self.unfinished]
             doubtful = [c for c in doubtful if max(self._losses[c, "base"], finished[c, "candidate"]) < 2]
             made += (pairs := self._made((case, arm) for case in doubtful for arm in ARMS))
-            finished.update((draw.case, draw.arm) for draw, outcome in pairs if outcome.score is not None)
+            clean = {(d.case, d.arm) for d, each in pairs if each.score is not None and not each.stumbled}
+            finished.update(clean)
+            self._lone_stumbles += sum(each.stumbled and (d.case, "base") in clean for d, each in pairs)
             self.unfinished.update(
                 case
                 for case in doubtful
                 if self._losses[case, "candidate"] >= LOSSES_TO_BLAME * (1 + self._losses[case, "base"])
                 if finished[case, "base"]
             )
-            doubtful = [case for case in doubtful if case not in self.unfinished]
+        self._blame_if_unsteady(cases)
         return made
+
+    def _blame_if_unsteady(self, cases: Sequence[str]) -> None:
+        """An edit that loses runs only some of the time shows in the cases together, and in no one alone."""
+        if self._lone_stumbles >= LOSSES_TO_BLAME * (1 + self._stumbles_of("base")):
+            self.unfinished.update(case for case in cases if self.scores(case, "base"))
+
+    def _stumbles_of(self, arm: Arm) -> int:
+        """A case that the base never finishes says nothing of the edit."""
+        return sum(n for (case, its), n in self._stumbles.items() if its == arm and self.scores(case, "base"))
 
     def _made(self, wanted: Iterable[tuple[str, Arm]]) -> list[tuple[Draw, DrawResult]]:
         draws = []
@@ -123,10 +150,11 @@ class PairedTrial:
         made = list(zip(draws, self._run(draws) if draws else [], strict=True))
         self.rollouts += len(draws)
         self._losses.update((draw.case, draw.arm) for draw, outcome in made if outcome.suspect)
+        self._stumbles.update((draw.case, draw.arm) for draw, outcome in made if outcome.stumbled)
         return made
 
     def _remember(self, case: str, arm: Arm, outcome: DrawResult) -> float | None:
-        is_blamed = outcome.suspect and arm == "candidate" and case in self.unfinished
+        is_blamed = outcome.stumbled and arm == "candidate" and case in self.unfinished
         if (score := 0 if is_blamed else outcome.score) is not None:
             self._scores[case, arm].append(score)
             self.varies |= bool(sign(score - self._scores[case, arm][0]))
