@@ -174,3 +174,15 @@ def test_cases_behind_a_link_keep_their_sides(repo, prompts):
     for end in ".!":
         repo.commit({"a/shared-evals.json": evals_file(each + end for each in prompts)})
     assert sides_in(repo) == by_hash(prompts)
+
+
+def test_a_copy_that_takes_the_old_prompt_of_a_reworded_case_does_not_move_it():
+    prompt = "Sum the invoices of March"
+    split = Split.first([Wording.of(prompt, "a", None, None)])
+    side = split.cases[0].side
+
+    split = split.then(
+        [Wording.of(f"{prompt}.", "a", None, None), Wording.of(prompt, "b", None, OTHER[side])]
+    )
+
+    assert [each.side for each in split.cases] == [side, side]

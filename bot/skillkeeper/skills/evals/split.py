@@ -95,12 +95,20 @@ class Split:
         """Where the owner has given a case another `split`. The cases of its origin go with it."""
         had, has = Counter(each.wording.prompt for each in self.cases), Counter(e.prompt for e in wordings)
         said = {(each.wording.prompt, each.wording.split) for each in self.cases}
+        reworded = {each.id: each for each in wordings if each.prompt not in self.known}
+
+        def is_a_copy(each: Wording, of: Wording) -> bool:
+            """The case itself may have been reworded, and have left its old prompt to the copy."""
+            heir = reworded.get(of.id) if each.id != of.id else None
+            is_left = heir and heir.numbers == of.numbers and heir.likeness(of) >= NEARLY_THE_SAME
+            return bool(is_left) or has[each.prompt] > max(had[of.prompt], 1)
+
         moved = [
             each
             for each in wordings
             if each.split and (before := earlier.get(each.prompt))
             if (before.wording.prompt, each.split) not in said
-            if has[each.prompt] <= max(had[before.wording.prompt], 1)  # a copy that says so moves nothing
+            if not is_a_copy(each, before.wording)  # a copy that says so moves nothing
         ]
         origins = {each.origin: each.split for each in moved if each.origin is not None}
         along = {each.prompt: origins[each.origin] for each in wordings if each.origin in origins}
