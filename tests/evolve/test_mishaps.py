@@ -44,7 +44,7 @@ def test_a_reviewer_that_only_writes_prose_costs_no_round(start, cli, world):
 def test_no_edit_is_written_for_a_gate_that_is_too_dear_even_if_training_is_cached(start, cli, server):
     start(options=", max_tokens = 100")
     cli("eval")
-    start("[budget]\nusd = 0.03\n", options=", max_tokens = 100")
+    start("[budget]\nusd = 0.01\n", options=", max_tokens = 100")
 
     assert cli("evolve", "--json").skill["ending"] == "budget"
     assert not asked(server, "locate")

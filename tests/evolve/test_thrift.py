@@ -95,8 +95,9 @@ def test_the_gate_does_not_bet_on_rollouts_that_eval_has_shown(repo, cli, server
 
 
 def test_a_baseline_from_before_the_model_improved_is_no_evidence(repo, cli, server, world):
-    repo.commit({**parcel_files(training=3, held_out=12), "skillkeeper.toml": config_for(server)})
-    repo.write(parcel_files(training=3, held_out=12, body=BODY + HARM))
+    # Four failures at once get an edit without being run again.
+    repo.commit({**parcel_files(training=6, held_out=12), "skillkeeper.toml": config_for(server)})
+    repo.write(parcel_files(training=6, held_out=12, body=BODY + HARM))
     cli("eval", "--held-out", "--against", "HEAD")
     repo.git("checkout", ".")
     cli("eval")
