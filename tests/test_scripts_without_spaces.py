@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from skillkeeper.cases.remarks import for_proposers
 from skillkeeper.cases.duplicates import _could_be_alike
+from skillkeeper.cases.remarks import for_proposers
 from skillkeeper.cases.skill_drafts import SkillDrafts
 from skillkeeper.gate.leaks import copies_from_cases
 from skillkeeper.history.diffs import _fitted

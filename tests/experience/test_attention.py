@@ -77,7 +77,7 @@ def test_the_weight_is_carried_across_rounds_and_runs(parcels, cli, server, worl
     weights = [text.partition("EXP items, weight ")[2][:4] for text in asked(server, "fuse")]
     assert weights == ["0.50", "0.40", "0.30"]
     assert "Feedback from the last round, from -1 to 1: -1.00" in asked(server, "select")[-1]
-    assert "`f_S` = -1.00; validation feedback `f_V` = +1" in body
+    assert "| -1.00 | +1 |" in body
     assert "`λ_exp` | 0.300 | 0.300 |" in body
 
 

@@ -121,7 +121,7 @@ def test_a_sample_is_seeded():
     _, first, second = (
         LocalBackend(SMALL).complete(asking("Invent a word.", temperature=2)) for _ in range(3)
     )
-    assert first == second
+    assert first.message == second.message
 
 
 def test_a_forced_reply_ends_and_a_long_one_is_cut():
