@@ -20,8 +20,9 @@ lint: .venv/installed
 	$(BIN)/lint-imports --no-logo
 
 # Many tests start Python, which must not compile the package anew each time.
+# Many also wait for a server, so three workers keep two cores busy.
 pytest: .venv/installed
-	PYTHONDONTWRITEBYTECODE= PATH="$$PATH:$(CURDIR)/.tools/bin" $(BIN)/pytest -n 2 --dist worksteal -q
+	PYTHONDONTWRITEBYTECODE= PATH="$$PATH:$(CURDIR)/.tools/bin" $(BIN)/pytest -n 3 --dist worksteal -q
 
 # The Action's locks. Pins stay as they are unless UV_FLAGS includes --upgrade.
 UV_FLAGS ?= --torch-backend cpu

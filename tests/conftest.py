@@ -40,8 +40,9 @@ def repo(tmp_path):
 
 
 @pytest.fixture
-def world():
-    return World()
+def world(request):
+    """Where a test is about what follows a rollout, held-out ones need not go through the sandbox."""
+    return World(quick=request.path.parent.name in ("publish", "evolve", "evolvers", "experience"))
 
 
 @pytest.fixture
@@ -61,8 +62,10 @@ def shared_embeddings(tmp_path, tmp_path_factory):
 
 @pytest.fixture
 def parcels(repo, server, shared_embeddings, request):
-    counts = {"training": 2, "held_out": 8} if request.node.get_closest_marker("few_cases") else {}
-    repo.commit({**parcel_files(**counts), "skillkeeper.toml": config_for(server)})
+    is_lean = request.node.get_closest_marker("few_cases")
+    counts = {"training": 2, "held_out": 8} if is_lean else {}
+    has_audit = not is_lean or request.path.parent.name == "audit"
+    repo.commit({**parcel_files(**counts), "skillkeeper.toml": config_for(server, audit=has_audit)})
     return repo
 
 

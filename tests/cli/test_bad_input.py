@@ -123,6 +123,7 @@ def test_the_monthly_cap_counts_earlier_runs(parcels, cli, server, tmp_path):
 
 
 @pytest.mark.few_cases
+@pytest.mark.few_cases
 def test_a_killed_run_resumes_without_paying_twice(parcels, cli, server, world):
     reviewing = threading.Event()
 

@@ -43,7 +43,7 @@ def test_declined_drafts_are_not_used_but_their_cost_is_shown(repo, cli, server)
 
 def test_a_run_that_ends_while_the_embedder_loads_prints_no_traceback(repo, server):
     files = parcel_files(training=1, held_out=4, body=RULE)
-    repo.commit({**files, "skillkeeper.toml": config_for(server)})
+    repo.commit({**files, "skillkeeper.toml": config_for(server, audit=False)})
 
     command = [sys.executable, "-m", "skillkeeper", "-C", repo.path, "evolve"]
     done = subprocess.run(command, capture_output=True, text=True, check=True)

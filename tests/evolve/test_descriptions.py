@@ -18,7 +18,7 @@ def routed(repo, server):
     own += [(f"Colour of box {n}", False, "held-out" if n else "train") for n in range(3)]
     repo.commit(
         {
-            "skillkeeper.toml": config_for(server),
+            "skillkeeper.toml": config_for(server, audit=False),
             "parcels/SKILL.md": skill_md("parcels", description=">\n  Totals\n  weights.\nlicense: MIT"),
             "parcels/evals/eval_queries.json": queries(*own),
             "postage/SKILL.md": skill_md("postage", description="Gives the price of postage."),

@@ -15,7 +15,7 @@ def test_identical_copies_are_kept_in_step_unless_the_config_leaves_them_out(par
         **moved_to(".claude/skills/parcels/", parcel_files(), False),
         **moved_to("vendor/parcels/", parcel_files()),
     }
-    parcels.commit({**copies, "skillkeeper.toml": 'exclude = ["vendor"]\n' + config_for(server)})
+    parcels.commit({**copies, "skillkeeper.toml": 'exclude = ["vendor"]\n' + config_for(server, audit=False)})
 
     copy, original = cli("evolve", "--json").json["skills"]
 
@@ -63,7 +63,7 @@ def test_a_skill_that_is_built_from_something_else_is_declined(parcels, cli, ser
 
 @pytest.mark.parametrize("as_submodule", [True, False])
 def test_a_skill_with_its_own_repository_gets_its_branch_there(repo, cli, server, as_submodule):
-    repo.commit({"skillkeeper.toml": config_for(server)})
+    repo.commit({"skillkeeper.toml": config_for(server, audit=False)})
     inner = Repo(repo.path / "parcels")
     inner.commit({**moved_to("", parcel_files()), "README.md": "Not part of the skill."})
     if as_submodule:

@@ -22,7 +22,10 @@ def test_too_few_cases_says_how_many_more_and_costs_nothing(repo, cli, server):
 def test_a_worn_held_out_set_decides_no_more_until_it_has_fresh_cases(repo, cli, server, world, monkeypatch):
     monkeypatch.setattr(inputs, "DECISIONS_A_CASE_LASTS", 2)
     repo.commit(
-        {**parcel_files(training=2, held_out=4), "skillkeeper.toml": config_for(server, rehearsal=False)}
+        {
+            **parcel_files(training=2, held_out=4),
+            "skillkeeper.toml": config_for(server, rehearsal=False, audit=False),
+        }
     )
     world.edits = ["Take care.", "Be calm.", RULE]
 
@@ -38,7 +41,9 @@ def test_a_worn_held_out_set_decides_no_more_until_it_has_fresh_cases(repo, cli,
     ("cut", "ending"), [(FILLER, "proposed"), (FILLER + RULE, "no_gain")], ids=["filler", "rule"]
 )
 def test_a_shorter_skill_is_proposed_only_if_measurably_no_worse(repo, cli, server, world, cut, ending):
-    repo.commit({**parcel_files(body=BODY + FILLER + RULE), "skillkeeper.toml": config_for(server)})
+    repo.commit(
+        {**parcel_files(body=BODY + FILLER + RULE), "skillkeeper.toml": config_for(server, audit=False)}
+    )
     world.cut, agent, counter = cut, world.agent, itertools.count()
 
     def varying(request, text):

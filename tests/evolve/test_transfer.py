@@ -20,7 +20,7 @@ def team(repo, server, world):
 
     def commit(*names, held_out=12):
         others = ", ".join(f'{{ name = "openai/{name}", api_base = "{server.url}" }}' for name in names)
-        config = config_for(server, f"other_students = [{others}]\n")
+        config = config_for(server, f"other_students = [{others}]\n", audit=False)
         repo.commit({**parcel_files(training=2, held_out=held_out), "skillkeeper.toml": config})
 
     return commit

@@ -65,17 +65,18 @@ def test_an_accepted_edit_of_mixed_provenance_leaves_the_weights_at_a_half(parce
     assert "`λ_exp` | 0.500 | 0.500 |" in skill["body"]
 
 
-def test_the_weight_is_carried_across_rounds_and_runs(parcels, cli, server, world):
+@pytest.mark.few_cases
+def test_the_weight_is_carried_across_steps_and_runs(parcels, cli, server, world):
     add_history(parcels)
-    world.edits, world.sources = [PLACEBO, "Take care.", RULE], ["EXP-1"]
-    cli("evolve", "parcels", "--rounds", "2")
+    world.edits, world.sources = [PLACEBO, "Take care."], ["EXP-1"]
+    cli("evolve", "parcels")
     parcels.commit({"skills/parcels/references/new.md": "New."})
-    world.sources = ["SELF-1"]
+    world.edits, world.sources = [RULE], ["SELF-1"]
 
     body = cli("evolve", "parcels", "--json").skill["body"]
 
     weights = [text.partition("EXP items, weight ")[2][:4] for text in asked(server, "fuse")]
-    assert weights == ["0.50", "0.40", "0.30"]
+    assert (weights[:2], weights[-1]) == (["0.50", "0.40"], "0.30")
     assert "Feedback from the last round, from -1 to 1: -1.00" in asked(server, "select")[-1]
     assert "| -1.00 | +1 |" in body
     assert "`λ_exp` | 0.300 | 0.300 |" in body

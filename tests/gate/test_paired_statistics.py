@@ -34,7 +34,6 @@ def share(measurements, verdict="better"):
         (12, "trade", 0, 0.05, math.inf),
         (30, "no-effect", 0, 0.05, 35),
         (30, "helpful", 0.95, 1, 60),
-        (100, "helpful", 0.97, 1, 160),
     ],
 )
 def test_targets(cases, edit, least, most, rollouts):

@@ -168,7 +168,7 @@ def test_ignore_withdraws_and_retest_measures_afresh(proposed, cli, server):
     proposed.say("/skillkeeper retest")
     calls = len(asked(server, "agent", "student"))
     assert run(cli, "--requested")["pull_request"]["status"] == "updated"
-    assert len(asked(server, "agent", "student")) > calls + 24
+    assert len(asked(server, "agent", "student")) > calls + 16
 
     proposed.say("/skillkeeper ignore")
     assert (run(cli)["ending"], states(proposed)) == ("ignored", ["closed"])

@@ -86,7 +86,9 @@ def drafted_case(number, unit=1, total=None):
 
 
 class World:
-    def __init__(self):
+    def __init__(self, quick=False):
+        self.quick = quick
+        """The student gives a held-out case the answer that the script would, without running it."""
         self.edits = [RULE]
         """What the writer proposes, in turn; the last one from then on."""
         self.example = ""
@@ -125,6 +127,9 @@ class World:
         knows = RULE in skill or (request["model"] == "teacher" and self.teacher_knows)
         if "Has no instructions." in skill:
             return "7 kg" if "tools" in request else {"tool": "answer", "text": "7 kg"}
+        if self.quick and "tools" in request and (case := re.search(r"parcel held-out-(\d+) weigh", text)):
+            unit = 1000 if int(case[1]) % 3 and not knows else 1
+            return f"{(2200 + int(case[1])) * unit * (2 if HARM in skill else 1)} kg"
         if self.teacher_stumbles and request["model"] == "teacher" and len(results) == 1:
             return Call("shell", {"command": "cat missing.txt"})
         if len(results) >= 2 and results[-1].isdigit():
