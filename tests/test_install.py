@@ -67,7 +67,7 @@ def install(requirement, folder):
     return folder / "bin/skillkeeper"
 
 
-def assert_it_works(command, repo, server):
+def assert_it_works(command, repo, server, evolves=True):
     def skillkeeper(name):
         cache = os.environ["SKILLKEEPER_CACHE"]
         return json.loads(run(command, name, "--json", cwd=repo.path, SKILLKEEPER_CACHE=cache))
@@ -81,6 +81,8 @@ def assert_it_works(command, repo, server):
     [checked] = skillkeeper("check")["skills"]
     assert (checked["name"], checked["cases"]) == ("parcels", 10)
 
+    if not evolves:
+        return
     repo.commit({"skillkeeper.toml": config_for(server)})
     [evolved] = skillkeeper("evolve")["skills"]
     assert evolved["ending"] == "proposed"
@@ -103,4 +105,5 @@ def test_it_works_when_installed_from_a_wheel(wheel, repo, server, tmp_path):
 
 
 def test_it_works_when_installed_from_a_git_url(source, repo, server, tmp_path):
-    assert_it_works(install(f"git+{source.as_uri()}", tmp_path / "venv"), repo, server)
+    command = install(f"git+{source.as_uri()}", tmp_path / "venv")
+    assert_it_works(command, repo, server, evolves=False)  # it is built into the same wheel
