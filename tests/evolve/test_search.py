@@ -155,3 +155,9 @@ def test_an_outage_while_an_edit_is_tried_is_no_verdict_on_it():
 def test_a_failure_whose_reruns_are_lost_is_not_taken_for_a_slip():
     found = Script(lambda case, lines, repeat: 1 if case != "a0" else "outage" if repeat else 0).searched()
     assert (found.steps, len(found.lost)) == ((), 1)
+
+
+def test_an_edited_skill_is_not_run_on_all_of_a_large_training_set():
+    script, cases = Script(by_rule, "a"), [Case(f"a{n}", "", (), "train") for n in range(300)]
+    found = search(START, TrainingSet(cases), script, script.write, lambda: 1000)
+    assert (titles(found.kept), len(script.jobs)) == (["a"], 8 + 64)

@@ -25,6 +25,8 @@ FEWEST_TRIED = 3
 TRIES = 6
 """Edits for one case, and edits in a row that are dropped, before the search gives up."""
 MOST_STEPS = 24
+ENOUGH_CASES = 64
+"""An edited version is run on no more of a large training set. The confirmation looks further."""
 LOSSES = 2
 FIRST_WRITING = 2.0
 """What an edit is taken to cost, in rollouts, until one has been written."""
@@ -138,6 +140,8 @@ class _Search:
         """The cases that another run could tell something about, the likeliest to fail first."""
 
         def is_doubtful(case: Case) -> bool:
+            if version.parent and len(version.latest) >= ENOUGH_CASES and case.id not in version.latest:
+                return False
             has_failed = min(version.scores[case.id], default=1) < 1
             return (CLEARED if has_failed else DAMAGES) <= version.doubts[case.id] < CERTAIN
 
