@@ -31,6 +31,8 @@ MAX_SHOWN = 120
 class DraftEntry(Record):
     guidance: Sentences
     applies_when: Sentences
+    symptom: Sentences = ""
+    look_for: Sentences = ""
     supports: list[int]
 
 
@@ -110,6 +112,8 @@ def _entries(
             level=level,
             guidance=draft.guidance,
             applies_when=draft.applies_when,
+            symptom=draft.symptom,
+            look_for=draft.look_for,
             warning=cited[0].warning,
             supports=supports,
             origins=tuple(dict.fromkeys(origin for each in cited for origin in each.origins)),

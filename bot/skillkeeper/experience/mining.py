@@ -14,7 +14,7 @@ from skillkeeper.experience.insights import (
     summarise_domain,
     summarise_skill,
 )
-from skillkeeper.experience.sources.source import UpdateSource
+from skillkeeper.experience.sources.source import UpdateSource, in_turns
 from skillkeeper.history.diffs import diff_for_distilling
 from skillkeeper.models.budget import Usage
 from skillkeeper.models.client import Models, UnusableReplyError
@@ -148,9 +148,7 @@ def _new_changes(
     sources: Iterable[UpdateSource], known: dict[str, DistilledUpdate]
 ) -> Iterator[UpdateWithDiff]:
     commits, diffs = {(each.skill_id, each.origin.commit) for each in known.values()}, set(known)
-    # Sources take turns, so that the first cannot use up the budget.
-    turns = [(turn, source, update) for source in sources for turn, update in enumerate(source.updates)]
-    for _, source, update in sorted(turns, key=lambda each: each[0]):
+    for source, update in in_turns(sources):
         if (update.skill_id, update.commit) not in commits:
             diff = diff_for_distilling(source.repository, update)
             if diff.text and diff.key not in diffs:

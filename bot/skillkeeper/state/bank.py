@@ -55,6 +55,10 @@ class Entry(Record):
     level: Level
     guidance: str
     applies_when: str
+    symptom: str = ""
+    """How the fault shows. Empty where nothing was wrong."""
+    look_for: str = ""
+    """A check that finds the fault in another skill."""
     warning: bool = False
     """Drawn from changes that were reverted: what to avoid, never advice."""
     supports: tuple[str, ...]

@@ -11,8 +11,8 @@ from skillkeeper.skills.edits import Edit
 # what must match the skill byte for byte: edits, probes and cases are refused if they hold a secret.
 TEXT_FIELDS = frozenset(
     """after applies_when basis before change command correction diff direction doubt fault given_up guidance
-    intent missing_guidance mistake note objections operation prefix problem reason remedy segment settled_by
-    student task teacher text title unchecked why withheld""".split()  # noqa: SIM905
+    intent look_for missing_guidance mistake note objections operation prefix problem reason remedy segment
+    settled_by student symptom task teacher text title unchecked why withheld""".split()  # noqa: SIM905
 )
 _NOT_TEXT = {("DistilledUpdate", "diff"), ("Passage", "text")}
 

@@ -1,11 +1,12 @@
 """A history that is ready to be distilled."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Self
 
 from skillkeeper.git.repository import Repository
+from skillkeeper.history.corrections import is_correction
 from skillkeeper.history.records import Update
 from skillkeeper.state.bank import Origin
 
@@ -30,9 +31,21 @@ class UpdateSource:
 
 
 def newest_of_each_first(updates: Sequence[Update]) -> list[Update]:
-    """Skills take turns, so that one busy skill cannot use up the budget."""
-    seen, turns = Counter[str](), []
+    """Corrections come before the rest. Skills take turns, so that a busy one cannot use up the budget."""
+    seen, turns = Counter[tuple[bool, str]](), []
     for update in reversed(updates):
-        seen[update.skill_id] += 1
-        turns.append((seen[update.skill_id], update))
+        waits = not is_correction(update)
+        seen[waits, update.skill_id] += 1
+        turns.append(((waits, seen[waits, update.skill_id]), update))
     return [update for _, update in sorted(turns, key=lambda turn: turn[0])]
+
+
+def in_turns(sources: Iterable[UpdateSource]) -> list[tuple[UpdateSource, Update]]:
+    """Each source keeps its order. One that has run out of corrections waits until the others have."""
+    turns = []
+    for source in sources:
+        waits = False
+        for turn, update in enumerate(source.updates):
+            waits = waits or not is_correction(update)
+            turns.append(((waits, turn), source, update))
+    return [(source, update) for _, source, update in sorted(turns, key=lambda each: each[0])]
