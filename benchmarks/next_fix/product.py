@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import Any
 
 from skillkeeper.errors import OutsideError
-from skillkeeper.experience.library import STARTER_BANK, Export
-from skillkeeper.state.bank import Origin
+from skillkeeper.experience.export import Export
+from skillkeeper.experience.library import STARTER_BANK
 
 from .clones import NO_GIT_SETTINGS
 
@@ -50,18 +50,4 @@ def skillkeeper(
 
 def bank_without(repo: str) -> Export:
     """The starter bank, less all that was drawn from the repository `owner/name`."""
-
-    def is_there(origin: Origin) -> bool:
-        return f"/{origin.source}".lower().rstrip("/").removesuffix(".git").endswith(f"/{repo.lower()}")
-
-    bank = Export.model_validate_json(STARTER_BANK.read_bytes())
-    summaries = (
-        summary.model_copy(
-            update={"entries": tuple(e for e in summary.entries if not any(map(is_there, e.origins)))}
-        )
-        for summary in bank.summaries
-    )
-    return Export(
-        summaries=tuple(each for each in summaries if each.entries),
-        updates=tuple(each for each in bank.updates if not is_there(each.origin)),
-    )
+    return Export.model_validate_json(STARTER_BANK.read_bytes()).without(repo)

@@ -2,7 +2,12 @@ import re
 
 import pytest
 
-from skillkeeper.experience.library import STARTER_BANK, Export
+from skillkeeper.config import ModelsConfig
+from skillkeeper.experience.export import Export
+from skillkeeper.experience.library import STARTER_BANK
+from skillkeeper.experience.likeness import texts_of
+from skillkeeper.models.embeddings import Embedder
+from skillkeeper.models.shipped import shipped
 from support.world import add_history, asked, config_for
 
 
@@ -21,7 +26,11 @@ def test_search_is_by_meaning_and_an_id_shows_the_chain_down_to_commits(repo, cl
     found = cli("bank", "confirm destructive actions", "--json").json["entries"]
     assert found[0]["guidance"] == guidance[1]
 
-    [insight] = (entry["id"] for entry in found if entry["level"] == "skill insight")
+    assert guidance[0] not in str(found)
+    assert cli("bank", "purple elephant banana", "--json").json == {"entries": []}
+    assert cli("bank", "purple elephant banana").out.startswith("No match among 3 entries.")
+
+    [insight] = (entry.id for entry in bank.entries() if entry.level == "skill insight")
     chain = cli("bank", insight, "--json").json
     assert {event["origin"]["commit"] for pattern in chain["below"] for event in pattern["below"]} == set(
         commits
@@ -45,8 +54,21 @@ def test_the_starter_bank_is_wide_quotes_no_diff_and_links_every_entry_to_commit
     assert all(re.fullmatch(commit_page, origin.link()) for entry in entries for origin in entry.origins)
 
 
+def test_the_shipped_vectors_are_the_default_embedders_for_the_starter_bank_as_it_is(monkeypatch):
+    texts = texts_of(Export.model_validate_json(STARTER_BANK.read_bytes()).entries)
+    embedder = Embedder(ModelsConfig().embedder)
+    # The embedder ignores a trailing space, but it makes this another text, which is not shipped.
+    afresh = embedder.embed([f"{text} " for text in texts[::200]])
+    monkeypatch.setattr("skillkeeper.models.embeddings._loaded", lambda name: pytest.fail("It was loaded."))
+
+    assert embedder.embed(texts)[::200] == pytest.approx(afresh, abs=1e-3)
+    assert shipped(Embedder("another").key, texts) == {}
+
+
 @pytest.mark.few_cases
-def test_a_repository_with_no_history_draws_on_the_starter_bank(parcels, cli, server):
+def test_a_repository_with_no_history_draws_on_the_starter_bank(parcels, cli, server, world):
+    gap = {"kind_of_gap": "The documented command lacks a required option. Show it in the example."}
+    world.contrast = lambda *asked, usual=world.contrast: usual(*asked) | gap
     parcels.write({"skillkeeper.toml": config_for(server).replace("experience.starter = false", "")})
     body = cli("evolve", "--json").skill["body"]
 

@@ -80,6 +80,34 @@ def test_the_newest_updates_come_first_within_the_limit(repo, cli, bank):
     assert [update.origin.commit for update in bank.updates().values()] == [newest]
 
 
+def test_corrections_come_before_newer_updates_and_before_another_sources_additions(
+    repo, cli, bank, tmp_path
+):
+    add_history(repo)
+    other = Repo(tmp_path / "other")
+    add_history(other, "areas", ["Give areas in hectares."])
+    mended = {
+        other.commit({f"skills/areas/{n}.md": f"Pass option {n}.\n"}, subject)
+        for n, subject in enumerate(["fix(areas): the flag", "Merge pull request #2 from a/correct-units"])
+    }
+    for n, subject in enumerate(["feat: fix areas for the user", "Fix a typo", "Name the prefix"]):
+        other.commit({f"skills/areas/more-{n}.md": f"Say thing {n}.\n"}, subject)
+
+    cli("mine", str(repo.path), str(other.path), "--limit", "2")
+
+    assert {update.origin.commit for update in bank.updates().values()} == mended
+
+
+def test_an_entry_says_how_its_fault_shows_and_how_to_find_it(repo, cli, bank, world):
+    add_history(repo)
+    entry = {"guidance": "Set pipefail.", "applies_when": "A pipe.", "supports": [1]}
+    entry |= {"symptom": "A failure passes.", "look_for": "Search for tee."}
+    world.skill_insights = lambda request, text: {"domain": "data", "patterns": [entry], "insights": []}
+    cli("mine")
+
+    assert "Shows as: A failure passes.\n  To find it: Search for tee." in cli("bank").out
+
+
 @pytest.mark.parametrize(
     ("segment", "kept"),
     [

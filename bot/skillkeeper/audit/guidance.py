@@ -2,7 +2,8 @@
 
 from collections.abc import Sequence
 
-from skillkeeper.experience.selection import SHORTLIST, chosen_from, nearest
+from skillkeeper.experience.selection import chosen_from
+from skillkeeper.experience.shortlist import nearest
 from skillkeeper.git.repository import Repository
 from skillkeeper.history.diffs import diff_for_distilling
 from skillkeeper.history.records import Update
@@ -13,16 +14,16 @@ from skillkeeper.skills.skill import Skill
 from skillkeeper.skills.snippets import code_blocks
 from skillkeeper.state.bank import Entry
 
+SHORTLIST = 20
+"""Longer than a search's, since it is paid for once."""
+MOST_PASSAGES, PASSAGE_CHARACTERS = 24, 600
 CHANGE_TOKENS = (1500, 600, 300)
 """For each of the changes that are shown, newest first."""
 CHANGES_SHOWN = len(CHANGE_TOKENS)
 
 
 def select_lessons(models: Models, entries: Sequence[Entry], skill: Skill) -> dict[str, Entry]:
-    queries = _queries(skill)
-    each_gets = SHORTLIST // len(queries)
-    near = (entry for query in queries for entry in nearest(models.embedder, entries, [query], each_gets))
-    shortlist = list({entry.id: entry for entry in near}.values())
+    shortlist = nearest(models.embedder, entries, [*_traits(skill), *_passages(skill)], SHORTLIST)
     return chosen_from(shortlist, models, "audit/prompts/select", skill=skill)
 
 
@@ -34,8 +35,20 @@ def latest_changes(repository: Repository, updates: Sequence[Update]) -> list[st
     ]
 
 
-def _queries(skill: Skill) -> list[str]:
-    """Entries name no skill's subject, so most queries say what the skill is made of."""
+def _passages(skill: Skill) -> list[str]:
+    """Entries name constructs and tools, which only the skill's own text can match. Evenly spread over it."""
+    places = [
+        (text, start)
+        for file, text in skill.texts.items()
+        if component_of(file) in ("instructions", "references", "scripts")
+        for start in range(0, len(text), PASSAGE_CHARACTERS)
+    ]
+    step = len(places) // MOST_PASSAGES + 1
+    return [text[start : start + PASSAGE_CHARACTERS] for text, start in places[::step]]
+
+
+def _traits(skill: Skill) -> list[str]:
+    """What the skill is for, and the faults that its parts allow."""
     languages = {
         block.language
         for file, text in skill.texts.items()

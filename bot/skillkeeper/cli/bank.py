@@ -8,7 +8,7 @@ from skillkeeper.cli.invocation import invocation, json_flag, show, show_json
 from skillkeeper.errors import UsageError
 
 if TYPE_CHECKING:
-    from skillkeeper.experience.library import Library, Link
+    from skillkeeper.experience.library import Link
     from skillkeeper.state.bank import Entry
 
 RESULTS = 10
@@ -21,8 +21,11 @@ RESULTS = 10
 def bank(query: tuple[str, ...], export: bool, as_json: bool) -> None:
     """Browse and search the experience bank."""
     from skillkeeper.config import Config
-    from skillkeeper.experience.library import Library, exported
+    from skillkeeper.experience.export import exported
+    from skillkeeper.experience.library import Library
+    from skillkeeper.experience.shortlist import nearest
     from skillkeeper.git.repository import Repository
+    from skillkeeper.models.embeddings import Embedder
     from skillkeeper.state.bank import Bank
     from skillkeeper.state.store import State
 
@@ -33,30 +36,27 @@ def bank(query: tuple[str, ...], export: bool, as_json: bool) -> None:
         Library(Bank(State(repository, config.forge.remote)), config.experience.starter),
         " ".join(query),
     )
+    embedder = Embedder(config.models.embedder)
     if export:
-        print(exported(library.bank).model_dump_json(indent=1))
+        print(exported(library.bank, embedder).model_dump_json(indent=1))
     elif re.fullmatch(r"(?=.*\d)[0-9a-f]{5,10}|[0-9a-f]{10}", wanted):
         if len(named := [each for each in library.entries.values() if each.id.startswith(wanted)]) != 1:
             remedy = "Give a whole id." if named else "`skillkeeper bank` lists them."
             raise UsageError(f"{len(named) or 'No'} entries have an id that starts with {wanted}.", remedy)
-        chain = library.chain(named[0])
+        chain = library.chain(library.with_duplicates(embedder, named[0]))
         show_json(chain.model_dump(exclude_none=True)) if called.json else show(
             "\n".join(_chain_lines(chain, ""))
         )
     else:
-        found = _search(library, wanted, config.models.embedder) if wanted else list(library.entries.values())
+        distinct = library.distinct(embedder)
+        found = nearest(embedder, distinct, [wanted], RESULTS) if wanted else distinct
         if called.json:
             show_json({"entries": [entry.model_dump() for entry in found]})
+        elif wanted and not found:
+            show(f"No match among {len(distinct)} entries. Describe a fault, or what an agent does wrong.")
         else:
             show("\n".join(line for entry in found for line in (*_entry_lines(entry, ""), "")))
-            show(f"{len(found)} of {len(library.entries)} model-labelled entries. `mine` adds more.")
-
-
-def _search(library: "Library", query: str, embedder: str) -> list["Entry"]:
-    from skillkeeper.experience.selection import nearest
-    from skillkeeper.models.embeddings import Embedder
-
-    return nearest(Embedder(embedder), list(library.entries.values()), [query], RESULTS)
+            show(f"{len(found)} of {len(distinct)} model-labelled entries. `mine` adds more.")
 
 
 def _entry_lines(entry: "Entry", indent: str) -> Iterator[str]:
@@ -64,6 +64,9 @@ def _entry_lines(entry: "Entry", indent: str) -> Iterator[str]:
     yield f"{indent}{entry.id}  {entry.level}{', a warning from reverted changes' * entry.warning} ({skills})"
     yield f"{indent}  {entry.guidance}"
     yield f"{indent}  When: {entry.applies_when}"
+    for label, text in (("Shows as", entry.symptom), ("To find it", entry.look_for)):
+        if text:
+            yield f"{indent}  {label}: {text}"
 
 
 def _chain_lines(link: "Link", indent: str) -> Iterator[str]:

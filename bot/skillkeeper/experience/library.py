@@ -4,15 +4,13 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
+from skillkeeper.experience.export import Export
+from skillkeeper.experience.likeness import duplicate_groups, joined
+from skillkeeper.models.embeddings import Embedder
 from skillkeeper.records import Record
-from skillkeeper.state.bank import Bank, DistilledUpdate, Entry, Event, Origin, Summary
+from skillkeeper.state.bank import Bank, Entry, Event, Origin, Summary
 
 STARTER_BANK = Path(__file__).with_name("starter_bank.json")
-
-
-class Export(Record):
-    summaries: tuple[Summary, ...] = ()
-    updates: tuple[DistilledUpdate, ...] = ()
 
 
 class Link(Record):
@@ -22,22 +20,6 @@ class Link(Record):
     below: tuple["Link", ...] = ()
     event: Event | None = None
     origin: Origin | None = None
-
-
-def exported(bank: Bank) -> Export:
-    """Fit to pass on: it leaves out the quotations from diffs, and events that no entry rests on."""
-    cited = {support for entry in bank.entries() for support in entry.supports}
-    updates = (
-        update.model_copy(
-            update={
-                "events": tuple(e.model_copy(update={"segment": ""}) for e in update.events if e.id in cited)
-            }
-        )
-        for update in bank.updates().values()
-    )
-    return Export(
-        summaries=tuple(bank.summaries().values()), updates=tuple(each for each in updates if each.events)
-    )
 
 
 @dataclass(frozen=True)
@@ -52,6 +34,14 @@ class Library:
     @cached_property
     def entries(self) -> dict[str, Entry]:
         return {entry.id: entry for summary in self.summaries for entry in summary.entries}
+
+    def distinct(self, embedder: Embedder) -> list[Entry]:
+        """Stored entries stay as they were mined, so their duplicates are merged on reading."""
+        merged = {group[0].id: joined(group) for group in duplicate_groups(embedder, self.entries.values())}
+        return [merged[name] for name in self.entries if name in merged]
+
+    def with_duplicates(self, embedder: Embedder, entry: Entry) -> Entry:
+        return next((each for each in self.distinct(embedder) if each.id == entry.id), entry)
 
     def chain(self, entry: Entry) -> Link:
         below = (

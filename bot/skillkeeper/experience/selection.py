@@ -5,8 +5,9 @@ from collections.abc import Sequence
 
 from pydantic import Field
 
+from skillkeeper.experience.likeness import texts_of as texts_of
+from skillkeeper.experience.shortlist import nearest
 from skillkeeper.models.client import Models
-from skillkeeper.models.embeddings import Embedder
 from skillkeeper.models.structured import Sentences
 from skillkeeper.records import Record
 from skillkeeper.skills.skill import Skill
@@ -15,22 +16,13 @@ from skillkeeper.state.proposal import Proposal
 from skillkeeper.templates import redacted_prompt
 
 MOST_SELECTED = 5
-SHORTLIST = 20
+SHORTLIST = 10
 MOST_HEADINGS = 40
 
 
 class Selection(Record):
     reason: Sentences
     entries: list[int] = Field(max_length=MOST_SELECTED)
-
-
-def texts_of(entries: Sequence[Entry]) -> list[str]:
-    return [f"{entry.guidance} {entry.applies_when}" for entry in entries]
-
-
-def nearest(embedder: Embedder, entries: Sequence[Entry], queries: Sequence[str], count: int) -> list[Entry]:
-    ranked = embedder.rank(texts_of(entries), queries)
-    return [entries[index] for index in ranked[:count]]
 
 
 def select(
@@ -41,9 +33,10 @@ def select(
     gaps: Sequence[str],
     feedback: float | None,
 ) -> dict[str, Entry]:
-    """By provenance id: EXP-1, EXP-2 and so on."""
-    # Entries say nothing of any skill's subject, so a query about this one's would find the wrong ones.
-    shortlist = nearest(models.embedder, entries, gaps or [proposal.problem, proposal.change], SHORTLIST)
+    """By provenance id: EXP-1, EXP-2 and so on. With nothing relevant, no model is called."""
+    # A gap leaves the subject out, as most entries do. The problem finds those that name the same tool.
+    queries = [*(gaps or [proposal.change]), proposal.problem]
+    shortlist = nearest(models.embedder, entries, queries, SHORTLIST)
     # An outline is enough to tell what fits. The fuser reads the whole skill, and may pass an entry over.
     headings = re.findall(r"(?m)^#{1,3} .+", skill.document.text)[:MOST_HEADINGS]
     values = {"skill": skill, "headings": headings, "proposal": proposal, "feedback": feedback}

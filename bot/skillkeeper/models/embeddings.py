@@ -1,4 +1,4 @@
-"""Sentence embeddings, loaded only when a text is not in the cache."""
+"""Sentence embeddings, loaded only when a text is neither in the package nor in the cache."""
 
 import os
 import threading
@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 from skillkeeper.config import CONFIG_FILE
 from skillkeeper.errors import OutsideError
 from skillkeeper.models.lasting import lasting_objects
+from skillkeeper.models.shipped import shipped
 from skillkeeper.models.vectors import VectorStore
 from skillkeeper.records import digest
 
@@ -27,8 +28,8 @@ Vectors = NDArray[np.float32]
 
 class Embedder:
     def __init__(self, name: str) -> None:
-        self._name = name
-        self._stored = VectorStore(digest(name, REVISIONS.get(name)))
+        self.name, self.key = name, digest(name, REVISIONS.get(name))
+        self._stored = VectorStore(self.key)
         self._known: dict[str, bytes] = {}
         self._one_at_a_time = threading.Lock()
 
@@ -37,11 +38,11 @@ class Embedder:
         from huggingface_hub import try_to_load_from_cache
 
         with suppress(ValueError):
-            if Path(self._name).is_dir() or try_to_load_from_cache(
-                self._name, "modules.json", revision=REVISIONS.get(self._name)
+            if Path(self.name).is_dir() or try_to_load_from_cache(
+                self.name, "modules.json", revision=REVISIONS.get(self.name)
             ):
                 return
-        _loaded(self._name)
+        _loaded(self.name)
 
     def warm_up(self, texts: Sequence[str]) -> None:
         """In the background. Whoever needs a vector waits for it, and meets any error again."""
@@ -50,7 +51,7 @@ class Embedder:
             # A short run ends first, and libraries that are still loading then fail in many ways.
             with suppress(Exception):
                 with self._one_at_a_time:
-                    _loaded(self._name)
+                    _loaded(self.name)
                 for start in range(0, len(texts), WARM_UP_BATCH):
                     if threading.main_thread().is_alive():  # the process waits for this thread to end
                         self.embed(texts[start : start + WARM_UP_BATCH])
@@ -62,9 +63,9 @@ class Embedder:
         known = self._known
         with self._one_at_a_time:
             if unread := [text for text in dict.fromkeys(texts) if text not in known]:
-                known |= self._stored.get(unread)
+                known |= self._stored.get(unread) | shipped(self.key, unread)
             if new := [text for text in unread if text not in known]:
-                vectors = _loaded(self._name).encode(new, normalize_embeddings=True, show_progress_bar=False)
+                vectors = _loaded(self.name).encode(new, normalize_embeddings=True, show_progress_bar=False)
                 made = {
                     text: vector.astype(np.float32).tobytes()
                     for text, vector in zip(new, vectors, strict=True)
