@@ -4,6 +4,7 @@ import json
 import sys
 from collections.abc import Callable, Sequence
 from functools import partial
+from itertools import chain, zip_longest
 from pathlib import Path
 from typing import Any
 
@@ -43,7 +44,7 @@ def split(data: Path) -> None:
 @cache_option
 def keyless(**given: Any) -> None:
     """Run `check` and `audit --keyless` on kinds a to d."""
-    _run_arm("keyless", lanes=[()], **given)
+    _run_arms(["keyless"], lanes=[()], **given)
 
 
 @main.command()
@@ -52,7 +53,16 @@ def keyless(**given: Any) -> None:
 @lane_option("WRITER_URL,REVIEWER_URL")
 def audit(**given: Any) -> None:
     """Run `audit` on kinds b to d."""
-    _run_arm("audit", **given)
+    _run_arms(["audit"], **given)
+
+
+@main.command()
+@step_options
+@cache_option
+@lane_option("WRITER_URL,REVIEWER_URL")
+def bank(**given: Any) -> None:
+    """Run `audit` with the bank and without it. Each lane serves both arms, on different skills."""
+    _run_arms(("audit", "no-bank"), **given)
 
 
 @main.command()
@@ -60,7 +70,7 @@ def audit(**given: Any) -> None:
 @lane_option("URL")
 def prompt(**given: Any) -> None:
     """Ask for a review in one request, on kinds b to d."""
-    _run_arm("prompt", cache=None, **given)
+    _run_arms(["prompt"], cache=None, **given)
 
 
 @main.command()
@@ -122,20 +132,32 @@ def _chosen(kinds: Sequence[str], given: dict[str, Any]) -> list[Line]:
     return choose(read_lines(given["data"]), kinds, given["half"], given["numbers"])
 
 
-def _run_arm(arm: str, lanes: Sequence[Lane], at_once: int, cache: Path | None, **given: Any) -> None:
+def _run_arms(
+    names: Sequence[str], lanes: Sequence[Lane], at_once: int, cache: Path | None, **given: Any
+) -> None:
     clones, results = given["clones"], given["results"]
     arms = Arms(clones, results, cache or results.folder / "cache")
-    lines = [line for line in _chosen(ARMS[arm], given) if not results.finished(arm, line)]
-    memory = None if arm == "keyless" else results.folder / arm / "lanes.json"
-    # Nobody reads all of a huge skill.
-    plan = assign(lines, lanes, lambda line: min(clones.size_of(line), PROMPT_CHARACTERS), memory)
-    for lane in filter(None, plan):
-        tell(f"{','.join(lane)}: lines {[line.number for line in plan[lane]]}")
+    memory = None if "keyless" in names else results.folder / names[0] / "lanes.json"
 
-    def job(lane: Lane, line: Line) -> bool:
+    def size(line: Line) -> int:
+        return min(clones.size_of(line), PROMPT_CHARACTERS)  # nobody reads all of a huge skill
+
+    def shares(arm: str) -> dict[Lane, list[tuple[str, Line]]]:
+        lines = [line for line in _chosen(ARMS[arm], given) if not results.finished(arm, line)]
+        assigned = assign(lines, lanes, size, memory, "" if arm == names[0] else arm)
+        return {lane: [(arm, line) for line in assigned[lane]] for lane in lanes}
+
+    # Arms take turns, so that none meets its readers only when they are fresh.
+    by_arm = [shares(arm) for arm in names]
+    plan = {lane: [*filter(None, chain(*zip_longest(*(each[lane] for each in by_arm))))] for lane in lanes}
+    for lane in filter(None, plan):
+        tell(f"{','.join(lane)}: lines {[line.number for _, line in plan[lane]]}")
+
+    def job(lane: Lane, item: tuple[str, Line]) -> bool:
+        arm, line = item
         run = arms.run(arm, lane, line)
         found = f"{len(run.findings)} findings, ${run.spend.usd:.2f}"
-        tell(f"{line.label}: " + (f"failed: {run.failure}" if run.failure else found))
+        tell(f"{line.label}, {arm}: " + (f"failed: {run.failure}" if run.failure else found))
         return not run.failure
 
     _finish(work(plan, job, at_once))

@@ -1,9 +1,9 @@
-"""The three ways of looking for a skill's faults. None is shown the fix."""
+"""The ways of looking for a skill's faults. None is shown the fix."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from functools import reduce
+from functools import partial, reduce
 from pathlib import Path
 from typing import Any
 from uuid import uuid4
@@ -45,7 +45,11 @@ class Arms:
 
     def run(self, arm: str, lane: Lane, line: Line) -> Run:
         """Each run has a new checkout, so that none finds what another left there."""
-        look = {"keyless": self._keyless, "audit": self._audit, "prompt": self._prompt}[arm]
+        looks: dict[str, Callable[[Path, Lane, Line], Run]] = {
+            "keyless": self._keyless,
+            "prompt": self._prompt,
+        }
+        look = looks.get(arm) or partial(self._audit, arm)
         try:
             with self.clones.checkout(line) as root:
                 run = look(root, lane, line)
@@ -73,11 +77,12 @@ class Arms:
         )
         return Run(findings=(*findings, *problems), output={"check": checked, "audit": audited})
 
-    def _audit(self, root: Path, lane: Lane, line: Line) -> Run:
-        self._configure(root, line, {"teacher": lane[0], "writer": lane[0], "reviewer": lane[-1]})
+    def _audit(self, arm: str, root: Path, lane: Lane, line: Line) -> Run:
+        urls = {"teacher": lane[0], "writer": lane[0], "reviewer": lane[-1]}
+        self._configure(root, line, urls, with_bank=arm == "audit")
         bank = root.parent / "bank.json"
         bank.write_text(bank_without(line.repo).model_dump_json(), encoding="utf-8")
-        log = self.results.path("audit", line, "log")
+        log = self.results.path(arm, line, "log")
         run = _run_of(skillkeeper(root, ["audit", line.skill_path], self.cache, log, bank), line)
         # The product notes why an audit was not finished, even where it ends with status 0.
         if notes := _part_for(line, run.output).get("notes") or ["No model replied."] * (not run.spend.calls):
@@ -95,8 +100,9 @@ class Arms:
         )
         return Run(findings=tuple(findings), spend=spend, is_partial=bool(left_out))
 
-    def _configure(self, root: Path, line: Line, urls: Mapping[str, str]) -> None:
+    def _configure(self, root: Path, line: Line, urls: Mapping[str, str], with_bank: bool = False) -> None:
         tables = f"[environment]\nas_of = {self.clones.date_of(line)}\n\n{model_tables(urls)}"
+        tables += f"\n[stages]\nexperience = {json.dumps(with_bank)}\n"
         (root / CONFIG_FILE).write_text(tables, encoding="utf-8")
 
 

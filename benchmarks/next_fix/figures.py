@@ -7,6 +7,7 @@ from statistics import mean, median
 from deviation import share
 
 from .dataset import MODEL_KINDS, Line
+from .paired import paired_rows
 from .records import ARMS, FIRST, MODEL_ARMS, Results
 
 Row = dict[str, object]
@@ -31,6 +32,7 @@ def figures(lines: Sequence[Line], results: Results) -> dict[str, list[Row]]:
         "findings": [{"arm": arm, **_findings(arm, paid, results)} for arm in MODEL_ARMS],
         "fixes": [{"arm": "audit", **_fixes("audit", paid, results)}],
         "cost": [{"arm": arm, **_cost(arm, paid, results)} for arm in MODEL_ARMS],
+        "with the bank and without it": paired_rows(paid, results),
     }
 
 

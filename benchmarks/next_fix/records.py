@@ -10,7 +10,7 @@ from skillkeeper.records import Record, digest
 
 from .dataset import KINDS, MODEL_KINDS, Line
 
-ARMS = {"keyless": KINDS, "audit": MODEL_KINDS, "prompt": MODEL_KINDS}
+ARMS = {"keyless": KINDS, "audit": MODEL_KINDS, "prompt": MODEL_KINDS, "no-bank": MODEL_KINDS}
 """With the kinds of line that each is run on."""
 MODEL_ARMS = ("audit", "prompt")
 FIRST = 5
