@@ -4,12 +4,13 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
+import torch
 import transformers
 from huggingface_hub.errors import HFValidationError, RepositoryNotFoundError
 
 from skillkeeper.errors import OutsideError, ReplyError, UsageError
 from skillkeeper.models.chat import Reply, Request
-from skillkeeper.models.local.int8 import quantise
+from skillkeeper.models.local.int8 import QUICK_FLOAT, quantise
 from skillkeeper.models.local.packed import PackedModel, can_pack
 from skillkeeper.models.local.text import Generation, Vocabulary
 
@@ -22,11 +23,14 @@ _CHOOSE_ANOTHER = (
 class Engine:
     """Continuous batching: a request joins at the next pass, and leaves as soon as it ends."""
 
-    def __init__(self, model: Any, tokenizer: Any, store_bytes: int = _STORE_BYTES) -> None:
-        capacity = store_bytes // _bytes_a_token(model.config)
+    def __init__(
+        self, model: Any, tokenizer: Any, store_bytes: int = _STORE_BYTES, dtype: Any = torch.float32
+    ) -> None:
+        """`dtype` is that of the stored keys and values."""
+        capacity = store_bytes // (dtype.itemsize * _numbers_a_token(model.config))
         self._context = min(capacity, model.config.max_position_embeddings)
         self._vocabulary = Vocabulary(tokenizer, model.config.vocab_size, _stop_tokens(model, tokenizer))
-        self._model = PackedModel(model, capacity)
+        self._model = PackedModel(model, capacity, dtype)
         self._worker = ThreadPoolExecutor(1, "local-model")
         self._active: list[Generation] = []
 
@@ -69,7 +73,7 @@ def load_engine(source: str, store_bytes: int = _STORE_BYTES) -> Engine:
         raise UsageError(f"`{source}` has no chat template.", _CHOOSE_ANOTHER)
     model = _fetch(transformers.AutoModelForCausalLM, source)
     quantise(model)
-    return Engine(model.float(), tokenizer, store_bytes)
+    return Engine(model.float(), tokenizer, store_bytes, QUICK_FLOAT)
 
 
 def _fetch(loader: Any, source: str) -> Any:
@@ -93,8 +97,8 @@ def _stop_tokens(model: Any, tokenizer: Any) -> set[int]:
     return {token for token in stops if token is not None}
 
 
-def _bytes_a_token(config: Any) -> int:
-    """A key and a value in float32, for each head of each layer."""
+def _numbers_a_token(config: Any) -> int:
+    """A key and a value, for each head of each layer."""
     heads = getattr(config, "num_key_value_heads", None) or config.num_attention_heads
     width = getattr(config, "head_dim", None) or config.hidden_size // config.num_attention_heads
-    return int(2 * 4 * config.num_hidden_layers * heads * width)
+    return int(2 * config.num_hidden_layers * heads * width)

@@ -1,6 +1,6 @@
 """Linear layers in int8, two to four times as fast as float32 on x86."""
 
-import warnings
+import platform
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from math import gcd
@@ -8,9 +8,14 @@ from typing import Any
 
 import torch
 
+QUICK_FLOAT = torch.bfloat16 if torch.cpu.get_capabilities().get("avx512_bf16") else torch.float32
+"""Where the processor has no bfloat16 of its own, it is the slower."""
+
 # AVX2 adds two byte products in 16 bits. Weights in ±90 and inputs in 0..180 cannot overflow that.
 _LEVELS = 90
-_ROTATION_BLOCK = 128
+_ROTATION_BLOCK = 64
+_AS_FLOATS = (None, 1.0, 0, torch.float32, "none", [], "")
+"""No bias, no rounding of the output, and no activation."""
 
 
 class Int8Linear(torch.nn.Module):  # type: ignore[misc]
@@ -23,33 +28,31 @@ class Int8Linear(torch.nn.Module):  # type: ignore[misc]
         super().__init__()
         self._bias = None if linear.bias is None else linear.bias.detach().float()
         weight = _rotated(linear.weight.detach().float())
-        scales = _row_scales(weight)[:, 0].double()
-        rounded = torch.quantize_per_channel(weight, scales, torch.zeros(len(scales)).long(), 0, torch.qint8)
-        self._packed = torch.ops.quantized.linear_prepack(rounded, None)
+        scales = _row_scales(weight)
+        packed = torch.ops.onednn.qlinear_prepack((weight / scales).round_().to(torch.int8), None)
+        self._weight = (packed, scales[:, 0].contiguous(), torch.zeros(len(scales), dtype=torch.long))
 
     def forward(self, inputs: Any) -> Any:
         rotated = _rotated(inputs)
         scales = _row_scales(rotated)
-        multiply = torch.ops.quantized.linear_with_input_q_dq_qweight_dq_output_fp32
-        outputs = multiply(rotated.div_(scales), 1.0, _LEVELS, self._packed).mul_(scales)
+        levels = rotated.div_(scales).add_(_LEVELS + 0.5).to(torch.uint8)
+        outputs = torch.ops.onednn.qlinear_pointwise(levels, 1.0, _LEVELS, *self._weight, *_AS_FLOATS)
+        outputs.mul_(scales)
         return outputs if self._bias is None else outputs.add_(self._bias)
 
 
 def quantise(model: Any) -> None:
-    """Layer by layer, so that the float32 weights are never all in memory. FBGEMM exists on x86 only."""
-    if torch.backends.quantized.engine not in ("x86", "fbgemm"):
+    """Layer by layer, so that the float32 weights are never all in memory. Measured on x86 only."""
+    if platform.machine() not in ("x86_64", "AMD64") or not torch.backends.mkldnn.is_available():
         return
     names = [name for name, module in model.named_modules() if type(module) is torch.nn.Linear]
-    # Packing uses one core a layer. torch warns that its quantised tensors are deprecated.
-    with (
-        warnings.catch_warnings(action="ignore"),
-        ThreadPoolExecutor(min(4, torch.get_num_threads())) as pool,
-    ):
+    with ThreadPoolExecutor(min(4, torch.get_num_threads())) as pool:
         list(pool.map(lambda name: model.set_submodule(name, Int8Linear(model.get_submodule(name))), names))
 
 
 def _row_scales(rows: Any) -> Any:
-    return rows.abs().amax(-1, keepdim=True).clamp_min_(1e-12) / _LEVELS
+    largest = torch.maximum(rows.amax(-1, keepdim=True), -rows.amin(-1, keepdim=True))
+    return largest.clamp_min_(1e-12) / _LEVELS
 
 
 def _rotated(rows: Any) -> Any:

@@ -39,24 +39,35 @@ class _Kin:
     def __init__(self, spans: list[_Span]) -> None:
         position_of = {slot: position for span in spans for position, slot in enumerate(span.slots)}
         self.slots = torch.tensor(list(position_of))
+        self._places: dict[int, Any] = {}
         self.rows = torch.tensor([row for span in spans for row in span.rows])
         asking = torch.tensor([position for span in spans for position in span.positions])
         self._distance = asking[:, None] - torch.tensor(list(position_of.values()))
         own = [torch.isin(self.slots, torch.tensor(span.slots)).expand(len(span.rows), -1) for span in spans]
         self._visible = torch.cat(own) & (self._distance >= 0)
+        self._biases: dict[int | None, Any] = {}
 
-    def mask(self, window: int | None) -> Any:
-        return self._visible & (self._distance < window) if window else self._visible
+    def places(self, heads: int, capacity: int) -> Any:
+        """Of its slots, in a store that has `capacity` rows for each head."""
+        if heads not in self._places:
+            self._places[heads] = (torch.arange(heads)[:, None] * capacity + self.slots).flatten()
+        return self._places[heads]
+
+    def bias(self, window: int | None, dtype: Any) -> Any:
+        if window not in self._biases:
+            visible = self._visible & (self._distance < window) if window else self._visible
+            self._biases[window] = torch.where(visible, 0.0, -torch.inf).to(dtype)
+        return self._biases[window]
 
 
 class PackedModel:
     """Keeps the keys and values of `capacity` tokens. No prefix among them is computed or stored twice."""
 
-    def __init__(self, model: Any, capacity: int) -> None:
+    def __init__(self, model: Any, capacity: int, dtype: Any = torch.float32) -> None:
         AttentionInterface.register(_ATTENTION, _attention)
         model.set_attn_implementation(_ATTENTION)
         self._model = model
-        self._capacity = capacity
+        self._capacity, self._dtype = capacity, dtype
         self._tree = PrefixTree(capacity)
         self._stores: dict[tuple[Any, str], Any] = {}
 
@@ -96,29 +107,33 @@ class PackedModel:
             ).logits[0]
 
     def attend(self, layer: Any, query: Any, key: Any, value: Any, scale: float, window: int | None) -> Any:
-        stores = {
-            "keys": self._stored((layer, "keys"), key),
-            "values": self._stored((layer, "values"), value),
-        }
-        output = query.new_empty(query.shape[2], query.shape[1], value.shape[3])
+        """By plain products, which are twice as fast in bfloat16 as torch's fused attention."""
+        keys, values = self._stored((layer, "keys"), key), self._stored((layer, "values"), value)
+        heads, scaled = query.shape[1], (query[0] * scale).to(self._dtype)
+        output = query.new_empty(query.shape[2], heads, value.shape[3])
         for kin in self._kins:
-            seen = [self._gathered(part, store, kin.slots) for part, store in stores.items()]
-            output[kin.rows] = torch.nn.functional.scaled_dot_product_attention(
-                query[:, :, kin.rows], *seen, attn_mask=kin.mask(window), scale=scale, enable_gqa=True
-            )[0].transpose(0, 1)
+            # Heads that share keys are laid one after another.
+            asking = scaled[:, kin.rows].reshape(len(keys), -1, scaled.shape[2])
+            scores = asking @ self._gathered(keys, kin).transpose(1, 2)
+            scores.view(heads, len(kin.rows), -1).add_(kin.bias(window, self._dtype))
+            mixed = scores.softmax(-1) @ self._gathered(values, kin)
+            output[kin.rows] = mixed.view(heads, len(kin.rows), -1).transpose(0, 1).float()
         return output[None]
 
-    def _gathered(self, part: str, store: Any, slots: Any) -> Any:
+    def _gathered(self, store: Any, kin: _Kin) -> Any:
         """Into a buffer that is kept: fresh memory of this size costs three times the attention itself."""
-        if (name := (store.shape, part)) not in self._stores:
-            self._stores[name] = torch.empty_like(store)
-        return torch.index_select(store, 0, slots, out=self._stores[name][: len(slots)]).transpose(0, 1)[None]
+        heads, _, width = store.shape
+        if (name := (store.shape, "buffer")) not in self._stores:
+            self._stores[name] = torch.empty_like(store).view(-1, width)
+        rows = kin.places(heads, self._capacity)
+        found = torch.index_select(store.view(-1, width), 0, rows, out=self._stores[name][: len(rows)])
+        return found.view(heads, -1, width)
 
     def _stored(self, name: tuple[Any, str], states: Any) -> Any:
-        by_token = states[0].transpose(0, 1)
+        _, heads, _, width = states.shape
         if name not in self._stores:
-            self._stores[name] = by_token.new_empty(self._capacity, *by_token.shape[1:])
-        return self._stores[name].index_copy_(0, self._written, by_token)
+            self._stores[name] = torch.empty(heads, self._capacity, width, dtype=self._dtype)
+        return self._stores[name].index_copy_(1, self._written, states[0].to(self._dtype))
 
 
 def _families(spans: Sequence[_Span]) -> list[list[_Span]]:
@@ -155,5 +170,5 @@ def can_pack(config: Any) -> bool:
 
 
 def _attention(layer: Any, query: Any, key: Any, value: Any, _mask: Any, **options: Any) -> tuple[Any, None]:
-    scale, window = options.get("scaling"), options.get("sliding_window")
+    scale, window = options.get("scaling") or query.shape[3] ** -0.5, options.get("sliding_window")
     return options["packed_model"].attend(layer, query, key, value, scale, window), None

@@ -43,7 +43,10 @@ class Vocabulary:
             for message in messages
         ]
         try:
-            text = self._tokenizer.apply_chat_template(marked, tokenize=False, add_generation_prompt=True)
+            # Thinking aloud would take minutes on a CPU, and a schema leaves no place for it.
+            text = self._tokenizer.apply_chat_template(
+                marked, tokenize=False, add_generation_prompt=True, enable_thinking=False
+            )
         except TemplateError as error:
             cause = f"The local model's chat template refuses the conversation: {error}."
             raise UsageError(cause, "Choose a model that takes a system message.") from error
@@ -89,8 +92,9 @@ class Generation:
     def _sample(self, logits: Any) -> int:
         if self._temperature == 0:
             return int(logits.argmax())
-        likely = logits.masked_fill(logits < logits.topk(_TOP_K).values[-1], -torch.inf)
-        return int(torch.multinomial((likely / self._temperature).softmax(0), 1, generator=self._random))
+        likely = logits.topk(_TOP_K)
+        chances = (likely.values / self._temperature).softmax(0)
+        return int(likely.indices[torch.multinomial(chances, 1, generator=self._random)])
 
     def _extend(self, tokens: list[int]) -> None:
         self.tokens += tokens + self._forced_after(tokens)
