@@ -240,7 +240,9 @@ class World:
     select_lessons = select
 
     def fuse(self, request, text):
-        return {"edits": [edit(self.proposed, sources=self.sources)], **self._words()}
+        # An edit that comes back unchanged owes nothing to the bank, so this one has another anchor.
+        fused = edit(self.proposed, sources=self.sources, anchor=ANCHOR.removeprefix("2. "))
+        return {"edits": [fused], **self._words()}
 
     def reviewer(self, request, text):
         return {"reason": "A general rule.", "no_regression": 0.9, "generality": self.review}
