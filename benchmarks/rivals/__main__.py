@@ -26,7 +26,7 @@ from .scripted import EDITS, Oracle, Script, Scripted, parcels
 from .shared_replies import SharedReplies
 from .standings import Standings
 from .student import UNLIMITED
-from .tasks.splits import SEED, SIZES, split_ids
+from .tasks.splits import SEED, split_ids
 from .tasks.task import Task
 
 
@@ -77,7 +77,8 @@ def serve(model: str, memo: Path, port: int, store_gb: int) -> None:
 def split(name: str, data: Path) -> None:
     """Write a task's split.json."""
     task = Task(name, data)
-    task.split_file.write_text(json.dumps(split_ids([*task.pool.values()], SIZES, SEED), indent=0) + "\n")
+    ids = split_ids(task.material.questions, task.sizes["splits"], SEED)
+    task.split_file.write_text(json.dumps(ids, indent=0) + "\n")
 
 
 @main.command()
@@ -112,7 +113,9 @@ def run(name: str, data: Path, student: str, optimiser: str, seeds: tuple[int, .
         if given["first_proposal"]:
             models["optimiser"] = SharedReplies(models["optimiser"], given["out"] / f"replies-{seed}")
         bench = Bench(given["out"], installation(given), models, f"student {student}, optimiser {optimiser}")
-        arm = Arm(task=name, seed=seed, budget=task.budget, is_ungated=given["first_proposal"], **settings)
+        arm = Arm(
+            task=name, seed=seed, budget=task.sizes["budget"], is_ungated=given["first_proposal"], **settings
+        )
         result = bench.result_of(arm, task.suite())
         spent = f"{result.tokens:,} tokens" + " (the whole budget)" * result.ran_out
         click.echo(
@@ -151,7 +154,7 @@ def score(name: str, data: Path, out: Path, student: str, split: str, draws: boo
 def _model(given: str, task: Task) -> Model:
     if given != SCRIPTED:
         return Endpoint(given)
-    return Scripted(Oracle({question.text: question.answer for question in task.pool.values()}), 0.001)
+    return Scripted(Oracle({each.text: each.answer for each in task.material.questions}), 0.001)
 
 
 def _scorer(task: Task, split: str, student: str, out: Path, every: int = 1) -> Scorer:

@@ -37,7 +37,8 @@ class Scorer:
     suite: Suite
     student: Model
     folder: Path
-    concurrency: int = 8
+    concurrency: int = 48
+    """No time is measured here, and a local student is quicker on large batches."""
 
     def of(self, checkpoint: Checkpoint) -> Scored:
         return self.of_files({SKILL_FILE: checkpoint.text, **checkpoint.other_files})

@@ -21,7 +21,7 @@ from .loopback import PATIENCE_S, Json, serving
 from .meter import completion
 
 MAX_STEPS = 4
-MAX_REPLY_TOKENS = 200
+MAX_REPLY_TOKENS = 100
 UNLIMITED = 10**12
 
 

@@ -3,10 +3,9 @@
 import random
 from collections.abc import Mapping, Sequence
 
-from .questions import Question
+from .source import Question
 
 SEED = 7
-SIZES = {"train": 40, "validation": 30, "dev": 48, "test": 96}
 
 
 def split_ids(questions: Sequence[Question], sizes: Mapping[str, int], seed: int) -> dict[str, list[str]]:

@@ -1,10 +1,12 @@
 """Skillkeeper, through its command line, with a fresh cache."""
 
 import json
+import os
 import sys
 from collections.abc import Iterator
 from pathlib import Path
 
+import skillkeeper
 from skillkeeper.config import CONFIG_FILE
 from skillkeeper.skills.edits import apply_edits
 from skillkeeper.state.ledger import chain_of
@@ -40,7 +42,7 @@ def _run(stage: Stage, config: Json) -> Json:
     env = {
         "SKILLKEEPER_CACHE": str(stage.folder / "cache"),
         "HF_HUB_OFFLINE": "1",
-        "PYTHONPATH": str(VARIANTS),
+        "PYTHONPATH": os.pathsep.join(map(str, (VARIANTS, Path(skillkeeper.__file__).parents[1]))),
     }
     status = stage.launch([sys.executable, *command], env, stop=lambda: False)
     printed = (stage.folder / "stdout").read_text()

@@ -2,7 +2,7 @@
 
 import re
 
-from ..loopback import Json
+from ...loopback import Json
 
 _DATE = r"\d{4}-\d\d-\d\d"
 
@@ -16,11 +16,8 @@ def _pattern(answer: str) -> str:
         return rf"{answer}(?![\s\S]*{_DATE})"
     if re.fullmatch(r"-?\d+(\.\d+)?", answer):
         return _last_number(answer)
-    if choice := re.fullmatch(r"choice_(\d)", answer):
-        return _first_of(r"choice[_ ]?\d", rf"choice[_ ]?{choice[1]}")
-    for words in (("yes", "no"), ("bullish", "bearish")):
-        if answer in words:
-            return _first_of("|".join(words), answer)
+    if answer in ("bullish", "bearish"):
+        return _first_of("bullish|bearish", answer)
     raise ValueError(f"no grader for the answer {answer!r}")
 
 
