@@ -33,8 +33,7 @@ def require_free_names(repository: Repository, wanted: Sequence[str]) -> None:
 
 def require_writable(repository: Repository, branch: str) -> None:
     """Moves nothing."""
-    common = Path(os.fsdecode(repository.git("rev-parse", "--git-common-dir")).rstrip("\n"))
-    common, ref = repository.root / common, f"refs/heads/{branch}"
+    common, ref = repository.common_folder, f"refs/heads/{branch}"
     _require_permissions(common, ref)
     _require_no_stale_lock((common / ref).parent)
     _require_not_checked_out(repository, branch)

@@ -42,10 +42,18 @@ class Repository:
         return str(self.objects.head.target)
 
     def commit_of(self, revision: str) -> str | None:
+        is_ref = revision.startswith("refs/") and pygit2.reference_is_valid_name(revision)
         try:
+            if is_ref and revision not in self.objects.references:
+                return None  # libgit2 would go on to try it as a short name of every kind
             return str(self.objects.revparse_single(revision).peel(pygit2.Commit).id)
         except (KeyError, ValueError, pygit2.GitError):
             return None
+
+    @cached_property
+    def common_folder(self) -> Path:
+        """The git directory that all its worktrees share."""
+        return self.root / os.fsdecode(self.git("rev-parse", "--git-common-dir")).removesuffix("\n")
 
     @cached_property
     def uncommitted_paths(self) -> list[str]:

@@ -6,7 +6,6 @@ counts once.
 """
 
 import fcntl
-import os
 import secrets
 import threading
 from collections.abc import Iterator
@@ -90,8 +89,7 @@ class Journal(SpendStore):
     @cached_property
     def _folder(self) -> Path:
         """Worktrees share it, as they share the branch."""
-        common = os.fsdecode(self._repository.git("rev-parse", "--git-common-dir")).removesuffix("\n")
-        return self._repository.root / common / "skillkeeper-spend"
+        return self._repository.common_folder / "skillkeeper-spend"
 
     def _unsealed(self, spent: Usage) -> Spend | None:
         usage = reduce(lambda rest, each: rest.plus(each.usage, times=-1), self._sealed, spent)
