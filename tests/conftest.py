@@ -12,6 +12,7 @@ from hypothesis import settings
 from support.gitea import running_gitea
 from support.repos import GIT_ENV, Repo
 from support.server import ModelServer
+from support.shortcut import take_shortcut
 from support.world import World, config_for, parcel_files
 
 # Each core has a worker of its own, so a second thread of torch's would only spin.
@@ -42,12 +43,14 @@ def repo(tmp_path):
 @pytest.fixture
 def world(request):
     """Where a test is about what follows a rollout, held-out ones need not go through the sandbox."""
-    return World(quick=request.path.parent.name in ("publish", "evolve", "evolvers", "experience"))
+    return World(quick=request.path.parent.name in ("audit", "publish", "evolve", "evolvers", "experience"))
 
 
 @pytest.fixture
-def server(world):
+def server(world, monkeypatch, request):
     running = ModelServer(world)
+    if request.path.parent.name != "models":
+        take_shortcut(monkeypatch, running)
     yield running
     running.close()
 

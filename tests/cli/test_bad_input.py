@@ -123,7 +123,6 @@ def test_the_monthly_cap_counts_earlier_runs(parcels, cli, server, tmp_path):
 
 
 @pytest.mark.few_cases
-@pytest.mark.few_cases
 def test_a_killed_run_resumes_without_paying_twice(parcels, cli, server, world):
     reviewing = threading.Event()
 
@@ -134,7 +133,12 @@ def test_a_killed_run_resumes_without_paying_twice(parcels, cli, server, world):
         return world(request)
 
     server.script = script
-    command = [sys.executable, "-m", "skillkeeper", "-C", parcels.path, "evolve"]
+    # The embedder takes seconds to load, so the child loads it only if the shared vectors lack one.
+    start = (
+        "from skillkeeper.cli.app import program; from skillkeeper.models.embeddings import Embedder; "
+        "Embedder.warm_up = lambda *_: None; program()"
+    )
+    command = [sys.executable, "-c", start, "-C", parcels.path, "evolve"]
     with subprocess.Popen(command, stderr=subprocess.DEVNULL) as child:
         assert reviewing.wait(200)
         os.kill(child.pid, signal.SIGKILL)

@@ -147,7 +147,8 @@ def test_an_agent_that_loops_or_runs_out_of_steps_has_failed(repo, cli, server, 
     ("before", "after", "verdict", "status"),
     [("Old.", RULE, "better", 0), (RULE, f"{RULE} {HARM}", "worse", 1), ("Old.", "New.", "inconclusive", 0)],
 )
-def test_eval_against_a_revision(parcels, cli, before, after, verdict, status):
+def test_eval_against_a_revision(parcels, cli, world, before, after, verdict, status):
+    world.quick = verdict != "better"
     parcels.commit(parcel_files(body=before))
     parcels.write(parcel_files(body=after))
     result = cli("eval", "--against", "HEAD", "--held-out", "--json")
