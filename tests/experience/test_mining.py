@@ -1,3 +1,4 @@
+import re
 import shutil
 
 import pytest
@@ -96,6 +97,23 @@ def test_corrections_come_before_newer_updates_and_before_another_sources_additi
     cli("mine", str(repo.path), str(other.path), "--limit", "2")
 
     assert {update.origin.commit for update in bank.updates().values()} == mended
+
+
+def test_one_event_bears_one_pattern_and_no_insight(repo, cli, bank, world, server):
+    add_history(repo, lines=["Give lengths in metres."])
+    patterns = [
+        {"guidance": each, "applies_when": "", "supports": [1]} for each in ("Name units.", "Say so.")
+    ]
+    insight = {"guidance": "Be exact.", "applies_when": "", "supports": [1, 2]}
+    world.skill_insights = lambda request, text: {
+        "domain": "data",
+        "patterns": patterns,
+        "insights": [insight],
+    }
+    cli("mine")
+
+    assert {entry.level for entry in bank.entries()} == {"pattern"}
+    assert set(re.findall(r"maxItems\W+(\d+)", str(server.requests[-1]))) == {"1", "0"}
 
 
 def test_an_entry_says_how_its_fault_shows_and_how_to_find_it(repo, cli, bank, world):

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
+from skillkeeper.experience.bounds import bounded
 from skillkeeper.history.diffs import UpdateDiff
 from skillkeeper.history.records import Update
 from skillkeeper.models.client import Models
@@ -15,6 +16,7 @@ from skillkeeper.templates import prompt
 
 BATCH_CHARACTERS = 24_000
 BATCH_UPDATES = 8
+EVENTS_A_DIFF = 3
 MAX_SEGMENT = 300
 
 
@@ -52,7 +54,7 @@ def batches(changes: Sequence[UpdateWithDiff]) -> Iterator[list[UpdateWithDiff]]
 
 def extract_events(models: Models, batch: Sequence[UpdateWithDiff]) -> list[DistilledUpdate]:
     asked = prompt("experience/prompts/events", changes=batch, redacted=redacted)
-    drafts = models.ask("writer", asked, DraftEvents).events
+    drafts = models.ask("writer", asked, bounded(DraftEvents, events=EVENTS_A_DIFF * len(batch))).events
     return [
         _distilled(change, [draft for draft in drafts if draft.diff == number])
         for number, change in enumerate(batch, start=1)

@@ -4,6 +4,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
+from pydantic import Field
+
+from skillkeeper.experience.bounds import bounded
 from skillkeeper.models.client import Models
 from skillkeeper.models.structured import Sentences
 from skillkeeper.records import Record, digest
@@ -26,6 +29,7 @@ Domain = Literal[
     "other",
 ]
 MAX_SHOWN = 120
+MAX_PATTERNS, MAX_DOMAIN_INSIGHTS = 12, 5
 
 
 class DraftEntry(Record):
@@ -33,7 +37,7 @@ class DraftEntry(Record):
     applies_when: Sentences
     symptom: Sentences = ""
     look_for: Sentences = ""
-    supports: list[int]
+    supports: list[int] = Field(json_schema_extra={"minItems": 1})
 
 
 class SkillDraft(Record):
@@ -64,11 +68,17 @@ def evidence_of_domain(summaries: Sequence[Summary]) -> str:
 def summarise_skill(models: Models, updates: Sequence[DistilledUpdate]) -> Summary:
     events = [(update, event) for update in updates for event in update.events][-MAX_SHOWN:]
     asked = prompt("experience/prompts/skill_insights", skill=updates[-1].origin.skill, events=events)
-    draft = models.ask("writer", asked, SkillDraft)
+    shape = bounded(SkillDraft, patterns=min(MAX_PATTERNS, len(events)), insights=int(len(events) > 1))
+    draft = models.ask("writer", asked, shape)
     below = [_Support(event.id, (update.origin,), update.reverted) for update, event in events]
     patterns = list(_entries("pattern", draft.patterns, below))
-    insights = _entries("skill insight", draft.insights, patterns)
-    entries = (*filter(None, patterns), *(entry for entry in insights if entry and len(entry.supports) > 1))
+    events_of = {pattern.id: pattern.supports for pattern in patterns if pattern}
+
+    def recurs(insight: Entry) -> bool:
+        return len({events_of[each] for each in insight.supports}) > 1
+
+    insights = filter(None, _entries("skill insight", draft.insights, patterns))
+    entries = (*filter(None, patterns), *filter(recurs, insights))
     return Summary(
         subject=updates[-1].skill_id,
         domain=draft.domain,
@@ -82,7 +92,8 @@ def summarise_domain(models: Models, summaries: Sequence[Summary]) -> Summary:
     shown = [(summary.subject, entry) for summary in summaries for entry in _highest(summary)][-MAX_SHOWN:]
     skill_of = {entry.id: subject for subject, entry in shown}
     asked = prompt("experience/prompts/domain_insights", domain=summaries[0].domain, shown=shown)
-    drafts = models.ask("writer", asked, DomainDraft).insights
+    shape = bounded(DomainDraft, insights=min(MAX_DOMAIN_INSIGHTS, len(shown) // 2))
+    drafts = models.ask("writer", asked, shape).insights
     entries = filter(None, _entries("domain insight", drafts, [entry for _, entry in shown]))
     return Summary(
         subject=summaries[0].domain,
