@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from pydantic import Field
 
 from skillkeeper.models.client import Models
-from skillkeeper.models.structured import Phrase, Sentences
+from skillkeeper.models.structured import Sentences
 from skillkeeper.records import Record
 from skillkeeper.skills.edits import Edit
 from skillkeeper.skills.skill import Skill
@@ -28,7 +28,6 @@ class Fusion(Record):
     edits: list[FusedEdit]
     """None leaves the skill's own edits as they are, without paying for them to be written out again."""
     change: Sentences
-    title: Phrase
 
 
 def fuse(
@@ -49,6 +48,10 @@ def fuse(
     values = {"own": own, "experience": experience, "weight": weight, "room": room}
     asked = prompt("experience/prompts/fuse", skill=skill, shown=shown, **values)
     fusion = ask_for_edits(models, skill, asked, Fusion, edits_in)
-    if not (edits := derived_edits(fusion.edits, citable)):
+    # Experience did not shape an edit that comes back as it was, whatever the fuser cites for it.
+    unchanged = {each.edit: each for each in own.edits}
+    edits = tuple(unchanged.get(each.edit, each) for each in derived_edits(fusion.edits, citable))
+    if edits in ((), own.edits):
         return own
-    return own.model_copy(update={"edits": edits, "change": fusion.change, "title": fusion.title})
+    # The substance is still that of the skill's own edits, so their title stands.
+    return own.model_copy(update={"edits": edits, "change": fusion.change})

@@ -6,7 +6,7 @@ from typing import Literal
 from pydantic import Field
 
 from skillkeeper.evolvers.evolver import Evidence, Findings
-from skillkeeper.evolvers.kinds import Run, most_instructive
+from skillkeeper.evolvers.kinds import OF_ONE_KIND, Run, kinds_of
 from skillkeeper.evolvers.patches import Patch
 from skillkeeper.evolvers.pivot.contrast import in_brief
 from skillkeeper.evolvers.pivot.evolver import SkillPivot
@@ -64,9 +64,13 @@ class SmallPivot(SkillPivot):
     def _to_study(
         self, evidence: Evidence, failures: Sequence[Run], known: Mapping[str, Study]
     ) -> list[Sequence[Run]]:
-        """It needs two examples of a kind to see the rule in them."""
-        unstudied = [run for run in failures if run[0].id not in known]
-        return [[run] for run in most_instructive(unstudied, evidence, self.config.teacher.failures)]
+        """Examples of one kind: it needs two to see the rule, and it muddles two rules.
+
+        Each has a spare, since a small teacher often fails.
+        """
+        kinds = kinds_of([run for run in failures if run[0].id not in known], evidence)
+        alike = kinds[0][: 2 * OF_ONE_KIND] if kinds else []
+        return [alike[first::OF_ONE_KIND] for first in range(min(OF_ONE_KIND, len(alike)))]
 
     def _write(self, evidence: Evidence, failures: Sequence[Run], studies: Mapping[str, Study]) -> Findings:
         skill, taught = evidence.skill, [study for study in studies.values() if study.lesson]
