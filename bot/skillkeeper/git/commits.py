@@ -155,7 +155,14 @@ def patch_of(path: str, before: bytes | None, after: bytes | None) -> str:
 
 def start_repository(folder: Path, message: str) -> None:
     """A new repository, with all that is in the folder committed."""
-    objects, bot = pygit2.init_repository(folder, initial_head="main"), pygit2.Signature(BOT_NAME, BOT_EMAIL)
+    pygit2.init_repository(folder, initial_head="main")
+    commit_folder(folder, message)
+
+
+def commit_folder(folder: Path, message: str) -> None:
+    """Only for a repository that we started. It is the project's commit, and no proposal of the bot's."""
+    objects, author = pygit2.Repository(folder), pygit2.Signature("Skillkeeper", "demo@skillkeeper.invalid")
     objects.index.add_all()
     objects.index.write()
-    objects.create_commit("HEAD", bot, bot, message, objects.index.write_tree(), [])
+    parents = [] if objects.head_is_unborn else [objects.head.target]
+    objects.create_commit("HEAD", author, author, message, objects.index.write_tree(), parents)
