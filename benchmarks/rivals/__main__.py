@@ -16,14 +16,14 @@ from skillkeeper.skills.layout import SKILL_FILE
 from .arms import Bench
 from .local_student import LocalStudent
 from .loopback import serving
-from .meter import Endpoint, Model
+from .meter import Endpoint, Model, Slowed
 from .options import SCRIPTED, arm_options, arm_settings, installation, model_option, out_option, task_options
 from .orchestration import comparison, timelines
 from .plot import plot
 from .records import Arm, Result
+from .results import RESULTS_FILE, publish
 from .scoring import Scorer, Seal
 from .scripted import EDITS, Oracle, Script, Scripted, parcels
-from .shared_replies import SharedReplies
 from .standings import Standings
 from .student import UNLIMITED
 from .tasks.splits import SEED, split_ids
@@ -56,11 +56,11 @@ def orchestration(sizes: tuple[int, ...], edit: str, latency: float, timeline: b
 
 
 @main.command()
-@click.option("--model", default="HuggingFaceTB/SmolLM2-1.7B-Instruct", help="A hub id or folder.")
+@click.option("--model", required=True, help="A hub id or folder. tasks/sizes.toml names each task's.")
 @click.option("--memo", required=True, type=click.Path(path_type=Path), help="A folder for its replies.")
 @click.option("--port", default=8398, type=click.IntRange(0, 65535))
 @click.option(
-    "--store-gb", default=9, type=click.IntRange(1), help="For keys and values: 3 for each arm at once."
+    "--store-gb", default=4, type=click.IntRange(1), help="For keys and values, of all arms at once."
 )
 def serve(model: str, memo: Path, port: int, store_gb: int) -> None:
     """Serve the local student, for all arms."""
@@ -101,21 +101,18 @@ def pilot(name: str, data: Path, out: Path, student: str, every: int) -> None:
 @model_option("student")
 @model_option("optimiser")
 @click.option("--seed", "seeds", multiple=True, default=(0,), type=click.IntRange(0))
-@click.option("--first-proposal", is_flag=True, help="For ablations: take our first edit, ungated.")
+@click.option("--half", is_flag=True, help="With half of the task's budget.")
+@click.option("--latency", default=0.0, type=click.FloatRange(0), help="For a replay: seconds a call.")
 def run(name: str, data: Path, student: str, optimiser: str, seeds: tuple[int, ...], **given: Any) -> None:
     """Run each arm that has no result yet."""
     task = Task(name, data)
-    if given["first_proposal"] and given["tools"] != ("skillkeeper",):
-        raise click.UsageError("--first-proposal goes with --tool skillkeeper.")
+    models = {"student": _model(student, task), "optimiser": _model(optimiser, task)}
+    slowed = {role: Slowed(model, given["latency"]) for role, model in models.items()}
+    bench = Bench(given["out"], installation(given), slowed, f"student {student}, optimiser {optimiser}")
+    budget = task.sizes["budget"] // (2 if given["half"] else 1)
     for seed, settings in product(seeds, arm_settings(given)):
         Seal(given["out"], name).require_intact()
-        models = {"student": _model(student, task), "optimiser": _model(optimiser, task)}
-        if given["first_proposal"]:
-            models["optimiser"] = SharedReplies(models["optimiser"], given["out"] / f"replies-{seed}")
-        bench = Bench(given["out"], installation(given), models, f"student {student}, optimiser {optimiser}")
-        arm = Arm(
-            task=name, seed=seed, budget=task.sizes["budget"], is_ungated=given["first_proposal"], **settings
-        )
+        arm = Arm(task=name, seed=seed, budget=budget, is_halved=given["half"], **settings)
         result = bench.result_of(arm, task.suite())
         spent = f"{result.tokens:,} tokens" + " (the whole budget)" * result.ran_out
         click.echo(
@@ -128,27 +125,30 @@ def run(name: str, data: Path, student: str, optimiser: str, seeds: tuple[int, .
 @out_option
 @model_option("student")
 @click.option("--split", default="dev", type=click.Choice(["dev", "test"]))
-@click.option("--plot/--no-plot", "draws", default=True, help="A plot needs the skills along the way scored.")
-def score(name: str, data: Path, out: Path, student: str, split: str, draws: bool) -> None:
+@click.option("--publish", "publishes", is_flag=True, help="Also write the test gains to results.json.")
+def score(name: str, data: Path, out: Path, student: str, split: str, publishes: bool) -> None:
     """Score the arms' skills on dev, or once on test."""
+    task = Task(name, data)
     results = [Result.model_validate_json(file.read_bytes()) for file in sorted(out.glob(f"{name}.*.json"))]
-    if len({(r.models, r.arm.budget, r.arm.is_ungated, r.checkpoints[0].text) for r in results}) != 1:
+    if len({each.checkpoints[0].text for each in results}) != 1:
         raise UsageError(
-            f"{out} has no arm of {name}, or has arms with different models, budgets or starting skills.",
+            f"{out} has no arm of {name}, or has arms with different starting skills.",
             "Give the folder of one comparison.",
         )
-    if not results[0].models.startswith(f"student {student},"):
-        raise UsageError(f"These arms ran with {results[0].models}.", "Score them with the same student.")
+    if others := [each.models for each in results if not each.models.startswith(f"student {student},")]:
+        raise UsageError(f"An arm ran with {others[0]}.", "Score the arms with the student that they had.")
+    if publishes and (split != "test" or any(SCRIPTED in each.models for each in results)):
+        raise click.UsageError("--publish is for real models and --split test.")
     if split == "test":
         Seal(out, name).open_for(results)
-    scorer = _scorer(Task(name, data), split, student, out)
+    scorer = _scorer(task, split, student, out)
     standings = Standings(results, lambda checkpoint: scorer.of(checkpoint).scores)
-    click.echo(f"{name}, {split} split; {results[0].models}\n\n{standings.tables()}")
-    if draws:
-        title = f"{name}: {split} score of the best skill so far" + " (scripted)" * (
-            SCRIPTED in results[0].models
-        )
-        (out / f"{name}-{split}.svg").write_text(plot(standings.curves(), results[0].arm.budget, title))
+    click.echo(f"{name}, {split} split; student {student}\n\n{standings.tables()}")
+    title = f"{name}: {split} score of each arm's final skill" + " (scripted)" * (student == SCRIPTED)
+    drawn = plot(standings.points(), standings.start, task.sizes["budget"], title)
+    (out / f"{name}-{split}.svg").write_text(drawn)
+    if publishes:
+        publish(standings, RESULTS_FILE)
 
 
 def _model(given: str, task: Task) -> Model:

@@ -52,6 +52,20 @@ class Endpoint:
         return post(f"{self.url.rstrip('/')}/chat/completions", request)
 
 
+@dataclass(frozen=True)
+class Slowed:
+    """Each call takes at least this long. With recorded replies, that simulates a hosted model's time."""
+
+    model: Model
+    latency_s: float
+
+    def __call__(self, request: Json) -> Json:
+        due = time.monotonic() + self.latency_s
+        reply = self.model(request)
+        time.sleep(max(due - time.monotonic(), 0))
+        return reply
+
+
 def completion(message: Json, input_tokens: int, output_tokens: int, truncated: bool = False) -> Json:
     choice = {"index": 0, "message": message, "finish_reason": "length" if truncated else "stop"}
     usage = {"prompt_tokens": input_tokens, "completion_tokens": output_tokens}

@@ -17,8 +17,8 @@ class Arm(Record):
     seed: int = 0
     budget: int
     stops_after_a_round: bool = False
-    is_ungated: bool = False
-    """Skillkeeper's first proposal is taken as written, with no search and no confirmation."""
+    is_halved: bool = False
+    """`budget` is half of the task's."""
     concurrency: int = 8
     variant: str = ""
     overrides: dict[str, Any] = Field(default_factory=dict)
@@ -26,7 +26,7 @@ class Arm(Record):
 
     @property
     def label(self) -> str:
-        return "+".join(filter(None, (self.tool, self.variant)))
+        return "+".join(filter(None, (self.tool, "half" * self.is_halved, self.variant)))
 
     @property
     def name(self) -> str:

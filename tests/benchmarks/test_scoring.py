@@ -1,3 +1,4 @@
+import json
 from xml.etree import ElementTree
 
 import numpy as np
@@ -7,6 +8,7 @@ from rivals.intervals import Difference, paired
 from rivals.meter import Call
 from rivals.plot import plot
 from rivals.records import Arm, Checkpoint, Result
+from rivals.results import publish
 from rivals.scoring import Seal
 from rivals.standings import Standings
 from skillkeeper.errors import UsageError
@@ -51,13 +53,23 @@ def test_intervals_cover_the_true_gain():
 def test_standings_average_over_seeds():
     results = [result("skillkeeper", good=10, best=30), result("skillkeeper", 1, good=20), result("gepa")]
     standings = Standings(results, lambda checkpoint: SCORES[checkpoint.text])
-    curves = standings.curves()
-    assert curves == {"gepa": [(0, 0.25)], "skillkeeper": [(0, 0.25), (10, 0.375), (20, 0.5), (30, 0.75)]}
-    row = next(line for line in standings.tables().splitlines() if line.startswith("| skillkeeper | 2 |"))
+    points = standings.points()
+    assert points == {"gepa": [(50_000, 0.25)], "skillkeeper": [(50_000, 1), (50_000, 0.5)]}
+    row = next(line for line in standings.tables().splitlines() if line.startswith("| skillkeeper | 25"))
     assert "25.0 → 75.0" in row
-    assert "| 50,000 | 25 | +100.0 |" in row
+    assert "| 75, 25 | 50,000 | 25 | 0 |" in row
     assert "| skillkeeper | gepa | +50.0 " in standings.tables()
-    assert "a < b" in ElementTree.fromstring(plot(curves, 100, "a < b")).itertext()
+    assert "a < b" in ElementTree.fromstring(plot(points, 0.25, 100, "a < b")).itertext()
+
+
+def test_publishing_replaces_the_rows_of_its_own_task(tmp_path):
+    other = {"task": "u", "tool": "gepa", "seed": 0, "budget": 1, "tokens": 1, "test_gain": 0}
+    (file := tmp_path / "results.json").write_text(json.dumps([other, other | {"task": "t"}]))
+
+    publish(Standings([result("skillopt", 2, good=5)], lambda each: SCORES[each.text]), file)
+
+    own = {"task": "t", "tool": "skillopt", "seed": 2, "budget": 100_000, "tokens": 50_000, "test_gain": 25}
+    assert json.loads(file.read_text()) == [own, other]
 
 
 def test_the_test_split_opens_for_one_set_of_arms(tmp_path):

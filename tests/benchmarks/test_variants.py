@@ -8,7 +8,7 @@ from rivals.records import Arm
 from rivals.scripted import Script, Scripted, parcels
 from rivals.tools.keeper import VARIANTS
 from skillkeeper.config import Config
-from support.world import PLACEBO, asked, config_for, parcel_files
+from support.world import RULE, asked, config_for, parcel_files
 
 
 @pytest.mark.parametrize("file", sorted(VARIANTS.glob("*.toml")), ids=lambda file: file.stem)
@@ -27,13 +27,13 @@ def test_from_scratch_keeps_no_step_of_the_students(repo, cli, server, monkeypat
     assert not asked(server, "locate")
 
 
-def test_an_ungated_arm_hands_over_the_first_proposal_unmeasured(tmp_path):
-    script, sent = Script(PLACEBO), []
-    models = Scripted(lambda request: sent.append(str(request)) or script(request), 0).for_both_roles
-    settings = {"overrides": {"stages": {"experience": False}, "models": {"concurrency": 1}}}
-    arm = Arm(task="parcels", tool="skillkeeper", budget=10**6, is_ungated=True, **settings)
+def test_an_arm_hands_over_the_confirmed_skill_and_its_writer_sees_no_validation_case(tmp_path):
+    script, sent = Script(RULE), []
+    models = Scripted(script, 0).for_both_roles
+    models["optimiser"] = Scripted(lambda request: sent.append(str(request)) or script(request), 0)
+    arm = Arm(task="parcels", tool="skillkeeper", budget=10**6, overrides={"stages": {"experience": False}})
 
-    result = Bench(tmp_path, None, models, "scripted").result_of(arm, parcels(8))
+    result = Bench(tmp_path, None, models, "scripted").result_of(arm, parcels(16))
 
-    assert [PLACEBO in each.text for each in result.checkpoints] == [False, True]
+    assert [RULE in each.text for each in result.checkpoints] == [False, True]
     assert {side for text in sent for side in re.findall(r"parcel (train|held-out)-", text)} == {"train"}

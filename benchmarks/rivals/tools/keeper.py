@@ -12,31 +12,27 @@ from skillkeeper.skills.edits import apply_edits
 from skillkeeper.state.ledger import chain_of
 from skillkeeper.state.rounds import Round
 
-from ..loopback import Json, serving
-from ..meter import completion
+from ..loopback import Json
 from ..student import shared_config
 from .stage import Stage
 
 VARIANTS = Path(__file__).parents[1] / "variants"
 
-_TOLD_OF_A_ROUND = ("number", "ending", "reason", "training_failures", "attention", "diff", "usage")
-_TOLD_OF_A_STEP = ("ending", "reason", "tried", "fixed", "kept", "diff")
+_TOLD_OF_A_ROUND = (
+    "number",
+    "ending",
+    "reason",
+    "training_failures",
+    "attention",
+    "diff",
+    "usage",
+    "measurement",
+)
+_TOLD_OF_A_STEP = ("ending", "reason", "tried", "fixed", "kept", "diff", "attention")
 
 
 def run_skillkeeper(stage: Stage) -> Json:
-    if not stage.arm.is_ungated:
-        return _run(stage, _config(stage))
-    # A reviewer that refuses everything leaves the proposal on record, and spares the measurement.
-    veto = json.dumps({"reason": "Not to be measured.", "no_regression": 0, "generality": 0})
-    with serving(lambda *_: completion({"role": "assistant", "content": veto}, 1, 1)) as url:
-        ungated = {
-            "stages": {"rehearsal": False},
-            "models": {"reviewer": {"name": "openai/veto", "api_base": url}},
-        }
-        return _run(stage, merged(_config(stage), ungated))
-
-
-def _run(stage: Stage, config: Json) -> Json:
+    config = _config(stage)
     (stage.repository / CONFIG_FILE).write_text("".join(dotted_keys(config)))
     command = ["-m", "skillkeeper", "-C", stage.repository, "evolve", "--json"]
     env = {
@@ -75,7 +71,7 @@ def _config(stage: Stage) -> Json:
 
 def _note_accepted(stage: Stage, rounds: list[Round]) -> None:
     skill = stage.skill
-    for accepted in [each for each in rounds if each.proposal] if stage.arm.is_ungated else chain_of(rounds):
+    for accepted in chain_of(rounds):
         skill = apply_edits(skill, accepted.edits)
         if skill.digest != accepted.candidate_digest:
             raise stage.failure(
