@@ -1,9 +1,10 @@
 import re
 import shutil
+from types import SimpleNamespace
 
 import pytest
 
-from skillkeeper.experience.events import quotes_a_change
+from skillkeeper.experience.events import batches, quotes_a_change
 from support.repos import Repo, skill_md
 from support.world import add_history, asked, config_for
 
@@ -97,6 +98,12 @@ def test_corrections_come_before_newer_updates_and_before_another_sources_additi
     cli("mine", str(repo.path), str(other.path), "--limit", "2")
 
     assert {update.origin.commit for update in bank.updates().values()} == mended
+
+
+@pytest.mark.parametrize(("writer", "sizes"), [("openai/large", [3]), ("local/small", [1, 1, 1])])
+def test_diffs_share_a_call_unless_the_writer_is_local(writer, sizes):
+    changes = [SimpleNamespace(diff=SimpleNamespace(text="+A rule."))] * 3
+    assert [len(batch) for batch in batches(changes, writer)] == sizes
 
 
 def test_one_event_bears_one_pattern_and_no_insight(repo, cli, bank, world, server):

@@ -23,7 +23,9 @@ CHANGES_SHOWN = len(CHANGE_TOKENS)
 
 
 def select_lessons(models: Models, entries: Sequence[Entry], skill: Skill) -> dict[str, Entry]:
-    shortlist = nearest(models.embedder, entries, [*_traits(skill), *_passages(skill)], SHORTLIST)
+    # Other repositories' advice on style would crowd out the entries that say how to find a fault.
+    useful = [each for each in entries if each.look_for or not all(o.source for o in each.origins)] or entries
+    shortlist = nearest(models.embedder, useful, [*_traits(skill), *_passages(skill)], SHORTLIST)
     return chosen_from(shortlist, models, "audit/prompts/select", skill=skill)
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
+from skillkeeper.config.models import LOCAL_PREFIX
 from skillkeeper.experience.bounds import bounded
 from skillkeeper.history.diffs import UpdateDiff
 from skillkeeper.history.records import Update
@@ -39,12 +40,14 @@ class DraftEvents(Record):
     events: list[DraftEvent]
 
 
-def batches(changes: Sequence[UpdateWithDiff]) -> Iterator[list[UpdateWithDiff]]:
+def batches(changes: Sequence[UpdateWithDiff], writer: str) -> Iterator[list[UpdateWithDiff]]:
     """Small diffs share a call, so that the instructions are paid for once."""
+    # A small model stops after the first diff, and its instructions are cached anyway.
+    most = 1 if writer.startswith(LOCAL_PREFIX) else BATCH_UPDATES
     batch: list[UpdateWithDiff] = []
     for change in changes:
         size = sum(len(each.diff.text) for each in (*batch, change))
-        if batch and (size > BATCH_CHARACTERS or len(batch) == BATCH_UPDATES):
+        if batch and (size > BATCH_CHARACTERS or len(batch) == most):
             yield batch
             batch = []
         batch.append(change)

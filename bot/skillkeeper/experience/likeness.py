@@ -31,7 +31,7 @@ class Thresholds:
 
 
 # `python benchmarks/bank.py thresholds` measures these.
-_MEASURED = Thresholds(chance=0.145, overlapping=0.7, same=0.8)
+_MEASURED = Thresholds(chance=0.145, overlapping=0.6, same=0.75)
 # Each embedder has its own scale. With some, unrelated texts reach 0.8.
 _CAUTIOUS = Thresholds(chance=0.0, overlapping=0.95, same=0.98)
 

@@ -76,9 +76,8 @@ class Miner:
         if changes := plan.changes:
             self.say(f"distilling {plan}")
             self.models.probe("writer")
-        for update in self._distil(
-            "events", lambda batch: extract_events(self.models, batch), list(batches(changes))
-        ):
+        calls = list(batches(changes, self.models.config.of("writer").name)) if changes else []
+        for update in self._distil("events", lambda batch: extract_events(self.models, batch), calls):
             self.mined.updates += 1
             self.mined.events += len(update.events)
         self._distil(

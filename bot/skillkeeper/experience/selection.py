@@ -18,6 +18,8 @@ from skillkeeper.templates import redacted_prompt
 MOST_SELECTED = 5
 SHORTLIST = 10
 MOST_HEADINGS = 40
+# Nearly every gap has these words, and they draw it to entries about front matter and installing.
+_THE_SKILL = re.compile(r"\b(?:the|this|a) skill\b", re.IGNORECASE)
 
 
 class Selection(Record):
@@ -35,7 +37,7 @@ def select(
 ) -> dict[str, Entry]:
     """By provenance id: EXP-1, EXP-2 and so on. With nothing relevant, no model is called."""
     # A gap leaves the subject out, as most entries do. The problem finds those that name the same tool.
-    queries = [*(gaps or [proposal.change]), proposal.problem]
+    queries = [_THE_SKILL.sub("the text", each) for each in (*(gaps or [proposal.change]), proposal.problem)]
     shortlist = nearest(models.embedder, entries, queries, SHORTLIST)
     # An outline is enough to tell what fits. The fuser reads the whole skill, and may pass an entry over.
     headings = re.findall(r"(?m)^#{1,3} .+", skill.document.text)[:MOST_HEADINGS]
