@@ -1,12 +1,13 @@
-"""Packs an exported bank as the starter bank: its entries, its sources and its vectors.
+"""Packs exported banks as the starter bank: its entries, its sources and its vectors.
 
 skillkeeper bank --export > export.json
-python benchmarks/starter_bank.py export.json CLONES
+python benchmarks/starter_bank.py CLONES export.json...
 
 CLONES holds each source repository, as OWNER+REPO, at the commit that was mined.
 """
 
 import argparse
+from collections.abc import Sequence
 from pathlib import Path
 
 from next_fix.clones import git
@@ -38,10 +39,16 @@ def source_of(clones: Path, address: str) -> Source:
     raise SystemExit(f"{address} is under neither of these licences: {', '.join(LICENCES)}.")
 
 
-def pack(bank: Export, clones: Path) -> None:
+def pack(exports: Sequence[Export], clones: Path) -> None:
+    updates = tuple(each for export in exports for each in export.updates)
+    if len({each.diff for each in updates}) < len(updates):
+        raise SystemExit("Two exports hold the same diff, and its events would be taken for each other.")
+    embedder = Embedder(ModelsConfig().embedder)
+    summaries = tuple(each for export in exports for each in export.summaries)
+    bank = Export(summaries=summaries, updates=updates).merged(embedder)
     addresses = sorted({origin.source for entry in bank.entries for origin in entry.origins}, key=str.lower)
     bank = bank.model_copy(update={"sources": tuple(source_of(clones, each) for each in addresses)})
-    embedder, texts = Embedder(ModelsConfig().embedder), texts_of(bank.entries)
+    texts = texts_of(bank.entries)
     ship(embedder.key, texts, embedder.embed(texts))
     STARTER_BANK.write_text(bank.model_dump_json(indent=1) + "\n", encoding="utf-8")
     print(f"{len(texts)} entries from {len(addresses)} repositories")
@@ -49,7 +56,7 @@ def pack(bank: Export, clones: Path) -> None:
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("export", type=Path)
     parser.add_argument("clones", type=Path)
+    parser.add_argument("exports", type=Path, nargs="+")
     given = parser.parse_args()
-    pack(Export.model_validate_json(given.export.read_bytes()), given.clones)
+    pack([Export.model_validate_json(each.read_bytes()) for each in given.exports], given.clones)

@@ -16,7 +16,7 @@ from skillkeeper.errors import SkillkeeperError
 
 from . import matching, verifying
 from .arms import PROMPT_CHARACTERS, Arms
-from .dataset import HALVES, KINDS, MODEL_KINDS, Line, choose, read_lines
+from .dataset import HALVES, KINDS, MODEL_KINDS, Line, choose, read_lines, repositories_in
 from .figures import explanation, figures
 from .lanes import Lane, assign, lanes_needed, work
 from .options import cache_option, data_argument, lane_option, out_option, step_options
@@ -136,7 +136,7 @@ def _run_arms(
     names: Sequence[str], lanes: Sequence[Lane], at_once: int, cache: Path | None, **given: Any
 ) -> None:
     clones, results = given["clones"], given["results"]
-    arms = Arms(clones, results, cache or results.folder / "cache")
+    arms = Arms(clones, results, cache or results.folder / "cache", repositories_in(given["data"]))
     memory = None if "keyless" in names else results.folder / names[0] / "lanes.json"
 
     def size(line: Line) -> int:

@@ -1,7 +1,7 @@
 """The ways of looking for a skill's faults. None is shown the fix."""
 
 import json
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
 from functools import partial, reduce
 from pathlib import Path
@@ -42,6 +42,8 @@ class Arms:
     clones: Clones
     results: Results
     cache: Path
+    left_out: Collection[str] = ()
+    """Repositories that the bank may not draw on, beside the line's own."""
 
     def run(self, arm: str, lane: Lane, line: Line) -> Run:
         """Each run has a new checkout, so that none finds what another left there."""
@@ -81,7 +83,7 @@ class Arms:
         urls = {"teacher": lane[0], "writer": lane[0], "reviewer": lane[-1]}
         self._configure(root, line, urls, with_bank=arm == "audit")
         bank = root.parent / "bank.json"
-        bank.write_text(bank_without(line.repo).model_dump_json(), encoding="utf-8")
+        bank.write_text(bank_without(line.repo, *self.left_out).model_dump_json(), encoding="utf-8")
         log = self.results.path(arm, line, "log")
         run = _run_of(skillkeeper(root, ["audit", line.skill_path], self.cache, log, bank), line)
         # The product notes why an audit was not finished, even where it ends with status 0.

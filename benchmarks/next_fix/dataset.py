@@ -55,6 +55,11 @@ def read_lines(file: Path) -> list[Line]:
     return [line.model_copy(update={"half": HALVES[line.skill not in tuned]}) for line in lines]
 
 
+def repositories_in(file: Path) -> set[str]:
+    """Of every line, whatever its kind."""
+    return {json.loads(text)["repo"] for text in file.read_bytes().splitlines() if text.strip()}
+
+
 def _skills_to_tune_on(lines: Sequence[Line]) -> set[str]:
     """Of many seeded draws of whole skills, the first that halves each kind, and b to d, most evenly."""
     chance, skills = Random(SEED), sorted({line.skill for line in lines})

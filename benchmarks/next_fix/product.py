@@ -5,6 +5,7 @@ import os
 import subprocess
 import sys
 from collections.abc import Mapping, Sequence
+from functools import reduce
 from pathlib import Path
 from typing import Any
 
@@ -48,6 +49,6 @@ def skillkeeper(
     return dict(json.loads(done.stdout))
 
 
-def bank_without(repo: str) -> Export:
-    """The starter bank, less all that was drawn from the repository `owner/name`."""
-    return Export.model_validate_json(STARTER_BANK.read_bytes()).without(repo)
+def bank_without(*repos: str) -> Export:
+    """The starter bank, less all that was drawn from these repositories, each an `owner/name`."""
+    return reduce(Export.without, repos, Export.model_validate_json(STARTER_BANK.read_bytes()))

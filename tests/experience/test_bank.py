@@ -5,7 +5,7 @@ import pytest
 from skillkeeper.config import ModelsConfig
 from skillkeeper.experience.export import Export
 from skillkeeper.experience.library import STARTER_BANK
-from skillkeeper.experience.likeness import texts_of
+from skillkeeper.experience.likeness import duplicate_groups, texts_of
 from skillkeeper.models.embeddings import Embedder
 from skillkeeper.models.shipped import shipped
 from support.world import add_history, asked, config_for
@@ -45,7 +45,10 @@ def test_the_starter_bank_is_wide_quotes_no_diff_and_links_every_entry_to_commit
     skills = [summary for summary in starter.summaries if summary.entries and not summary.is_of_domain]
     events = [event for update in starter.updates for event in update.events]
 
-    assert len(entries) >= 120
+    assert len(duplicate_groups(Embedder(ModelsConfig().embedder), entries)) == len(entries) >= 500
+    assert sum(bool(entry.symptom and entry.look_for) for entry in entries) > len(entries) / 2
+    assert {each.repository for each in starter.sources} == {o.source for e in entries for o in e.origins}
+    assert len(starter.sources) >= 20
     assert len(skills) >= 40
     assert len({summary.domain for summary in skills}) >= 6
     assert {event.segment for event in events} == {""}
