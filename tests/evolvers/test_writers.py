@@ -1,5 +1,6 @@
 """One step of a search at a time: what each writer is shown, and what is paid for."""
 
+import math
 import re
 from dataclasses import replace
 from types import SimpleNamespace
@@ -75,7 +76,8 @@ class Teaching:
 @pytest.fixture
 def shop(server, monkeypatch):
     monkeypatch.setattr("skillkeeper.evolvers.pivot.evolver.scores_of", lambda *_: ())
-    config = Config(models=ModelsConfig(teacher={"name": "openai/teacher", "api_base": server.url}))
+    roles = {role: {"name": f"openai/{role}", "api_base": server.url} for role in ("student", "teacher")}
+    config = Config(models=ModelsConfig(**roles))
     models = Models(config.models, Budget(BudgetConfig()))
     return SimpleNamespace(config=config, models=models, runner=Teaching(), say=lambda _: None)
 
@@ -99,6 +101,25 @@ def test_the_proposer_sees_whole_runs_and_a_lesson_stays_short(shop, server, con
     assert len(lesson.model_dump_json()) < 2500
     assert "warning: grams <secret>" in lesson.student[0]
     assert lesson.teacher[-1].startswith("shell: total parcel.txt --grams")
+
+
+def test_the_proposer_reads_one_of_each_kind_of_task_that_was_not_run(shop, server):
+    prompts = ["Weigh crate 1.", "Weigh crate 22.", "Count the stamps.", "Far too long. " * 500]
+    shown, others = failure("a"), [Case(str(n), text, (EQUALS,)) for n, text in enumerate(prompts)]
+
+    evolver_named("pivot")(shop).propose(replace(evidence_of(shown), training=[shown[0], *others]))
+
+    [request] = asked(server, "propose")
+    assert re.findall(r"(?m)^- (Weigh|Count|Far) ", request) == ["Weigh", "Count"]
+
+
+@pytest.mark.parametrize(("spare", "taught"), [(40, 1), (150, 2), (math.inf, 3)])
+def test_a_tight_cap_pays_for_fewer_studies(shop, spare, taught):
+    runs = [run(name, shell(f"{name} " * 9 + name), check=Assertion("equals", name)) for name in "abc"]
+
+    evolver_named("pivot")(shop).propose(replace(evidence_of(*runs), spare=spare))
+
+    assert len(shop.runner.taught) == taught
 
 
 def test_the_teacher_is_not_paid_twice_for_one_failure(shop, server):

@@ -45,7 +45,15 @@ def find_candidate(
         return _open_proposal(workshop, due, allowance, room_for(due.skill, limits))
     references = due.inputs.references
     writer = StepWriter(
-        workshop, experience, setup.skill_id, due.number, due.skill, due.ledger, references, limits
+        workshop,
+        experience,
+        setup.skill_id,
+        due.number,
+        due.skill,
+        due.ledger,
+        references,
+        limits,
+        allowance.spare,
     )
     if setup.shortening:
         step = writer.shorten()

@@ -1,6 +1,6 @@
 """One step of the search: the evolver writes an edit, which is fused with experience and checked."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property, reduce
@@ -42,12 +42,14 @@ class StepWriter:
     references: Mapping[str, str]
     limits: Limits
     """With training cases only, since what the checks say goes back to the writer."""
+    spare: Callable[[], float]
     new_skills: list[NewSkill] = field(default_factory=list)
     """Those that the evolver would rather write than edit this one."""
 
     def __call__(self, skill: Skill, runs: Runs, earlier: Sequence[SearchStep]) -> SearchStep:
         room = room_for(self.start, self.limits) - (skill.tokens - self.start.tokens)
-        evidence = Evidence(skill, runs, self.ledger, self.references, self.round_number, earlier, room=room)
+        known = (self.ledger, self.references, self.round_number, earlier)
+        evidence = Evidence(skill, runs, *known, room, self.limits.cases, self.spare())
         cases = tuple(case.id for case, rollout in runs if rollout.grade.failed)
         self.workshop.say(f"step {len(earlier) + 1}: writing an edit for {len(cases)} of the failures")
         self.experience.warm_up(self.workshop)

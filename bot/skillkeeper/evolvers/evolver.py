@@ -1,5 +1,6 @@
 """What an evolver is given, and what it returns."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Protocol
@@ -26,6 +27,10 @@ class Evidence:
     """The steps of this search so far. The skill has the edits of those that are `kept`."""
     room: int | None = None
     """How many tokens an edit may still add, if that is known."""
+    training: Sequence[Case] = ()
+    """All the training cases, whether or not they have been run."""
+    spare: float = math.inf
+    """How many more rollouts the search can pay for."""
 
     @property
     def attempt(self) -> int:

@@ -11,7 +11,8 @@ from skillkeeper.skills.cases import Case
 from skillkeeper.state.rounds import Round
 from skillkeeper.state.steps import SearchStep
 
-ALIKE = 0.7
+ALIKE, SAME_TASK = 0.7, 0.95
+MOST_COMPARED = 100
 OF_ONE_KIND = 2
 """A second example tells the rule from the accidents of the first."""
 
@@ -50,6 +51,19 @@ def passes_like(failures: Sequence[Run], evidence: Evidence) -> list[Run]:
     passed = [run for run in evidence.rollouts if run[1].grade.passed and not run[0].is_query]
     nearest = (max(passed, key=lambda run: _nearness(run, failure)) for failure in failures if passed)
     return list({case.id: (case, rollout) for case, rollout in nearest}.values())
+
+
+def other_tasks(evidence: Evidence, characters: int) -> list[Case]:
+    """One of each kind of training task that no run shows. Reading a task costs far less than running it."""
+    seen = [case.prompt for case, _ in evidence.rollouts]
+    others = []
+    for case in sorted(evidence.training, key=lambda case: len(case.prompt))[:MOST_COMPARED]:
+        if not case.is_query and all(_overlap(case.prompt, prompt) < SAME_TASK for prompt in seen):
+            if (characters := characters - len(case.prompt) - len(case.expected_output)) < 0:
+                break
+            seen.append(case.prompt)
+            others.append(case)
+    return others
 
 
 def times_studied(evidence: Evidence) -> Counter[str]:

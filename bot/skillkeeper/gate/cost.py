@@ -29,10 +29,7 @@ def rollouts_to_reserve(held_out: Sequence[Case], budget: float) -> float:
 
 def affordable(cases: Sequence[Case], rollouts: float) -> list[Case]:
     """Under a tight cap, the critical cases and a sample of the rest that no result has chosen."""
-    return sample_of(cases, int(min(len(cases), max(_fewest(cases), rollouts / FOR_A_CASE))))
-
-
-def sample_of(cases: Sequence[Case], count: int) -> list[Case]:
+    count = int(min(len(cases), max(_fewest(cases), rollouts / FOR_A_CASE)))
     chosen = {
         each.id for each in sorted(cases, key=lambda case: (not case.critical, digest(case.id)))[:count]
     }

@@ -5,8 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from skillkeeper.gate.candidate import Candidate
-from skillkeeper.gate.cost import sample_of
-from skillkeeper.gate.measure import LEVEL, measure, require_finished, require_scored
+from skillkeeper.gate.measure import LEVEL, measure, measured_on, require_finished, require_scored
 from skillkeeper.gate.paired.compare import MIN_CASES, compare
 from skillkeeper.gate.paired.draws import Terms
 from skillkeeper.gate.paired.parity import show_parity
@@ -66,12 +65,12 @@ def confirm(
     scores = review(models, candidate) if workshop.config.stages.review else None
     if scores and not approves(scores):
         return Decision("failed_review", scores.reason, scores)
-    workshop.say(f"measuring the edit on {len(held_out)} held-out cases")
     test = show_parity if action == "shorten" else compare
     own = _with_part_of_the_room(terms, 1 + len(workshop.other_students))
+    reached = {case.digest for case in measured_on(held_out, own)}
+    workshop.say(f"measuring the edit on {len(reached)} held-out cases")
     measured = require_scored(measure(workshop.runner, base, candidate.skill, held_out, own, test, label))
-    reached = sample_of(held_out, len(held_out) - measured.left_out)
-    used = tuple(case.mark for case in reached) if measured.on_the_merits else ()
+    used = tuple(case.mark for case in held_out if case.digest in reached and measured.on_the_merits)
     decision = Decision(_ENDINGS.get(measured.finding, "no_gain"), measured.reason, scores, measured, used)
     return _transferred(workshop, decision, (base, candidate.skill), held_out, terms, label)
 

@@ -35,8 +35,7 @@ def measure(
     label: str = "",
 ) -> Measurement:
     """A new `label` gives new pairs for the same two versions."""
-    of_baseline, every = baseline_label(cases), _distinct(cases)
-    cases = affordable(every, terms.room())
+    of_baseline, every, cases = baseline_label(cases), _distinct(cases), measured_on(cases, terms)
     by_id, arms = {case.id: case for case in cases}, {"base": base, "candidate": candidate}
 
     def run(draws: Sequence[Draw]) -> list[DrawResult]:
@@ -57,6 +56,10 @@ def measure(
         and all(runner.has_made(Job(base, each, of_baseline)) for each in cases),
     )
     return test(baseline, run, known).model_copy(update={"left_out": len(every) - len(cases)})
+
+
+def measured_on(cases: Sequence[Case], terms: Terms) -> list[Case]:
+    return affordable(_distinct(cases), terms.room())
 
 
 def require_scored(measured: Measurement) -> Measurement:

@@ -24,6 +24,8 @@ from skillkeeper.state.steps import SearchStep
 
 USES_OF_A_LESSON = 2
 """If its case still fails after that many edits, another failure of its kind is studied."""
+ROLLOUTS_A_STUDY = 100
+"""A study costs about five rollouts. Under a tight cap, trying edits tells more than further studies do."""
 
 
 @dataclass(frozen=True)
@@ -53,7 +55,7 @@ class SkillPivot:
         return replace(findings, lessons=lessons, gaps=(*findings.gaps, *gaps))
 
     def _write(self, evidence: Evidence, failures: Sequence[Run], studies: Mapping[str, Study]) -> Findings:
-        return propose(self.models, evidence, failures, studies, self.config.may_edit_scripts)
+        return propose(self.models, self.config, evidence, failures, studies)
 
     def _studies(self, evidence: Evidence, failures: Sequence[Run]) -> dict[str, Study]:
         """By case. What an earlier step found out is not paid for again."""
@@ -73,7 +75,8 @@ class SkillPivot:
                     break
             return found
 
-        if groups := self._to_study(evidence, failures, studies)[: self.config.teacher.failures]:
+        most = int(min(self.config.teacher.failures, 1 + max(evidence.spare, 0) / ROLLOUTS_A_STUDY))
+        if groups := self._to_study(evidence, failures, studies)[:most]:
             self.say(f"studying {len(groups)} failed {'run' if len(groups) == 1 else 'runs'}")
         for found in in_parallel(study_one_of, groups, self.config.models.concurrency):
             studies |= found

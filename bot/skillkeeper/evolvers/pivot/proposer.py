@@ -6,8 +6,9 @@ from typing import Literal
 
 from pydantic import Field
 
+from skillkeeper.config import Config
 from skillkeeper.evolvers.evolver import Evidence, Findings
-from skillkeeper.evolvers.kinds import Run, kinds_of, passes_like
+from skillkeeper.evolvers.kinds import Run, kinds_of, other_tasks, passes_like
 from skillkeeper.evolvers.patches import Account, Numbered, Patch, asking, numbered
 from skillkeeper.evolvers.pivot.study import Study
 from skillkeeper.models.client import Models
@@ -17,6 +18,7 @@ from skillkeeper.skills.edits import MAX_EDITS
 from skillkeeper.skills.writing import ask_for_edits
 
 MOST_FAILURES, MOST_PASSES = 12, 2
+TASKS_CHARACTERS = 6000
 
 
 class ProposerReply(Record):
@@ -30,11 +32,7 @@ class ProposerReply(Record):
 
 
 def propose(
-    models: Models,
-    evidence: Evidence,
-    failures: Sequence[Run],
-    studies: Mapping[str, Study],
-    may_edit_scripts: bool,
+    models: Models, config: Config, evidence: Evidence, failures: Sequence[Run], studies: Mapping[str, Study]
 ) -> Findings:
     kinds = kinds_of(failures, evidence)
     studied_first = sorted((run for kind in kinds for run in kind), key=lambda run: run[0].id not in studies)
@@ -49,7 +47,15 @@ def propose(
             raise ValueError("give an edit, or choose `skip`")
         return [] if draft.action == "skip" else draft.edits
 
-    values = {"evidence": evidence, "most": MAX_EDITS, "may_edit_scripts": may_edit_scripts}
+    is_built_in = not (config.agent.command or config.student_is_cli)
+    values = {
+        "evidence": evidence,
+        "tasks": other_tasks(evidence, TASKS_CHARACTERS),
+        "most": MAX_EDITS,
+        "may_edit_scripts": config.may_edit_scripts,
+        "max_steps": is_built_in and config.agent.max_steps,
+        "acts_in_text": is_built_in and not models.has_native_tools("student"),
+    }
     asked = asking("evolvers/pivot/prompts/propose", evidence.skill, runs, (), **values)
     draft = ask_for_edits(models, evidence.skill, asked, ProposerReply, edits_in, str(evidence.attempt))
     account = Account.model_validate(draft.model_dump())
