@@ -5,7 +5,6 @@ from collections.abc import Sequence
 
 from pydantic import Field
 
-from skillkeeper.experience.likeness import texts_of as texts_of
 from skillkeeper.experience.shortlist import nearest
 from skillkeeper.models.client import Models
 from skillkeeper.models.structured import Sentences

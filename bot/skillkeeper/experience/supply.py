@@ -3,8 +3,8 @@
 import threading
 
 from skillkeeper.experience.library import Library
+from skillkeeper.experience.likeness import texts_of
 from skillkeeper.experience.mining import Miner
-from skillkeeper.experience.selection import texts_of
 from skillkeeper.experience.sources.source import UpdateSource, newest_of_each_first
 from skillkeeper.history.diffs import distillable
 from skillkeeper.models.budget import Usage
