@@ -52,7 +52,7 @@ def keyless(**given: Any) -> None:
 @cache_option
 @lane_option("WRITER_URL,REVIEWER_URL")
 def audit(**given: Any) -> None:
-    """Run `audit` on kinds b to d."""
+    """Run `audit` on kinds b to d, with the bank."""
     _run_arms(["audit"], **given)
 
 

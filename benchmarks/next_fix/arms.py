@@ -104,7 +104,7 @@ class Arms:
 
     def _configure(self, root: Path, line: Line, urls: Mapping[str, str], with_bank: bool = False) -> None:
         tables = f"[environment]\nas_of = {self.clones.date_of(line)}\n\n{model_tables(urls)}"
-        tables += f"\n[stages]\nexperience = {json.dumps(with_bank)}\n"
+        tables += f"\n[experience]\naudit = {json.dumps(with_bank)}\n"
         (root / CONFIG_FILE).write_text(tables, encoding="utf-8")
 
 

@@ -244,6 +244,7 @@ def test_evolve_takes_over_what_audit_paid_for(audit, cli, counter, server):
 
 @pytest.mark.parametrize(("sources", "weight"), [(["EXP-1"], 0.6), (["SELF"], 0.4), (["SELF", "EXP-1"], 0.5)])
 def test_lessons_guide_the_hunt_and_fixes_move_the_weights(counter, cli, world, server, sources, weight):
+    counter.commit({"skillkeeper.toml": f"experience.audit = true\n{config_for(server)}"})
     add_history(counter)
     cli("mine")
     world.moves = [{"findings": [claim(sources=sources)]}]
@@ -259,6 +260,15 @@ def test_lessons_guide_the_hunt_and_fixes_move_the_weights(counter, cli, world, 
     assert ("EXP-1" in body, attention()) == ("EXP-1" in sources, pytest.approx(weight))
     cli("decline", "counter")
     assert attention() == pytest.approx(1 - weight)
+
+
+def test_the_audit_spends_nothing_on_the_bank_unless_it_is_asked_to(audit, counter, cli, server):
+    add_history(counter)
+    cli("mine")
+    audit(claim())
+
+    assert asked(server, "select_lessons") == []
+    assert "EXP-1: " not in asked(server, "investigate")[0]
 
 
 def test_a_declined_fix_does_not_return_in_other_words(counter, cli, world):

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from skillkeeper.audit.admission import AuditJob, run_within_budget
 from skillkeeper.audit.auditees import AuditResult
-from skillkeeper.audit.cost import expected_cost, largest_call
+from skillkeeper.audit.cost import draws_on_bank, expected_cost, largest_call
 from skillkeeper.audit.guidance import CHANGES_SHOWN, latest_changes, select_lessons
 from skillkeeper.audit.stages import PendingAudit, audit_with_model
 from skillkeeper.audit.target import Target
@@ -132,7 +132,7 @@ class Auditor:
 
     def _lessons_for(self, own: Workshop, skill: Skill) -> dict[str, Entry]:
         """The audit can do without them."""
-        if not self._config.stages.experience:
+        if not draws_on_bank(self._config):
             return {}
         try:
             with self._opening:

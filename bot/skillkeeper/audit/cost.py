@@ -18,9 +18,13 @@ REPLY_TOKENS = 1200
 PartBatches = Sequence[Sequence[FilePart]]
 
 
+def draws_on_bank(config: Config) -> bool:
+    return config.stages.experience and config.experience.audit
+
+
 def expected_cost(config: Config, sittings: PartBatches) -> Usage:
     writer, reviewer = config.models.of("writer"), config.models.of("reviewer")
-    total = at_list_price(writer, PROMPT_TOKENS, 100) if sittings else Usage()  # to select lessons
+    total = at_list_price(writer, PROMPT_TOKENS, 100) if sittings and draws_on_bank(config) else Usage()
     for parts in sittings:
         read = PROMPT_TOKENS + sum(estimate_tokens(part.text) for part in parts)
         total = total.plus(at_list_price(writer, read, REPLY_TOKENS), USUAL_TURNS)

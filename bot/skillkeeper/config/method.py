@@ -51,6 +51,8 @@ class StagesConfig(Section):
 class ExperienceConfig(Section):
     starter: bool = True
     """Also draw on the bank that comes with Skillkeeper."""
+    audit: bool = False
+    """Show the audit's investigator entries too. When measured, it found no more with them."""
     attention: float | None = Field(default=None, ge=0, le=1)
     """A fixed weight on experience. When unset, each skill learns its own."""
     updates_per_run: int = Field(default=12, ge=0)
