@@ -14,7 +14,7 @@ QUICK_FLOAT = torch.bfloat16 if torch.cpu.get_capabilities().get("avx512_bf16") 
 # AVX2 adds two byte products in 16 bits. Weights in ±90 and inputs in 0..180 cannot overflow that.
 _LEVELS = 90
 _ROTATION_BLOCK = 64
-_AS_FLOATS = (None, 1.0, 0, torch.float32, "none", [], "")
+_AS_FLOATS: tuple[Any, ...] = (None, 1.0, 0, torch.float32, "none", [], "")
 """No bias, no rounding of the output, and no activation."""
 
 
