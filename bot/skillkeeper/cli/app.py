@@ -26,6 +26,7 @@ from skillkeeper.cli import (
     publish,
     report,
     review,
+    schema,
     status,
 )
 from skillkeeper.cli.invocation import Invocation, json_flag, tell
@@ -34,8 +35,31 @@ from skillkeeper.errors import SkillkeeperError
 INTERRUPTED, PIPE_CLOSED = 130, 141
 LINGERING_S = 1
 
+SECTIONS = {
+    "Start here": [check.check, audit.audit, init.init, evolve.evolve, demo.demo],
+    "Follow the results": [status.status, report.report, decline.decline],
+    "Test skills with cases": [eval.evaluate, draft.draft, import_.import_],
+    "Learn from history": [log.log, mine.mine, bank.bank],
+    "For workflows and editors": [review.review, publish.publish, schema.schema],
+}
+EXAMPLES = """\b
+Examples:
+  skillkeeper check              # list problems; needs no key
+  skillkeeper evolve --keyless   # put the fixes that need no model on branches
+  skillkeeper init               # add the config and the workflows
+  skillkeeper evolve --dry-run   # say what a run with models would do and cost
+  skillkeeper evolve --help      # a command's options, with examples
+"""
+
 
 class _Boundary(click.Group):
+    def format_commands(self, context: click.Context, formatter: click.HelpFormatter) -> None:
+        width = max(map(len, self.commands))
+        for title, commands in SECTIONS.items():
+            rows = [(f"{each.name:{width}}", each.get_short_help_str(limit=200)) for each in commands]
+            with formatter.section(title):
+                formatter.write_dl(rows)
+
     def invoke(self, context: click.Context) -> None:
         try:
             super().invoke(context)
@@ -67,32 +91,20 @@ def _silence(*streams: TextIO) -> None:
 @click.group(
     "skillkeeper",
     cls=_Boundary,
-    commands=[
-        check.check,
-        audit.audit,
-        log.log,
-        mine.mine,
-        bank.bank,
-        eval.evaluate,
-        draft.draft,
-        import_.import_,
-        evolve.evolve,
-        decline.decline,
-        demo.demo,
-        init.init,
-        publish.publish,
-        review.review,
-        status.status,
-        report.report,
-    ],
-    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+    commands=[command for commands in SECTIONS.values() for command in commands],
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100, "show_default": True},
+    epilog=EXAMPLES,
 )
 @click.option("-C", "folder", metavar="PATH", default=".", help="Run as if started in PATH.")
 @json_flag
 @click.version_option(package_name="skillkeeper")
 @click.pass_context
 def main(context: click.Context, folder: str, as_json: bool) -> None:
-    """Finds what is wrong with a skill, proves a fix, and opens a pull request."""
+    """Skillkeeper finds what is wrong with an agent skill, proves a fix, and opens a pull request.
+
+    Run it in a git repository that has skills: folders with a SKILL.md. A SKILL argument is a skill's name,
+    its folder, or a folder of skills. With none, a command takes every skill that skillkeeper.toml includes.
+    """
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     context.obj = Invocation(Path(folder), as_json)

@@ -15,7 +15,8 @@ results_option = click.option(
     "--results",
     type=click.Path(path_type=Path),
     metavar="DIR",
-    help="Also write new records here, for `publish`.",
+    show_default="nowhere",
+    help="Also save this run's records in DIR, for a later `publish DIR` on another machine.",
 )
 COUNT = click.IntRange(min=1)
 
