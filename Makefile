@@ -5,7 +5,7 @@ TORCH := 2.13.0
 CONDA := $(firstword $(foreach name,micromamba mamba conda,$(shell command -v $(name))))
 SUDO := $(if $(filter 0,$(shell id -u)),,sudo)
 
-.PHONY: demo test lint pytest lock sandbox tools
+.PHONY: demo test lint pytest docs lock sandbox tools
 
 demo: .venv/installed sandbox
 	$(BIN)/skillkeeper demo
@@ -24,6 +24,9 @@ lint: .venv/installed
 pytest: .venv/installed
 	PYTHONDONTWRITEBYTECODE= PATH="$$PATH:$(CURDIR)/.tools/bin" $(BIN)/pytest -n 3 --dist worksteal -q
 
+docs: .venv/installed
+	$(BIN)/python docs/reference/generate.py
+
 # The Action's locks. Pins stay as they are unless UV_FLAGS includes --upgrade.
 UV_FLAGS ?= --torch-backend cpu
 lock: .venv/installed
@@ -34,7 +37,7 @@ lock: .venv/installed
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install -q 'torch==$(TORCH)+cpu' 2>/dev/null || \
 		{ $(BIN)/pip install -q uv && $(BIN)/uv pip install --python $(BIN)/python --torch-backend cpu 'torch==$(TORCH)'; }
-	$(BIN)/pip install -q -e '.[dev]'
+	$(BIN)/pip install -q -e '.[dev,local]'
 	touch $@
 
 # $(call apt,PROGRAMS,PACKAGES) installs the packages unless all the programs are there.

@@ -8,8 +8,7 @@ from pathlib import Path
 
 import yaml
 
-from skillkeeper.config import ModelsConfig
-from skillkeeper.models.embeddings import REVISIONS
+from skillkeeper.models import onnx_encoder
 
 ROOT = Path(__file__).parents[1]
 
@@ -58,11 +57,7 @@ def stage(folder):
     if not (staged := folder / "wheels.txt").exists() or staged.read_text() != lock.read_text():
         subprocess.run([*download, "-r", lock, "-d", folder / "wheels"], check=True)
         shutil.copy(lock, staged)
-    if not (folder / "models").exists():
-        from sentence_transformers import SentenceTransformer
-
-        name = ModelsConfig().embedder
-        SentenceTransformer(name, revision=REVISIONS[name], cache_folder=str(folder / "models"))
+    onnx_encoder.download(str(folder / "models"))
     (folder / "uv.toml").write_text(f'no-index = true\nfind-links = ["{folder / "wheels"}"]\n')
     _copy_action(folder / "actions/skillkeeper")
     for name, (inputs, script) in STAND_INS.items():

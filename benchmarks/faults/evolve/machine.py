@@ -4,14 +4,13 @@ import ctypes
 import importlib
 import os
 import pkgutil
-import sys
 import zlib
 from pathlib import Path
-from types import SimpleNamespace
 
 import numpy as np
 
 import skillkeeper
+from skillkeeper.models import embeddings
 
 _NEW_MOUNTS, _NEW_USERS, _ALL_PRIVATE, _CAPABILITIES_V3 = 0x20000, 0x10000000, 0x44000, 0x20080522
 _libc = ctypes.CDLL(None, use_errno=True)
@@ -22,18 +21,17 @@ def import_the_product() -> None:
     for module in pkgutil.walk_packages(skillkeeper.__path__, "skillkeeper."):
         if not any(part in module.name for part in ("__main__", ".local.", ".probes.")):
             importlib.import_module(module.name)
-    for lazily_loaded in ("transformers.utils.logging", "huggingface_hub.file_download", "openai.resources"):
-        importlib.import_module(lazily_loaded)
+    importlib.import_module("openai.resources")  # which openai loads on first use
 
 
 def stand_in_for_the_embedder() -> None:
-    """The real one takes seconds to load, and decides no score."""
+    """The real one must be downloaded, and decides no score."""
 
-    def encode(texts: list[str], **_: object) -> np.ndarray:
+    def encode(texts: list[str]) -> np.ndarray:
         return np.eye(16)[[zlib.crc32(text.encode(errors="replace")) % 16 for text in texts]]
 
-    model = SimpleNamespace(encode=encode)
-    sys.modules["sentence_transformers"] = SimpleNamespace(SentenceTransformer=lambda *_, **__: model)
+    embeddings._loaded = lambda _: encode
+    embeddings.Embedder.probe = lambda _: None
 
 
 def mount_small_disk(folder: Path, megabytes: int) -> None:

@@ -105,7 +105,6 @@ class _Player:
             *(f"budget.{cap} = {limit}" for cap, limit in caps.items()),
             *(f'models.{role} = {{ name = "openai/{role}", {settings} }}' for role in ("student", "teacher")),
             f"models.patience_s = {PATIENCE_S}",
-            f'models.embedder = "{self._home}"',
         )
         return "\n".join(lines)
 

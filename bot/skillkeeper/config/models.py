@@ -10,6 +10,7 @@ from skillkeeper.errors import UsageError
 Role = Literal["student", "teacher", "writer", "reviewer", "judge"]
 Effort = Literal["none", "minimal", "low", "medium", "high", "xhigh", "max"]
 AGENT_CLIS = ("claude-code", "codex")
+DEFAULT_EMBEDDER = "sentence-transformers/all-MiniLM-L6-v2"
 LOCAL_PREFIX = "local/"
 OLLAMA_PREFIXES = ("ollama/", "ollama_chat/")
 
@@ -94,8 +95,8 @@ class ModelsConfig(Section):
     """Tries to refute the audit's findings, and scores a candidate before it is measured."""
     judge: ModelSpec | None = None
     """Grades assertions that are sentences."""
-    embedder: str = "sentence-transformers/all-MiniLM-L6-v2"
-    """A sentence-transformers hub id or folder."""
+    embedder: str = DEFAULT_EMBEDDER
+    """Compares texts by meaning. Another sentence-transformers hub id or folder needs the `local` extra."""
     concurrency: PositiveInt = 8
     """Calls under way at once. Twice as many rollouts may be, or as many with an agent command or MCP."""
     patience_s: PositiveFloat = 600

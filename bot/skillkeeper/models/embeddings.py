@@ -2,28 +2,29 @@
 
 import os
 import threading
-from collections.abc import Sequence
-from contextlib import suppress
-from functools import cache
-from logging import ERROR, getLogger
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from functools import cache, partial
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from skillkeeper.config import CONFIG_FILE
+from skillkeeper.config.models import DEFAULT_EMBEDDER
 from skillkeeper.errors import OutsideError
 from skillkeeper.models.lasting import lasting_objects
+from skillkeeper.models.local_extra import require_local_extra
 from skillkeeper.models.shipped import shipped
 from skillkeeper.models.vectors import VectorStore
-from skillkeeper.records import digest
+from skillkeeper.records import digest, without_surrogates
 
 WARM_UP_BATCH = 32
-# Vectors from two versions of a model cannot be compared.
-REVISIONS = {"sentence-transformers/all-MiniLM-L6-v2": "1110a243fdf4706b3f48f1d95db1a4f5529b4d41"}
+# Vectors from two versions of a model cannot be compared. The ONNX file holds this version's weights.
+REVISIONS = {DEFAULT_EMBEDDER: "1110a243fdf4706b3f48f1d95db1a4f5529b4d41"}
 
 Vectors = NDArray[np.float32]
+Encoder = Callable[[Sequence[str]], Vectors]
 
 
 class Embedder:
@@ -34,13 +35,18 @@ class Embedder:
         self._one_at_a_time = threading.Lock()
 
     def probe(self) -> None:
-        """Loading takes seconds, so it is tried early only when a download could fail."""
+        """Finds a missing library or a failing download before anything is spent, and loads no more."""
+        if self.name == DEFAULT_EMBEDDER:
+            from skillkeeper.models.onnx_encoder import download
+
+            with _loading(self.name):
+                download()
+            return
         from huggingface_hub import try_to_load_from_cache
 
+        require_local_extra(f"The embedder `{self.name}`")
         with suppress(ValueError):
-            if Path(self.name).is_dir() or try_to_load_from_cache(
-                self.name, "modules.json", revision=REVISIONS.get(self.name)
-            ):
+            if Path(self.name).is_dir() or try_to_load_from_cache(self.name, "modules.json"):
                 return
         _loaded(self.name)
 
@@ -65,7 +71,7 @@ class Embedder:
             if unread := [text for text in dict.fromkeys(texts) if text not in known]:
                 known |= self._stored.get(unread) | shipped(self.key, unread)
             if new := [text for text in unread if text not in known]:
-                vectors = _loaded(self.name).encode(new, normalize_embeddings=True, show_progress_bar=False)
+                vectors = _loaded(self.name)(without_surrogates(new))
                 made = {
                     text: vector.astype(np.float32).tobytes()
                     for text, vector in zip(new, vectors, strict=True)
@@ -83,7 +89,17 @@ class Embedder:
 
 
 @cache
-def _loaded(name: str) -> Any:
+def _loaded(name: str) -> Encoder:
+    with _loading(name):
+        if name != DEFAULT_EMBEDDER:
+            return _sentence_transformer(name)
+        from skillkeeper.models.onnx_encoder import OnnxEncoder
+
+        return OnnxEncoder()
+
+
+def _sentence_transformer(name: str) -> Encoder:
+    require_local_extra(f"The embedder `{name}`")
     # Read when torch is imported. Spinning threads would starve the agents' commands.
     os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
     with lasting_objects():
@@ -92,11 +108,20 @@ def _loaded(name: str) -> Any:
 
     logging.disable_progress_bar()
     logging.set_verbosity_error()
-    getLogger("huggingface_hub").setLevel(ERROR)
+    return partial(SentenceTransformer(name).encode, normalize_embeddings=True, show_progress_bar=False)
+
+
+@contextmanager
+def _loading(name: str) -> Iterator[None]:
+    from huggingface_hub.utils import logging
+
+    logging.set_verbosity_error()
     try:
-        return SentenceTransformer(name, revision=REVISIONS.get(name))
+        yield
     except (OSError, ValueError) as error:
         raise OutsideError(
             f"The embedder `{name}` cannot be loaded: {str(error).splitlines()[0]}",
-            f"Check the network, or set `embedder` under [models] in {CONFIG_FILE} to a folder.",
+            "It is downloaded from Hugging Face on first use, so check the network."
+            if name == DEFAULT_EMBEDDER
+            else f"Check the network, and `embedder` under [models] in {CONFIG_FILE}.",
         ) from error

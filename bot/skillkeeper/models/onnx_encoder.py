@@ -1,0 +1,46 @@
+"""The default embedder, on ONNX Runtime: the vectors that sentence-transformers gives, without torch."""
+
+import os
+from collections.abc import Sequence
+
+import numpy as np
+from huggingface_hub import hf_hub_download
+from numpy.typing import NDArray
+from tokenizers import Tokenizer
+
+# Otherwise the import starts to send usage reports to Microsoft.
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+
+import onnxruntime
+
+REPOSITORY, REVISION = "Xenova/all-MiniLM-L6-v2", "751bff37182d3f1213fa05d7196b954e230abad9"
+FILES = ("tokenizer.json", "onnx/model.onnx")
+MAX_TOKENS = 256  # the model's `max_seq_length` in sentence-transformers
+
+
+def download(cache_dir: str | None = None) -> list[str]:
+    """The paths of `FILES`. The revision is a commit, so cached files take no request."""
+    return [hf_hub_download(REPOSITORY, file, revision=REVISION, cache_dir=cache_dir) for file in FILES]
+
+
+class OnnxEncoder:
+    def __init__(self) -> None:
+        tokenizer, model = download()
+        self._tokenizer = Tokenizer.from_file(tokenizer)
+        self._tokenizer.enable_truncation(MAX_TOKENS)
+        self._tokenizer.no_padding()
+        options = onnxruntime.SessionOptions()
+        # Spinning threads would starve the agents' commands.
+        options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+        self._session = onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
+
+    def __call__(self, texts: Sequence[str]) -> NDArray[np.float32]:
+        return np.stack([self._vector(text) for text in texts])
+
+    def _vector(self, text: str) -> NDArray[np.float32]:
+        """The mean of the tokens' vectors, at unit length. On a CPU, batches gain less than padding costs."""
+        ids = np.array([self._tokenizer.encode(text).ids], np.int64)
+        inputs = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
+        [[tokens]] = self._session.run(["last_hidden_state"], inputs)
+        mean: NDArray[np.float32] = tokens.mean(axis=0)
+        return mean / np.linalg.norm(mean)
