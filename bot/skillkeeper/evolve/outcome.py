@@ -6,38 +6,10 @@ from typing import Self
 from skillkeeper.errors import BudgetError, OutsideError, SkillkeeperError
 from skillkeeper.models.budget import Usage
 from skillkeeper.publish.plan import Plan
+from skillkeeper.state.endings import ENDINGS
 from skillkeeper.state.fixes import Fixed
 from skillkeeper.state.rounds import Round
 from skillkeeper.state.visits import Visit
-
-_ANOTHER_ROUND = "Ask for another attempt with `--rounds {next}`"
-REMEDIES = {
-    "proposed": "Review the branch.",
-    "audited": "`skillkeeper status` lists what was found and not fixed.",
-    "created": "Review that branch; it is local, and gets no pull request.",
-    "not_started": "It is near the front of the queue for the next run.",
-    "over_budget": "Raise the cap under [budget], or lower `cases` under [draft].",
-    "would_run": "",
-    "pr_limit": "Merge or close one.",
-    "held": "Merge or close its pull request or, if none is open, delete the branch.",
-    "excluded": "Change `include` or `exclude`, or leave out --pr.",
-    "ignored": "Comment `/skillkeeper retest` on its pull request to undo that.",
-    "refused_before": f"{_ANOTHER_ROUND}.",
-    "not_committed": "Commit it.",
-    "built": "Edit the source by hand; `skillkeeper eval --against` measures the result.",
-    "copy": "Edits to that skill are made here too.",
-    "worn_cases": "Add held-out cases, and move worn ones to the training side.",
-    "too_few_cases": "Add them under evals/, where `split` chooses the side, or run `skillkeeper draft`.",
-    "not_needed": "Try a shorter skill with `skillkeeper evolve --shorten`, or add cases that need it.",
-    "all_pass": "It rests until it changes, or you add cases from tasks that it gets wrong.",
-    "no_recovery": "Check that the failing cases can be passed, or give the teacher `references`.",
-    "skipped": f"{_ANOTHER_ROUND}, or check the failing cases with `skillkeeper eval`.",
-    "unusable_reply": "It is tried again in the next run.",
-    "failed_checks": f"{_ANOTHER_ROUND}.",
-    "failed_review": f"{_ANOTHER_ROUND}.",
-    "no_gain": f"{_ANOTHER_ROUND}, or add held-out cases like the ones that fail.",
-    "breaks": f"{_ANOTHER_ROUND}.",
-}
 
 
 @dataclass(frozen=True)
@@ -60,7 +32,8 @@ class Outcome:
     exit_status: int = 0
 
     def ending_in(self, ending: str, reason: str, next_round: int = 1) -> Self:
-        return replace(self, ending=ending, reason=reason, remedy=REMEDIES[ending].format(next=next_round))
+        remedy = ENDINGS[ending].remedy.format(next=next_round)
+        return replace(self, ending=ending, reason=reason, remedy=remedy)
 
     @property
     def is_proposed(self) -> bool:
