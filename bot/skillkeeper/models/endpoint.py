@@ -10,6 +10,7 @@ from skillkeeper.models.assumed_price import ASSUMED_PRICE, may_send_a_bill
 from skillkeeper.models.backoff import Backoff
 from skillkeeper.models.budget import Budget, Usage, usage_of
 from skillkeeper.models.chat import Backend, Message, Reply, Request, TransientError
+from skillkeeper.models.local_extra import require_local_extra
 from skillkeeper.models.outages import Outages
 from skillkeeper.records import digest
 
@@ -110,6 +111,7 @@ def _images_in(message: Message) -> list[Message]:
 
 def _backend_for(spec: ModelSpec) -> Backend:
     if spec.name.startswith(LOCAL_PREFIX):
+        require_local_extra(f"The model `{spec.name}`")
         from skillkeeper.models.local.backend import LocalBackend
 
         local = LocalBackend(spec.name.removeprefix(LOCAL_PREFIX))
