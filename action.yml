@@ -122,7 +122,7 @@ runs:
       uses: actions/cache@668228422ae6a00e4ad889ee87cd7109ec5666a7 # v5.0.4
       with:
         path: ${{ runner.temp }}/skillkeeper/models
-        key: skillkeeper-models-${{ hashFiles('skillkeeper.toml') }}
+        key: skillkeeper-hub-${{ hashFiles('skillkeeper.toml') }}
 
     - name: Restore this job's replies and rollouts
       if: steps.plan.outputs.paid != ''

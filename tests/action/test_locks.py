@@ -29,14 +29,30 @@ def test_the_lock_meets_pyproject(name):
     assert unmet == [], "Run `make lock`."
 
 
-def test_both_jobs_run_the_same_versions():
-    assert pins("light").items() < pins("full").items()
+def test_all_jobs_run_the_same_versions():
+    assert pins("light").items() < pins("full").items() < pins("local").items()
 
 
-def test_torch_is_the_cpu_build_and_only_where_models_run():
-    assert pins("full")["torch"].endswith("+cpu")
-    assert [name for name in pins("full") if re.match("nvidia|cuda|triton", name)] == []
-    assert "torch" not in pins("light")
+def test_torch_is_the_cpu_build_and_only_for_local_models():
+    assert pins("local")["torch"].endswith("+cpu")
+    assert [name for name in pins("local") if re.match("nvidia|cuda|triton", name)] == []
+    assert "torch" not in pins("full")
+
+
+@pytest.mark.parametrize(
+    ("setting", "is_needed"),
+    [
+        ('student = "openai/local"', False),
+        ('embedder = "sentence-transformers/all-MiniLM-L6-v2"', False),
+        ("not TOML", False),
+        ('judge = { name = "local/a/b" }', True),
+        ('other_students = ["openai/a", "local/a/b"]', True),
+        ('embedder = "intfloat/e5-small-v2"', True),
+    ],
+)
+def test_the_config_decides_whether_torch_is_installed(setting, is_needed, tmp_path):
+    (tmp_path / "skillkeeper.toml").write_text(f"[models]\n{setting}\n")
+    assert runpy.run_path(str(ROOT / "action/needs_local.py"))["needs_local"](tmp_path) is is_needed
 
 
 def test_the_locks_are_made_by_the_uv_that_installs_them():

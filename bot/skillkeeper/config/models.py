@@ -1,6 +1,6 @@
 """`[models]` and `[budget]`."""
 
-from typing import Any, Literal, Self
+from typing import Any, Literal, Self, get_args
 
 from pydantic import Field, PositiveFloat, PositiveInt, model_validator
 
@@ -101,6 +101,12 @@ class ModelsConfig(Section):
     """Calls under way at once. Twice as many rollouts may be, or as many with an agent command or MCP."""
     patience_s: PositiveFloat = 600
     """How long to wait for a provider that is overloaded or down."""
+
+    @property
+    def needs_local_extra(self) -> bool:
+        specs = [*(getattr(self, role) for role in get_args(Role)), *self.other_students]
+        has_local_model = any(spec and spec.name.startswith(LOCAL_PREFIX) for spec in specs)
+        return has_local_model or self.embedder != DEFAULT_EMBEDDER
 
     def of(self, role: Role) -> ModelSpec:
         spec: ModelSpec | None = getattr(self, role) or (None if role == "student" else self.teacher)
