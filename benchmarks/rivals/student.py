@@ -44,7 +44,7 @@ class Student:
         config = Config.model_validate(shared_config(meter_url, concurrency))
         with patch.dict(os.environ, SKILLKEEPER_CACHE=str(scratch / "cache")):
             self.models = Models(config.models, Budget(config.budget))
-            self._runner = Runner(config, self.models, scratch, lambda: None)
+            self._runner = Runner(config, self.models, scratch)
         self._repeats = count()
 
     def roll_out(self, skill: Skill, cases: Sequence[Case]) -> list[Rollout]:

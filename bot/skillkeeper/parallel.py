@@ -5,6 +5,7 @@ import time
 from collections import deque
 from collections.abc import Callable, Iterable
 from concurrent.futures import Future, wait
+from contextvars import copy_context
 from typing import TypeVar
 
 Item = TypeVar("Item")
@@ -74,7 +75,7 @@ class Stop:
 
 
 def _begun(call: Callable[[], Result]) -> Future[Result]:
-    """On a daemon thread. Those of an executor would hold up the exit."""
+    """On a daemon thread, as an executor's would hold up the exit. Its progress counts as the caller's."""
     outcome = Future[Result]()
 
     def run() -> None:
@@ -83,5 +84,5 @@ def _begun(call: Callable[[], Result]) -> Future[Result]:
         except BaseException as error:  # noqa: BLE001 - the waiting thread raises it
             outcome.set_exception(error)
 
-    threading.Thread(target=run, daemon=True).start()
+    threading.Thread(target=copy_context().run, args=(run,), daemon=True).start()
     return outcome

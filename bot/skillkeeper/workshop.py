@@ -9,6 +9,7 @@ from skillkeeper.config import Config
 from skillkeeper.environments.provider import Environments
 from skillkeeper.models.client import Models
 from skillkeeper.models.shares import Share, Shares
+from skillkeeper.progress import say
 from skillkeeper.rollouts.runner import Runner
 from skillkeeper.skills.discovery import SkillFolder
 
@@ -29,18 +30,14 @@ class Workshop:
     other_students: tuple["Workshop", ...] = ()
 
     @classmethod
-    def open(
-        cls, config: Config, shares: Shares, root: Path, say: Say, on_rollout: Callable[[], None]
-    ) -> "Workshop":
+    def open(cls, config: Config, shares: Shares, root: Path) -> "Workshop":
         """An agent command is run from `root`."""
         budget = shares.of("")
         models, environments = Models(config.models, budget, say), Environments(config, say)
 
         def of(config: Config) -> Workshop:
             serving = models.serving(config.models)
-            return cls(
-                config, serving, Runner(config, serving, root, on_rollout), say, environments, shares, budget
-            )
+            return cls(config, serving, Runner(config, serving, root), say, environments, shares, budget)
 
         others = (of(config.with_student(student)) for student in config.models.other_students)
         return replace(of(config), other_students=tuple(others))

@@ -41,7 +41,7 @@ def start(tmp_path):
     def started(spec="claude-code/haiku", **tables):
         config = Config.model_validate({"models": {"student": spec, "teacher": spec}, **tables})
         models = Models(config.models, Budget(config.budget))
-        return models, Runner(config, models, tmp_path / "repository", lambda: None)
+        return models, Runner(config, models, tmp_path / "repository")
 
     return started
 

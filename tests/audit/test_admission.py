@@ -16,7 +16,7 @@ def audits(expected_usd, spent_usd, at_once, meanwhile=lambda name: None):
             shares.of(name).spend("writer", Usage(usd=spent_usd))
             ran.append(name)
 
-        return AuditJob(shares.of(name), Usage(usd=usd), Usage(), run, lambda: skipped.append(name))
+        return AuditJob(name, shares.of(name), Usage(usd=usd), Usage(), run, lambda: skipped.append(name))
 
     run_within_budget([job(*each) for each in expected_usd.items()], at_once, lambda: False)
     assert shares.claims_but(shares.of("")) == []

@@ -80,7 +80,7 @@ def test_a_failure_for_want_of_a_package_is_no_score(
         score is None,
     )
     assert done.err.count("Cannot be had") == 1
-    assert done.err.index("Cannot be had") < done.err.index("running 1 cases")
+    assert done.err.index("Cannot be had") < done.err.index("running 1 case")
 
 
 @pytest.mark.parametrize(("command", "score"), [("python /skill/quiet.py", None), ("cat /skill/quiet.py", 0)])

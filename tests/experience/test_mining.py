@@ -157,7 +157,7 @@ def test_the_cost_is_told_first_and_the_budget_decides_how_much_is_distilled(rep
     assert (planned["updates"], planned["left"], server.requests) == (4, 2, [])
 
     mined = cli("mine", "--json")
-    assert "distilling 4 updates of 1 skills, for about" in mined.err
+    assert "learning from 4 updates of 1 skill, for about" in mined.err
     assert (mined.json["updates"], len(asked(server, "events"))) == (4, 1)
 
 

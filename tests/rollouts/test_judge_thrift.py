@@ -28,7 +28,7 @@ def start(server, tmp_path):
         config = Config.model_validate(
             {"models": {"judge": judge}, "agent": {"command": ["sh", "-c", script]}}
         )
-        runner = Runner(config, Models(config.models, Budget(config.budget)), tmp_path, lambda: None)
+        runner = Runner(config, Models(config.models, Budget(config.budget)), tmp_path)
         return runner, OutsideAgent(config.agent, tmp_path)
 
     return started

@@ -20,7 +20,7 @@ def roll_out_side_by_side(server, root, **agent):
     models = Models(config.models, Budget(config.budget))
 
     def roll_out(name):
-        runner = Runner(config, models.serving(config.models), root, lambda: None).for_skill(Environment)
+        runner = Runner(config, models.serving(config.models), root).for_skill(Environment)
         return runner.run([Job(no_skill(name), Case(name, f"Go, {name}.", (Assertion("contains", "Done"),)))])
 
     assert [rollout.grade.score for [rollout] in in_parallel(roll_out, "abcd", 4)] == [1] * 4

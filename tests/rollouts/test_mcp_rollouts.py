@@ -54,7 +54,7 @@ def start(repo, server, journal):
         config = config_for(server, f"[agent.mcp.stock]\n{table}", f', actions = "{actions}"')
         repo.commit({"skillkeeper.toml": f"{config}# {len(server.requests)}\n"})
         loaded = Config.load(repo.path)
-        return Workshop.open(loaded, Shares(Budget(loaded.budget), None), repo.path, print, lambda: None)
+        return Workshop.open(loaded, Shares(Budget(loaded.budget), None), repo.path)
 
     return new_run
 

@@ -45,7 +45,7 @@ def start(server, tmp_path):
         roles = {role: {"name": f"openai/{role}", **model} for role in ("student", "teacher")}
         config = Config.model_validate({"models": roles, **tables})
         models = Models(config.models, Budget(config.budget))
-        runner = Runner(config, models, tmp_path, lambda: None)
+        runner = Runner(config, models, tmp_path)
         return SimpleNamespace(runner=runner, teacher=Teacher(config, models, runner))
 
     return started

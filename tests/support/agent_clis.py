@@ -79,7 +79,7 @@ class Machine:
         spec = {"name": self.cli, **({"api_base": f"{self.server.site}/v1"} if endpoint else {})}
         config = Config.model_validate({"models": {"student": spec, "teacher": spec}, **tables})
         self.models = Models(config.models, Budget(config.budget))
-        self.runner = Runner(config, self.models, self.repository, lambda: None)
+        self.runner = Runner(config, self.models, self.repository)
         return self
 
     def roll_out(self, replies, document=None, files=None, assertions=None, repeat="", **case):

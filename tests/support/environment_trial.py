@@ -43,7 +43,7 @@ if __name__ == "__main__":
     folder = discover(WorkingSnapshot(Repository(machine.repository)))[0]
     config = Config.model_validate({"models": {"student": sys.argv[1]}})
     environment = Environments(config, print).of(folder)
-    runner = Runner(config, machine.models, machine.repository, lambda: None, lambda: environment)
+    runner = Runner(config, machine.models, machine.repository, lambda: environment)
     machine.replies[:] = [machine.shell(COMMAND), "done"]
     [rollout] = runner.run([Job(folder.load(), Case("1", "Weigh it.", (Assertion("equals", "done"),)))])
     assert rollout.trajectory.steps[0].observation.split()[: len(PRINTED)] == PRINTED, rollout

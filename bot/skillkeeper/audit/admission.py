@@ -8,10 +8,12 @@ from dataclasses import dataclass
 from skillkeeper.models.budget import Usage
 from skillkeeper.models.shares import Share
 from skillkeeper.parallel import in_parallel
+from skillkeeper.progress import counting
 
 
 @dataclass(frozen=True)
 class AuditJob:
+    skill: str
     budget: Share
     expected: Usage
     largest_call: Usage
@@ -39,14 +41,17 @@ def run_within_budget(jobs: Sequence[AuditJob], at_once: int, is_down: Callable[
                 job.budget.claim(held.plus(job.expected))
                 under_way += 1
         if not starts:
+            count.total -= 1
             job.skip()
             return
         try:
-            job.run()
+            with count.one(job.skill):
+                job.run()
         finally:
             with changed:
                 job.budget.claim(held)
                 under_way -= 1
                 changed.notify_all()
 
-    in_parallel(take_the_next, jobs, at_once)
+    with counting("auditing with a model", len(jobs), "skill") as count:
+        in_parallel(take_the_next, jobs, at_once)

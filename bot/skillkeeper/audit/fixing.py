@@ -12,6 +12,7 @@ from skillkeeper.audit.regression import tried_on_cases
 from skillkeeper.audit.stages import with_leads
 from skillkeeper.errors import BudgetError, OutsideError
 from skillkeeper.parallel import in_parallel
+from skillkeeper.progress import counting
 from skillkeeper.project.project import Project
 from skillkeeper.state.audits import Audit, leads_of
 from skillkeeper.state.ledger import Ledger
@@ -19,7 +20,7 @@ from skillkeeper.state.store import now
 from skillkeeper.workshop import Workshop
 
 _CONTENT = (
-    *("skill_digest", "findings", "guards", "packages", "unchecked"),
+    *("skill_digest", "findings", "guards", "packages", "unchecked", "ignored"),
     *("read", "unread", "leads", "given_up", "unusable_runs"),
 )
 """What an audit knows about a skill, as opposed to what was done and paid to learn it."""
@@ -53,12 +54,14 @@ class Fixer:
 
         auditees = [replace(each, afresh=self._is_to_be_retested(each)) for each in skills]
         checked = audit_for_free(self._state, self._workshop, auditees, is_recorded=True)
-        self._record(*in_parallel(finish, checked, self._workshop.config.models.concurrency))
+        with counting("recording the checks", len(checked), "skill") as count:
+            job = count.each(finish, lambda each: each.target.folder.name)
+            self._record(*in_parallel(job, checked, self._workshop.config.models.concurrency))
 
-    def audit(self) -> None:
-        """Has a model read the skills that were checked."""
+    def audit(self, skills: Sequence[Auditee]) -> None:
+        """Has a model read skills that were checked."""
         if self._reads and not self._keyless:
-            self._investigate(list(self.results.values()), reads=True)
+            self._investigate([self.results[each.skill_id] for each in skills], reads=True)
 
     def follow_leads(self, skill_id: str) -> bool:
         """Those that this run's drafting and rollouts left. Says whether the skill's fixes changed."""

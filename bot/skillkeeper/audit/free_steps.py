@@ -9,7 +9,8 @@ from skillkeeper.audit.target import Target
 from skillkeeper.errors import UsageError
 from skillkeeper.parallel import in_parallel
 from skillkeeper.processes.sandbox import probe_sandbox
-from skillkeeper.skills.checks import Problem, SkillReport, check_skills
+from skillkeeper.progress import counted, counting, doing, say
+from skillkeeper.skills.checks import SkillReport, check_skills
 from skillkeeper.state.audits import Audit, Lead, leads_of
 from skillkeeper.state.ledger import Ledger
 from skillkeeper.state.store import State
@@ -26,8 +27,9 @@ def audit_for_free(
     """`is_recorded` says that the audits will go on the state branch."""
     if not auditees:
         return []
-    reports = check_skills([each.folder for each in auditees])
-    workshop.say(f"checking {len(auditees)} {'skills' if auditees[1:] else 'skill'} without a model")
+    say(f"checking {counted(len(auditees), 'skill')} without a model")
+    with doing("checking the skills' files"):
+        reports = check_skills([each.folder for each in auditees])
     no_sandbox = _lack_of_sandbox()
 
     def examine(job: tuple[Auditee, SkillReport]) -> AuditResult:
@@ -40,15 +42,19 @@ def audit_for_free(
             fixes=ledger.fixes,
             may_edit_scripts=workshop.config.may_edit_scripts,
             no_sandbox=no_sandbox,
+            check=workshop.config.check,
         )
-        audit = _from_the_latest(target, report.problems, ledger, leads, is_recorded)
+        with doing("trying its examples and scripts"):
+            audit = _from_the_latest(target, report, ledger, leads, is_recorded)
         return AuditResult(target, audit, ledger, leads)
 
-    return in_parallel(examine, zip(auditees, reports, strict=True), SKILLS_AT_ONCE)
+    with counting("checking without a model", len(auditees), "skill") as count:
+        job = count.each(examine, lambda pair: pair[0].folder.name)
+        return in_parallel(job, zip(auditees, reports, strict=True), SKILLS_AT_ONCE)
 
 
 def _from_the_latest(
-    target: Target, problems: Sequence[Problem], ledger: Ledger, leads: Sequence[Lead], is_recorded: bool
+    target: Target, report: SkillReport, ledger: Ledger, leads: Sequence[Lead], is_recorded: bool
 ) -> Audit:
     """The latest audit may be one that the `audit` command left in the cache."""
     recorded, cached = ledger.audits[-1] if ledger.audits else None, cached_audit(target)
@@ -57,9 +63,9 @@ def _from_the_latest(
         or (is_recorded and cached.skill_digest != target.skill.digest)
         or (recorded and recorded.at > cached.at)
     ):
-        return audit_without_model(target, problems, recorded, leads)
+        return audit_without_model(target, report, recorded, leads)
     paid = {name: getattr(cached, name) for name in _PAID_FOR}
-    return audit_without_model(target, problems, cached, leads).model_copy(update=paid)
+    return audit_without_model(target, report, cached, leads).model_copy(update=paid)
 
 
 def _lack_of_sandbox() -> str:

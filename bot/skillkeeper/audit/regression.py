@@ -9,6 +9,7 @@ from skillkeeper.errors import BudgetError, OutsideError, SkillError
 from skillkeeper.gate.measure import LEVEL, baseline_label, measure, require_finished
 from skillkeeper.gate.paired.compare import MIN_CASES
 from skillkeeper.gate.paired.draws import Terms
+from skillkeeper.progress import counted, stage
 from skillkeeper.rollouts.runner import Runner
 from skillkeeper.skills.cases import Case
 from skillkeeper.skills.evals.loading import load_cases
@@ -52,7 +53,7 @@ def tried_on_cases(workshop: Workshop, result: AuditResult, may_spend: bool) -> 
 
 def _is_worse(workshop: Workshop, base: Skill, fixed: Skill, cases: Sequence[Case]) -> bool:
     """The paired test is paid for only if a single pass shows a case that scores less."""
-    workshop.say(f"trying the fixes on its {len(cases)} cases")
+    stage(f"running its {counted(len(cases), 'case')}, to see that the fixes do no harm")
     workshop.runner.probe(cases)
     if not (fallen := _scoring_less(workshop.runner, base, fixed, cases, baseline_label(cases))):
         return False

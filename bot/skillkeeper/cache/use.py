@@ -9,6 +9,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from skillkeeper.cache.folder import cache_folder, writable
+from skillkeeper.progress import waiting
 
 # Each name stands for one byte of a lock file, so hundreds of holds take one descriptor. The system releases
 # them when a run dies. Closing any descriptor of that file would drop all of this process's holds.
@@ -46,10 +47,11 @@ def if_unused(path: Path) -> Iterator[bool]:
 
 
 @contextmanager
-def locked(name: str) -> Iterator[None]:
-    """Against other threads and other runs alike."""
+def locked(name: str, holder: str) -> Iterator[None]:
+    """Against other threads and other runs alike. `holder` is what we may wait for: "another install"."""
     with os.fdopen(_open(name), "wb") as file:
-        fcntl.flock(file, fcntl.LOCK_EX)
+        with waiting(f"waiting for {holder} to finish"):
+            fcntl.flock(file, fcntl.LOCK_EX)
         yield
 
 

@@ -15,6 +15,7 @@ from skillkeeper.cases.writer import CaseWriter
 from skillkeeper.cases.writing import require_room
 from skillkeeper.errors import BudgetError, OutsideError
 from skillkeeper.models.unusable import UnusableReplyError
+from skillkeeper.progress import counted, stage
 from skillkeeper.skills.cases import Side
 from skillkeeper.skills.evals.loading import load_cases
 from skillkeeper.state.drafts import BaselineScores, DraftedCase
@@ -43,7 +44,7 @@ class Drafter:
         self._last_rollout = workshop.budget.rollouts + rollouts
         self._trials = Trials(workshop.runner, context, drafts.shortening)
         self.screening = Screening(workshop.models, self._trials, folder, load_cases(folder))
-        self.writer = CaseWriter(workshop.models, self.screening, workshop.say, len(drafts.all))
+        self.writer = CaseWriter(workshop.models, self.screening, len(drafts.all))
         self.not_needed: BaselineScores | None = None
         self.stopped_by = ""
         self.cut_short_by: BudgetError | OutsideError | None = None
@@ -95,7 +96,7 @@ class Drafter:
             self.writer.write(self._told, int(count), self._short, is_trial)
         # Those that were mended or lost have their second try at once.
         while batch := self._ready:
-            self._workshop.say(f"trying {len(batch)} new {'case' if len(batch) == 1 else 'cases'}")
+            stage(f"trying {counted(len(batch), 'new case')}, to keep only those that need the skill")
             self.screening.screen(self._told, batch, is_trial)
         lost = [each.loss for each in self.screening.waiting if each.loss]
         is_down = any(each.loss in ("outage", "machine") for each in lost)

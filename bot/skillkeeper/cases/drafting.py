@@ -13,6 +13,7 @@ from skillkeeper.cases.sides import with_sides
 from skillkeeper.cases.skill_drafts import SkillDrafts, lacks_queries
 from skillkeeper.cases.triggers import draft_queries
 from skillkeeper.errors import BudgetError, OutsideError, SkillError
+from skillkeeper.progress import stage
 from skillkeeper.project.project import Project
 from skillkeeper.records import digest
 from skillkeeper.skills.cases import Assertion, Case, Side, on_side
@@ -96,6 +97,7 @@ class Drafting:
         try:
             if wants_queries and not drafter.cut_short_by:
                 siblings = dict(filter(None, map(self._described, neighbours or ())))
+                stage("writing requests that should and should not load the skill")
                 queries = draft_queries(workshop.models, drafts.skill, siblings)
         except (BudgetError, OutsideError) as error:
             drafter.writer.fault = error.cause
@@ -129,7 +131,7 @@ class Drafting:
         workshop, drafts = self.workshop, self.drafts
         if self.lacking and self._rollouts < FEWEST_ROLLOUTS:
             raise workshop.budget.cap_on_rollouts.refusal("Drafting" + " and a round" * self.leaves_a_round)
-        workshop.say(f"drafting {'harder ' * self.harder}cases")
+        stage(f"planning {'harder ' * self.harder}cases")
         workshop.runner.probe([_ANY_CASE], "writer", "reviewer")
         workshop.models.embedder.probe()
         context = DraftingContext(

@@ -1,6 +1,5 @@
 """The writer's part in drafting: it plans needs, and writes each batch for those that have paid so far."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from skillkeeper.cases.batches import CASES_FOR_A_NEED, NeedTally, in_pairs, most_failed, shared_out
@@ -13,6 +12,7 @@ from skillkeeper.cases.screening import Screening
 from skillkeeper.models.client import Models
 from skillkeeper.models.unusable import UnusableReplyError
 from skillkeeper.parallel import in_parallel
+from skillkeeper.progress import counted, stage
 from skillkeeper.records import digest
 from skillkeeper.state.drafts import MALFORMED, is_publishable
 from skillkeeper.templates import prompt
@@ -30,7 +30,6 @@ class PlannedNeed:
 class CaseWriter:
     models: Models
     screening: Screening
-    say: Callable[[str], None]
     earlier_drafts: int
     planned: dict[str, PlannedNeed] = field(default_factory=dict)
     doubted: list[UserNeed] = field(default_factory=list)
@@ -50,7 +49,9 @@ class CaseWriter:
             new = self._plan(context, wanted if not (is_trial and needs) else -(-count // 2))
             needs = new if is_trial else list(self.planned.values())
         shares = [each for each in zip(needs, share(count, self._tallies(needs)), strict=True) if each[1]]
-        self.say(f"writing {sum(count for _, count in shares)} cases for {len(shares)} needs of its users")
+        kept = len(self.screening.kept)
+        why = f", as {kept} of the {kept + in_all} needed are kept so far" * (self.batches > 1)
+        stage(f"writing {counted(sum(count for _, count in shares), 'case')}{why}")
         replies: dict[str, list[WrittenCase]] = {}
         try:
             in_parallel(

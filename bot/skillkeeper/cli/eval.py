@@ -42,7 +42,7 @@ def evaluate(
     with running(repository, config) as (_, workshop):
         evaluator = Evaluator(workshop, found, earlier, held_out, fresh=fresh, baseline=baseline)
         evaluator.require_models(folders)
-        results = [evaluator.evaluate(folder) for folder in folders]
+        results = evaluator.evaluate_all(folders)
     if called.json:
         show_json({"skills": to_jsonable_python(results), "spend": spend_of(workshop)})
     else:

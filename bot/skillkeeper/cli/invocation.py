@@ -20,6 +20,23 @@ results_option = click.option(
 )
 COUNT = click.IntRange(min=1)
 
+
+class _Dollars(click.ParamType):
+    name = "usd"
+
+    def convert(self, value: object, param: click.Parameter | None, ctx: click.Context | None) -> float:
+        if not (found := re.fullmatch(r"\$?(\d{1,9}(?:\.\d*)?|\.\d+)", str(value).strip())):
+            self.fail(f"{value!r} is not an amount of dollars. Write one such as 5 or 2.50.", param, ctx)
+        return float(found[1])
+
+
+budget_option = click.option(
+    "--budget",
+    type=_Dollars(),
+    show_default="`usd` under [budget]",
+    help="The most that this run may spend, in dollars. The monthly cap still holds.",
+)
+
 _TERMINAL_CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
@@ -45,9 +62,11 @@ class Invocation:
 def invocation(as_json: bool) -> Invocation:
     """`--json` counts on either side of the command's name. The cache is trimmed when the command ends."""
     from skillkeeper.cache.limit import within_limit
+    from skillkeeper.cli.progress import showing_progress
 
     context = click.get_current_context()
     context.with_resource(within_limit())
+    context.with_resource(showing_progress())
     given: Invocation = context.obj
     return Invocation(given.folder, given.json or as_json)
 

@@ -1,55 +1,26 @@
 """What the commands that call models share: progress, spend, and stopping cleanly."""
 
-import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
-from rich.console import Console
-from rich.text import Text
+import click
 
-from skillkeeper.cli.invocation import printable, tell
+from skillkeeper.cli.invocation import tell
 from skillkeeper.cli.signals import Signals
 from skillkeeper.config import Config
 from skillkeeper.errors import SkillkeeperError
 from skillkeeper.git.repository import Repository
-from skillkeeper.models.budget import Budget, Usage
+from skillkeeper.models.budget import Budget
 from skillkeeper.models.shares import Shares
 from skillkeeper.processes.child import allow_children, interrupt_children
+from skillkeeper.progress import counted, doing
+from skillkeeper.progress.tasks import current_task
 from skillkeeper.project.project import Project
 from skillkeeper.state.journal import Journal
+from skillkeeper.state.runs import announced
 from skillkeeper.state.store import State
 from skillkeeper.workshop import Workshop
-
-
-class ConsoleProgress:
-    """A line for each stage, and on a terminal a live count beneath."""
-
-    def __init__(self) -> None:
-        self.console = Console(stderr=True, soft_wrap=True, highlight=False)
-        self.status = self.console.status("")
-        self._started = time.monotonic()
-        self._rollouts = 0
-
-    def stage(self, text: str, spent: Usage) -> None:
-        minutes, seconds = divmod(int(time.monotonic() - self._started), 60)
-        so_far = f"  [{spent}]" if spent.calls else ""
-        self.console.print(
-            Text.assemble((f"{minutes}:{seconds:02} ", "dim"), printable(text), (so_far, "dim"))
-        )
-
-    @contextmanager
-    def live(self) -> Iterator[None]:
-        self.status.start()
-        try:
-            yield
-        finally:
-            with suppress(OSError):  # the terminal may be gone
-                self.status.stop()
-
-    def rollout(self, spent: Usage) -> None:
-        self._rollouts += 1
-        self.status.update(f"{self._rollouts} rollouts; {spent}")
 
 
 @contextmanager
@@ -63,15 +34,9 @@ def running(
     agent_root: Path | None = None,
 ) -> Iterator[tuple[Project, Workshop]]:
     """`results` gets a copy of each new record, for a job that cannot push them."""
-    progress, state = ConsoleProgress(), State(repository, config.forge.remote, results)
+    state = State(repository, config.forge.remote, results)
     budget = Budget(config.budget, journal := Journal(repository, state, results), shards)
-    workshop = Workshop.open(
-        config,
-        Shares(budget, most_rollouts),
-        agent_root or repository.root,
-        say=lambda text: progress.stage(text, budget.total),
-        on_rollout=lambda: progress.rollout(budget.total),
-    )
+    workshop = Workshop.open(config, Shares(budget, most_rollouts), agent_root or repository.root)
 
     def stop() -> None:
         budget.stop.set()
@@ -81,7 +46,7 @@ def running(
         stack.callback(allow_children)
         signals = stack.enter_context(Signals(stop))
         try:
-            with progress.live():
+            with _watched(repository, budget):
                 yield Project(repository, config, state), workshop
         except BaseException:
             signals.hold()
@@ -94,6 +59,20 @@ def running(
         finally:
             with suppress(OSError):  # the terminal may be gone
                 _tell_spend(budget)
+
+
+@contextmanager
+def _watched(repository: Repository, budget: Budget) -> Iterator[None]:
+    """Its spend is shown with its progress, and `status` can see both."""
+    context = click.get_current_context(silent=True)
+    with announced(repository, str(context and context.info_name), budget) as update:
+        display = current_task().display
+        display.spend, display.on_tick = budget.against_cap, update
+        try:
+            with doing(""):
+                yield
+        finally:
+            display.on_tick = None
 
 
 def _record_despite_failure(journal: Journal, state: State, budget: Budget) -> None:
@@ -109,9 +88,10 @@ def _record_despite_failure(journal: Journal, state: State, budget: Budget) -> N
 
 def _tell_spend(budget: Budget) -> None:
     for role, usage in budget.by_role.items():
-        tell(f"{role}: {usage.calls} calls, {usage}")
+        tell(f"The {role} model: {counted(usage.calls, 'call')}, {usage}.")
     if (unanswered := budget.at_most.plus(budget.total, times=-1)).calls:
-        tell(f"unanswered, and counted at their worst case: {unanswered.calls} calls, {unanswered}")
+        calls = counted(unanswered.calls, "call")
+        tell(f"{calls} got no answer, and may still be billed. They count at their most: {unanswered}.")
 
 
 def spend_of(workshop: Workshop) -> dict[str, object]:

@@ -10,6 +10,7 @@ from skillkeeper.commands.import_ import Importer
 from skillkeeper.errors import BudgetError, OutsideError, SkillError
 from skillkeeper.evolve.forecast import Forecast
 from skillkeeper.git.snapshots import WorkingSnapshot
+from skillkeeper.progress import in_turn
 from skillkeeper.project.places import SkillLocation, without_copies
 from skillkeeper.project.project import Project
 from skillkeeper.publish.connection import Connection
@@ -49,7 +50,8 @@ def draft_into_working_tree(
     project: Project, workshop: Workshop, names: Sequence[str], harder: bool
 ) -> Iterator[Drafted]:
     found = discover(WorkingSnapshot(project.repository))
-    for folder in without_copies(choose(found, names, project.config)):
+    chosen = without_copies(choose(found, names, project.config))
+    for folder in in_turn("drafting cases", chosen, "skill", lambda each: each.name):
         drafts, told = _drafted(project, workshop, folder, folder.path, found, harder)
         try:
             write_additions(project.repository, folder, drafts.additions if drafts else {})
@@ -66,7 +68,8 @@ def draft_for_pull_requests(
         [each.listed for each in places.values()],
         PullLimit(project.config.forge.max_open, connection.listen()),
     )
-    for folder in without_copies(choose(found, names, project.config)):
+    chosen = without_copies(choose(found, names, project.config))
+    for folder in in_turn("drafting cases", chosen, "skill", lambda each: each.name):
         yield _offered(project, workshop, places[folder.path], found, harder, pulls)
 
 

@@ -18,6 +18,7 @@ from skillkeeper.git.repository import Repository
 from skillkeeper.git.snapshots import WorkingSnapshot
 from skillkeeper.models.budget import CLI_CALLS, UNPRICED_TOKENS, Usage
 from skillkeeper.parallel import in_parallel
+from skillkeeper.progress import counted, counting
 from skillkeeper.project.places import by_name
 from skillkeeper.project.project import Project
 from skillkeeper.skills.cases import Side
@@ -51,8 +52,11 @@ class Importer:
         shelves = ([(name, episode) for episode in self._unconsidered(name)] for name in names)
         waiting = list(filter(None, chain.from_iterable(zip_longest(*shelves))))
         if waiting:
-            self.workshop.say(f"reading {min(limit, len(waiting))} of {len(waiting)} new failures")
-            in_parallel(lambda each: self._from_failure(*each), waiting[:limit], self._workers)
+            self.workshop.say(f"reading {len(waiting[:limit])} of {counted(len(waiting), 'new failure')}")
+            with counting("turning failures into cases", len(waiting[:limit]), "failure") as count:
+                in_parallel(
+                    count.each(lambda each: self._from_failure(*each)), waiting[:limit], self._workers
+                )
 
     def suggest_new_skills(self) -> None:
         described = {}
@@ -102,7 +106,8 @@ class Importer:
                     lambda: retell_work(models, folder, episode, naming.work, count),
                 )
 
-            in_parallel(suggest, self._with_sides(naming.name, examples), self._workers)
+            with counting("writing cases for a new skill", len(examples), "transcript") as written:
+                in_parallel(written.each(suggest), self._with_sides(naming.name, examples), self._workers)
         else:
             self.notes.append(f"Work in {len(examples)} transcripts needs no new skill: {naming.reason}")
         for episode in theme.episodes:

@@ -24,6 +24,7 @@ from skillkeeper.git.repository import Repository
 from skillkeeper.git.snapshots import WorkingSnapshot
 from skillkeeper.models.client import Models, UnusableReplyError
 from skillkeeper.models.structured import Sentences
+from skillkeeper.progress import counted, doing, stage
 from skillkeeper.project.project import Project
 from skillkeeper.publish.plan import branch_of
 from skillkeeper.records import Record
@@ -76,9 +77,10 @@ def create_skills(project: Project, workshop: Workshop) -> Iterator[Outcome]:
         try:
             if not project.head.lacks(folder.path):
                 raise SkillError(f"{folder.path} exists, and is not a skill.", "Move it, and import again.")
-            outcome = _created(
-                project.repository, workshop.for_skill(folder), folder, cases, LEVEL / len(due)
-            )
+            with doing(""):
+                outcome = _created(
+                    project.repository, workshop.for_skill(folder), folder, cases, LEVEL / len(due)
+                )
         except (SkillError, UsageError, OutsideError, BudgetError) as error:
             yield Outcome(name, folder.path).cut_short_by(error)
         else:
@@ -104,7 +106,7 @@ def _created(
         have = f"It has {len(training)} training and {len(held_out)} held-out cases"
         return _outcome(folder, "too_few_cases", f"{have}, and needs 1 and {MIN_CASES}.")
     workshop.runner.probe(held_out, "writer")
-    workshop.say(f"writing it from {len(training)} training cases")
+    stage(f"writing the new skill {folder.name} from {counted(len(training), 'training case')}")
     try:
         candidate = _written(workshop.models, folder, approved, training)
     except UnusableReplyError as error:

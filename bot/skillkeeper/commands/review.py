@@ -19,7 +19,8 @@ from skillkeeper.config import Config
 from skillkeeper.git.repository import Repository
 from skillkeeper.git.snapshots import CommitSnapshot
 from skillkeeper.project.project import Project
-from skillkeeper.skills.checks import SkillReport, check_skills
+from skillkeeper.skills.checks import SkillReport, check_skills, without_ignored
+from skillkeeper.skills.checks.baseline import Baseline
 from skillkeeper.skills.discovery import SkillFolder, discover, included
 from skillkeeper.skills.evals.outside import sources_outside
 from skillkeeper.skills.layout import prefix_of
@@ -45,6 +46,7 @@ class Reviewed:
             path=self.report.path,
             errors=errors,
             warnings=len(self.report.problems) - errors,
+            ignored=len(self.report.ignored) + len(self.report.baselined),
             verdict=measured.verdict,
             note=measured.note,
             measurement=measured.measurement,
@@ -70,10 +72,14 @@ class PullChanges:
     """What `check` says of each changed one."""
 
     @classmethod
-    def since(cls, repository: Repository, base: str, config: Config) -> Self:
+    def since(cls, repository: Repository, base: str, config: Config, baseline: Baseline) -> Self:
         found, earlier = (discover(CommitSnapshot(repository, each)) for each in (repository.head(), base))
         changed = _changed_since(repository, base, ours := included(found, config))
-        return cls(found, earlier, changed, check_skills(changed, ours))
+        reports = [
+            baseline.applied_to(without_ignored(report, folder.snapshot, config.check), folder.snapshot)
+            for folder, report in zip(changed, check_skills(changed, ours), strict=True)
+        ]
+        return cls(found, earlier, changed, reports)
 
 
 def review_changes(
@@ -86,8 +92,8 @@ def review_changes(
         audits = _faults_brought_in(project, workshop, changed, changes.earlier)
     evaluator = Evaluator(workshop, changes.found, changes.earlier, cases_from_earlier=True)
     return [
-        Reviewed(report, evaluator.evaluate(folder), audits.get(folder.path))
-        for folder, report in zip(changed, changes.reports, strict=True)
+        Reviewed(report, evaluation, audits.get(evaluation.path))
+        for evaluation, report in zip(evaluator.evaluate_all(changed), changes.reports, strict=True)
     ]
 
 

@@ -30,7 +30,7 @@ class Interpreters:
         if OWN_VERSION in SpecifierSet(versions):
             return OWN_PYTHON
         ours = {"UV_PYTHON_INSTALL_DIR": str(interpreters_folder())}
-        with locked("interpreters"):
+        with locked("interpreters", "a download of Python"):
             if versions not in self._found:
                 found = _find(versions, limits, {}) or _find(versions, limits, ours)
                 if not found and self.may_fetch and _fetch(versions, limits, ours):

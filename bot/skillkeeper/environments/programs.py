@@ -43,7 +43,7 @@ def programs_folder(lent: Mapping[str, Path]) -> Path:
     script = files("skillkeeper.environments").joinpath("stand_in.sh").read_bytes()
     folder = root_folder() / "programs" / digest(script, lent)
     hold(folder)
-    with locked("programs"):
+    with locked("programs", "another install"):
         if not is_intact(folder):
             remove(folder)
             folder.mkdir(parents=True)

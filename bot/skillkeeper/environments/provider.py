@@ -27,6 +27,7 @@ from skillkeeper.environments.uv import Uv
 from skillkeeper.environments.wording import lacks_in_words, listed
 from skillkeeper.errors import SkillError
 from skillkeeper.git.snapshots import Snapshot
+from skillkeeper.progress import doing
 from skillkeeper.records import digest
 from skillkeeper.skills.discovery import SkillFolder
 
@@ -80,7 +81,8 @@ class Environments:
     def _make(self, folder: SkillFolder) -> Environment:
         needs = needs_of(folder, self._config)
         resolvers = self._resolvers(needs, self._config.environment.timeout_s, self._any_pythons)
-        outcomes = [(resolver, *self._install(resolver, folder.name)) for resolver in resolvers]
+        with doing("finding and installing its packages"):
+            outcomes = [(resolver, *self._install(resolver, folder.name)) for resolver in resolvers]
         plan = self._plan(needs, [(resolver, resolution) for resolver, resolution, _ in outcomes])
         installed = {resolver.installer.registry: found for resolver, _, found in outcomes if found}
         lent = {name: found for name in needs.programs if (found := self._located(name))}

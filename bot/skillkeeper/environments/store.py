@@ -61,7 +61,7 @@ def find(lock: Lockfile) -> Installed | None:
 
 def add(lock: Lockfile, install: Callable[[Path], list[str]]) -> Installed:
     """One at a time, so that what the downloads grow by is this install's doing."""
-    with locked("install"):
+    with locked("install", "another install"):
         if found := find(lock):
             return found
         if os.path.lexists(folder := _folder_of(lock, root_folder())):
@@ -88,7 +88,7 @@ def prune() -> None:
     def ours(part: str) -> list[Path]:
         return [each for each in root_folder().glob(f"{part}/*") if re.fullmatch(KEY, each.name)]
 
-    with locked("install"):
+    with locked("install", "another install"):
         if [each for each in ours("installed") if is_old(each / SEAL) and discard(each)]:
             _drop_downloads()
         for file in filter(is_old, ours("resolved")):

@@ -9,6 +9,7 @@ from skillkeeper.evolve.forecast import Forecast
 from skillkeeper.evolve.search import BATCH
 from skillkeeper.gate.cost import rollouts_to_reserve
 from skillkeeper.models.budget import Cap, Usage
+from skillkeeper.progress import counted, stage
 from skillkeeper.rollouts.job import Job
 from skillkeeper.rollouts.trajectory import Rollout
 from skillkeeper.skills.cases import Case
@@ -28,11 +29,14 @@ class Allowance:
         forecast = Forecast(workshop.config, skill, cases, {})
         self._forecast, self._largest_reply = forecast.rollout, forecast.largest_reply
         self._spent_before, self._rollouts_before = self._budget.total, self._budget.rollouts
+        self._digest = skill.digest
         self._held_out: Sequence[Case] = ()
         self._paid, self._paid_for, self._has_run = Usage(), 0, False
 
     def run(self, jobs: Sequence[Job]) -> list[Rollout]:
-        self._workshop.say(f"running {len(jobs)} training {'case' if len(jobs) == 1 else 'cases'}")
+        again = " again, to tell real failures from bad luck" * all(job.repeat for job in jobs)
+        edited = " with an edit" * any(job.skill.digest != self._digest for job in jobs)
+        stage(f"running {counted(len(jobs), 'training case')}{edited}{again}")
         start, rollouts = self._budget.total, self._workshop.runner.run(jobs)
         spent, count = self._budget.since(start), len(jobs)
         if spent.replays:  # what came from the cache was free this time, and counts at what it first cost

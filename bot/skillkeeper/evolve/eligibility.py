@@ -33,7 +33,14 @@ class Eligible:
     """How it is built from other files, if it is. Its faults are then reported, and nothing is changed."""
 
     def as_auditee(self) -> Auditee:
-        return Auditee(self.id, self.folder, self.skill, self.place.repository, self.how_built)
+        return Auditee(
+            self.id,
+            self.folder,
+            self.skill,
+            self.place.repository,
+            self.how_built,
+            listed_path=self.place.listed.path,
+        )
 
 
 def choose_skills(
@@ -47,7 +54,7 @@ def choose_skills(
     ours = chosen | {folder.path for folder in included(listed, config)}
     editable = [each for each in project.places if each.listed.path in ours]
     if stages := config.stages.off:
-        say(f"stages switched off in {CONFIG_FILE}: {', '.join(stages)}")
+        say(f"these are switched off under [stages] in {CONFIG_FILE}: {', '.join(stages)}")
     taken = []
     for place in project.places:
         if place.listed.path in chosen and options.shard.holds(place.listed.name):

@@ -1,8 +1,9 @@
 """A run's skills, in the order of their need, and side by side."""
 
+import itertools
 import math
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 
 from skillkeeper.evolve.admission import Admission
@@ -13,11 +14,13 @@ from skillkeeper.evolve.turn import Turn
 from skillkeeper.evolvers.registry import evolver_named
 from skillkeeper.gate.measure import LEVEL
 from skillkeeper.parallel import in_parallel
-from skillkeeper.project.priority import Priority, priority_of
+from skillkeeper.progress import counting, doing
+from skillkeeper.project.priority import Priority, priority_of, unmatched_priorities
 from skillkeeper.project.project import Project
 from skillkeeper.publish.connection import Connection
 from skillkeeper.publish.limit import PullLimit
 from skillkeeper.publish.plan import branch_of
+from skillkeeper.skills.discovery import rank_of
 from skillkeeper.state.visits import Visit, last_visits
 from skillkeeper.workshop import Workshop
 
@@ -31,30 +34,52 @@ class Schedule:
     ) -> None:
         evolver_named(project.config.evolver)  # a wrong name is found before anything is spent
         self._project, self._workshop, self._options = project, workshop, options
-        sightings = [] if not connection else connection.look() if options.dry_run else connection.listen()
+        with doing("reading the pull requests"):
+            sightings = (
+                [] if not connection else connection.look() if options.dry_run else connection.listen()
+            )
         self._pulls = PullLimit(
             project.config.forge.max_open if connection else None, sightings, options.shard.of
         )
-        self.skills, self._excused = choose_skills(project, options, connection, workshop.say)
+        with doing("reading the skills and their history"):
+            self.skills, self._excused = choose_skills(project, options, connection, workshop.say)
+        for warning in unmatched_priorities([each.listed for each in project.places], project.config):
+            workshop.say(warning)
 
     def why_not_to_audit(self, skill_id: str) -> str:
         return obstacle.reason if (obstacle := self._pulls.obstacle_to(branch_of(skill_id, False))) else ""
 
-    def by_need(self) -> list[Eligible]:
-        """Commands first, then proposals that await a maintainer, then whichever skill has waited longest."""
+    def _groups(self) -> list[list[Eligible]]:
+        """The config's `priority`, with any skill that a maintainer is waiting on, and then the others."""
+        config, first, rest = self._project.config, list[Eligible](), list[Eligible]()
+        for each in self.skills:
+            is_listed = rank_of(each.place.listed.name, each.place.listed.path, config) < len(config.priority)
+            is_first = is_listed or (config.priority and self._project.ledger(each.place).requests())
+            (first if is_first else rest).append(each)
+        return [group for group in (first, rest) if group]
+
+    def _by_need(self, skills: Sequence[Eligible]) -> list[Eligible]:
+        """Commands, `priority`, proposals that await a maintainer, then whichever has waited longest."""
         visits = self._project.state.read("visits", Visit)
         served = {visit.skill_id: visit.at.timestamp() for visit in visits if visit.worked}
 
-        def need(each: Eligible) -> tuple[bool, bool, float, Priority]:
+        def need(each: Eligible) -> tuple[bool, int, bool, float, Priority]:
             ledger = self._project.ledger(each.place)
             priority = priority_of(
                 self._project, each.id, each.place.listed, ledger.fixes.on(each.skill).audit
             )
-            return not ledger.requests(), not ledger.pending(False), served.get(each.id, 0), priority
+            last_served = served.get(each.id, 0)
+            return not ledger.requests(), priority.rank, not ledger.pending(False), last_served, priority
 
-        return sorted(self.skills, key=need)
+        return sorted(skills, key=need)
 
-    def side_by_side(self, improve: Callable[[Turn], Outcome], tell: Callable[[Outcome], None]) -> None:
+    def side_by_side(
+        self,
+        audit: Callable[[Sequence[Eligible]], None],
+        improve: Callable[[Turn], Outcome],
+        tell: Callable[[Outcome], None],
+    ) -> None:
+        """Audits cost least, so every skill of a group has its audit before any has a search."""
         project, options = self._project, self._options
         admission, telling = Admission(self._workshop.models, self._pulls, options.dry_run), threading.Lock()
         visits: list[Visit] = []
@@ -84,7 +109,14 @@ class Schedule:
 
         try:
             at_once = 1 if options.dry_run else SKILLS_FOR_A_CALL * project.config.models.concurrency
-            in_parallel(take_turns, enumerate(self.by_need()), at_once)
+            ranks = itertools.count()
+            for group in self._groups():
+                audit(group)
+                numbered = [(next(ranks), each) for each in self._by_need(group)]
+                with counting(
+                    "planning" if options.dry_run else "improving skills", len(group), "skill"
+                ) as count:
+                    in_parallel(count.each(take_turns, lambda pair: pair[1].folder.name), numbered, at_once)
             for outcome in self._excused:
                 end(outcome)
         finally:

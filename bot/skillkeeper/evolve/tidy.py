@@ -10,6 +10,7 @@ from skillkeeper.evolve.search import BATCH, Searched
 from skillkeeper.evolvers.tidier import tidy
 from skillkeeper.gate.candidate import Candidate
 from skillkeeper.gate.static import Limits, static_faults
+from skillkeeper.progress import counted, stage
 from skillkeeper.rollouts.job import Job
 from skillkeeper.skills.skill import Skill
 from skillkeeper.state.bank import Entry
@@ -29,7 +30,7 @@ def tidied(
     with suppress(ReplyError, BudgetError):
         if not (unmatched := searched.gains[:BATCH]) or allowance.spare() < 2 * len(unmatched):
             return written
-        workshop.say(f"tidying the edits of {len(searched.kept)} steps into one change")
+        stage(f"tidying {counted(len(searched.kept), 'edit')} into one change")
         candidate = Candidate(skill, tidy(workshop.models, skill, written.proposal))
         if not candidate.changes or static_faults(candidate, limits):
             return written

@@ -16,8 +16,10 @@ from skillkeeper.evolve.options import Options
 from skillkeeper.evolve.outcome import Ended, Outcome
 from skillkeeper.gate.decision import Decision
 from skillkeeper.gate.measure import LEVEL
+from skillkeeper.progress import doing
 from skillkeeper.project.project import Project
 from skillkeeper.skills.evals.loading import omissions
+from skillkeeper.state.endings import label_of
 from skillkeeper.state.ledger import chain_of
 from skillkeeper.state.rounds import Round
 from skillkeeper.state.size import fitted
@@ -37,6 +39,8 @@ class Turn:
     level_left: float
     """All of a run's tests of one skill share this limit on false acceptance."""
     outcome: Outcome = field(init=False)
+    forecast: Forecast | None = None
+    """Of the work that it last asked to start."""
 
     def __post_init__(self) -> None:
         self.outcome = Outcome(self.skill.place.listed.name, self.skill.place.listed.path, unchanged=True)
@@ -52,34 +56,34 @@ class Turn:
             self.outcome = replace(self.outcome, unchanged=False).cut_short_by(error)
 
     def rounds_due(self, follow_leads: Callable[[str], bool]) -> Iterator[Due]:
-        """The caller records each before it asks for the next."""
+        """The caller plays and records each before it asks for the next."""
+        self._require_rounds()
+        with self.ending_on_errors():
+            yield from self._rounds()
+            if self.outcome.ending == "all_pass":
+                yield from self._rounds(harder=True)
+        # Drafting and runs leave leads for the audit. If one brings a fix, the edit is measured on top of it.
+        has_a_new_fix = not self.shortening and follow_leads(self.skill.id)
+        if has_a_new_fix and (self.level_left or self.outcome.is_proposed):
+            self.outcome = replace(self.outcome, exit_status=0)
+            yield from self._rounds(after_a_fix=True)
+
+    def _require_rounds(self) -> None:
         if self.skill.how_built:
             raise Ended("built", self.skill.how_built)
         if not self.options.plays_rounds(self.project.ledger(self.skill.place)):
             raise Ended("audited", "")
         if left_out := omissions(self.skill.folder):
             self.workshop.say(left_out)
-        with self.ending_on_errors():
-            yield from self._rounds(harder=False)
-            if self.outcome.ending == "all_pass":
-                yield from self._rounds(harder=True)
-        # Drafting and runs leave leads for the audit. If one brings a fix, the edit is measured on top of it.
-        if (
-            not self.shortening
-            and follow_leads(self.skill.id)
-            and (self.level_left or self.outcome.is_proposed)
-        ):
-            self.outcome = replace(self.outcome, exit_status=0)
-            yield from self._rounds(harder=False)
 
     def record(self, due: Due, found: RoundCandidate, decision: Decision) -> None:
         record = record_of(due, found, decision, self.workshop.budget.since(due.spent_before))
         self.project.state.add(f"Record round {record.number} of {self.skill.id}", fitted(record))
-        self.workshop.say(f"{record.ending.replace('_', ' ')}: {record.reason}")
+        self.workshop.say(f"{label_of(record.ending)}. {record.reason}")
         left = self.level_left - (record.measurement.level if record.measurement else 0)
         self.level_left = left if left > LEVEL / 1000 else 0
 
-    def _rounds(self, harder: bool) -> Iterator[Due]:
+    def _rounds(self, harder: bool = False, after_a_fix: bool = False) -> Iterator[Due]:
         inputs = self._with_drafts(self._inputs(), harder)
         inputs.require_enough_cases()
         while True:
@@ -90,7 +94,23 @@ class Turn:
                 return
             self._start(inputs, Forecast(self.project.config, inputs.skill, inputs.cases, {}))
             self._probe(inputs)
+            if why := self._why_again(due, after_a_fix):
+                self.workshop.say(why)
             yield due
+
+    def _why_again(self, due: Due, after_a_fix: bool) -> str:
+        if due.requests:
+            return "revising its proposal, as a maintainer asked"
+        if due.replaces:
+            why = (
+                "the audit has fixed another fault"
+                if after_a_fix
+                else "its inputs changed or a retest was asked for"
+            )
+            return f"testing its proposed edit again, because {why}"
+        if due.number > 1:
+            return f"looking for an edit again (attempt {due.number}; --rounds is {self.options.rounds})"
+        return "running its cases on the fixed skill, because the audit has fixed another fault" * after_a_fix
 
     def _with_drafts(self, inputs: Inputs, harder: bool) -> Inputs:
         drafting = Drafting(self.project, self.workshop, self.skill.id, inputs.drafts, harder)
@@ -101,6 +121,11 @@ class Turn:
         if inputs.measurable and not self.workshop.budget.could_cover(forecast.total):
             return inputs
         self._start(inputs, forecast)
+        self.workshop.say(
+            "it passes every training case, so harder cases are drafted and the search starts again on those"
+            if harder
+            else "it has too few cases to test an edit on, so some are drafted first"
+        )
         drafting.fill()
         return self._inputs()
 
@@ -109,7 +134,9 @@ class Turn:
 
     def _start(self, inputs: Inputs, forecast: Forecast) -> None:
         inputs.require_fresh_cases(self.project.ledger(self.skill.place))
-        self.admit(forecast)
+        self.forecast = forecast
+        with doing("waiting for the skills ahead of it, which may use up the budget or the pull requests"):
+            self.admit(forecast)
         self.outcome = replace(self.outcome, unchanged=False, worked=True)
 
     def _probe(self, inputs: Inputs) -> None:

@@ -17,8 +17,8 @@ ENTRY_POINTS = "skillkeeper.evolvers"
 
 Maker = Callable[[Workshop], Evolver]
 _OURS: dict[str, Maker] = {
-    "pivot": lambda shop: SkillPivot(shop.config, shop.models, shop.runner, shop.say),
-    "pivot-small": lambda shop: SmallPivot(shop.config, shop.models, shop.runner, shop.say),
+    "pivot": lambda shop: SkillPivot(shop.config, shop.models, shop.runner),
+    "pivot-small": lambda shop: SmallPivot(shop.config, shop.models, shop.runner),
     "skillopt": SkillOpt,
     "evoskill": EvoSkill,
     "skillclaw": SkillClaw,

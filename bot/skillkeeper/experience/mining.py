@@ -19,6 +19,7 @@ from skillkeeper.history.diffs import diff_for_distilling
 from skillkeeper.models.budget import Usage
 from skillkeeper.models.client import Models, UnusableReplyError
 from skillkeeper.parallel import in_parallel
+from skillkeeper.progress import counted, counting
 from skillkeeper.state.bank import Bank, DistilledUpdate, Summary
 from skillkeeper.state.store import Stored, now
 from skillkeeper.tokens import estimate_tokens
@@ -26,6 +27,11 @@ from skillkeeper.tokens import estimate_tokens
 # For each update beyond its diff: its share of the instructions and summaries, and of the replies.
 OVERHEAD_TOKENS, REPLY_TOKENS = 700, 600
 MARGIN = 0.25
+_DOING = {
+    "events": "reading past updates",
+    "skill insights": "drawing advice from each skill's updates",
+    "domain insights": "drawing advice that holds for several skills",
+}
 
 JobT = TypeVar("JobT")
 Kept = TypeVar("Kept", bound=Stored)
@@ -42,7 +48,8 @@ class MiningPlan:
     def __str__(self) -> str:
         skills = len({change.update.skill_id for change in self.changes})
         left = f"; the budget leaves {self.left} more for another run" if self.left else ""
-        return f"{len(self.changes)} updates of {skills} skills, for about {self.estimate}{left}"
+        updates = counted(len(self.changes), "update")
+        return f"{updates} of {counted(skills, 'skill')}, for about {self.estimate}{left}"
 
 
 @dataclass
@@ -74,7 +81,7 @@ class Miner:
     def mine(self, plan: MiningPlan) -> Mined:
         self._note_reverts(plan.sources, self.bank.updates())
         if changes := plan.changes:
-            self.say(f"distilling {plan}")
+            self.say(f"learning from {plan}")
             self.models.probe("writer")
         calls = list(batches(changes, self.models.config.of("writer").name)) if changes else []
         for update in self._distil("events", lambda batch: extract_events(self.models, batch), calls):
@@ -115,7 +122,8 @@ class Miner:
                 self.mined.unusable_replies += 1
 
         try:
-            in_parallel(attempt, jobs, self.models.config.concurrency)
+            with counting(_DOING[what], len(jobs), "model call") as count:
+                in_parallel(count.each(attempt), jobs, self.models.config.concurrency)
         finally:
             self.bank.state.add(f"Add {what}", *done)
         return done

@@ -13,6 +13,7 @@ from tenacity import RetryCallState, Retrying, retry_if_exception_type, stop_aft
 
 from skillkeeper.errors import OutsideError, SkillkeeperError, UsageError
 from skillkeeper.forge.credentials import Login
+from skillkeeper.progress import waiting
 from skillkeeper.redaction import redacted
 from skillkeeper.retry_after import retry_after
 
@@ -75,7 +76,7 @@ class Transport:
             retry=retry_if_exception_type(PassingError),
             stop=stop_after_attempt(READ_ATTEMPTS),
             wait=_wait_asked,
-            sleep=time.sleep,
+            sleep=pause,
             reraise=True,
         )(self._send, "GET", path, parameters=query)
 
@@ -91,6 +92,12 @@ class Transport:
             raise UsageError(f"{method} {path} failed: {error}.", "Check GITHUB_API_URL.") from error
         said = f"{method} {path} failed: {status} {redacted(text)[:300].strip()}."
         raise _explained(said, status, headers, text)
+
+
+def pause(seconds: float) -> None:
+    why = "has asked for a pause" if seconds > PAUSE_S else "did not answer properly"
+    with waiting(f"GitHub {why}, so the request is repeated in {seconds:.0f} s"):
+        time.sleep(seconds)
 
 
 def _wait_asked(attempt: RetryCallState) -> float:

@@ -12,6 +12,7 @@ from skillkeeper.cache.use import hold, locked
 from skillkeeper.errors import OutsideError
 from skillkeeper.git.commits import BOT_EMAIL, BOT_NAME, tree_with
 from skillkeeper.git.repository import Repository
+from skillkeeper.progress import waiting
 from skillkeeper.records import digest
 
 _TIP = "refs/heads/mirrored"
@@ -22,7 +23,10 @@ def fetched_mirror(url: str, ref: str = "HEAD") -> Repository:
     # The URL may hold a login, so it is not stored as a remote. `ext::` and its like would run a command.
     options = ("--quiet", "--no-tags", "--no-write-fetch-head", "--update-shallow")
     protocols = {"GIT_ALLOW_PROTOCOL": "https:http:ssh:git:file"}
-    with _mirror(url if ref == "HEAD" else f"{url} {ref}") as mirror:
+    with (
+        _mirror(url if ref == "HEAD" else f"{url} {ref}") as mirror,
+        waiting("fetching a repository's history"),
+    ):
         mirror.git("fetch", *options, "--", url, f"+{ref}:{_TIP}", env=protocols)
     return mirror
 
@@ -48,7 +52,7 @@ def built_mirror(
 def _mirror(name: str) -> Iterator[Repository]:
     """For writing to. One that is damaged starts again from nothing."""
     hold(folder := writable("sources") / digest(name))
-    with locked(f"source-{folder.name}"):
+    with locked(f"source-{folder.name}", "another fetch of the same repository"):
         try:
             if not is_intact(folder):
                 remove(folder)

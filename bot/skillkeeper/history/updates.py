@@ -11,6 +11,7 @@ from skillkeeper.git.repository import Repository
 from skillkeeper.git.walk import require_whole_history
 from skillkeeper.history import store
 from skillkeeper.history.records import History, Update, UpdateKind
+from skillkeeper.progress import doing
 from skillkeeper.skills.layout import ROOT, is_fixture
 
 __all__ = ["History", "Update", "UpdateKind", "read_history"]
@@ -42,7 +43,8 @@ def _reading(repository: Repository, tip: str) -> store.RepositoryHistory:
     if reading is None:
         from skillkeeper.history.reader import HistoryReader  # a repeated `log` need not import it
 
-        reading = HistoryReader(repository).read(tip)
+        with doing("reading the git history"):
+            reading = HistoryReader(repository).read(tip)
         store.save(repository, tip, reading)
     return reading
 

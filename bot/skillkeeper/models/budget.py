@@ -2,12 +2,12 @@
 
 import math
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from functools import cached_property, reduce
 
-from skillkeeper.config import CONFIG_FILE, BudgetConfig
+from skillkeeper.config import CONFIG_FILE, BudgetConfig, GivenBudget
 from skillkeeper.errors import BudgetError, ReplyError
 from skillkeeper.parallel import Stop
 from skillkeeper.records import Record
@@ -52,6 +52,10 @@ class Usage(Record):
         )
 
 
+def total_of(usages: Iterable[Usage]) -> Usage:
+    return reduce(Usage.plus, usages, Usage())
+
+
 def usage_of(input_tokens: int, output_tokens: int, usd: float | None) -> Usage:
     unpriced = input_tokens + output_tokens if usd is None else 0
     return Usage(
@@ -85,9 +89,10 @@ class Cap:
     key: str
 
     def refusal(self, purpose: str) -> BudgetError:
+        where = f" under [budget] in {CONFIG_FILE}" * (self.key in BudgetConfig.model_fields)
         return BudgetError(
             f"{purpose} could pass {self.described}.",
-            f"Raise `{self.key}` under [budget] in {CONFIG_FILE}; what was paid for is cached.",
+            f"Raise `{self.key}`{where}; what was paid for is cached.",
         )
 
 
@@ -111,7 +116,12 @@ class Budget:
         tokens, counted = (config.tokens, "tokens") if config.tokens else (UNPRICED_TOKENS, "unpriced_tokens")
         calls, which = (config.calls, "calls") if config.calls else (CLI_CALLS, "cli_calls")
         caps = (
-            Cap("usd", config.usd, f"the cap of ${config.usd:g} a run", "usd"),
+            Cap(
+                "usd",
+                config.usd,
+                f"the cap of ${config.usd:g} a run",
+                "--budget" if isinstance(config, GivenBudget) else "usd",
+            ),
             self._monthly_cap(),
             Cap(counted, tokens, f"the cap of {tokens:,} tokens", "tokens"),
             Cap(which, calls, f"the cap of {calls:,} calls", "calls"),
@@ -211,7 +221,7 @@ class Budget:
 
     def _note(self) -> None:
         try:
-            self._account.note(self.at_most, reduce(Usage.plus, self._reserved, Usage()))
+            self._account.note(self.at_most, total_of(self._reserved))
         except OSError as error:
             cause = f"No call was made, as its cost could not be written down: {error}."
             raise ReplyError(cause, "Fix that and run again.", "machine") from error
@@ -221,6 +231,16 @@ class Budget:
         with self._changed:
             usages, caps = (self.total, self._written_off, *more), (*self._own_caps, self._monthly_cap())
         return [(cap, cap.limit - sum(getattr(each, cap.measure) for each in usages)) for cap in caps]
+
+    def against_cap(self) -> str:
+        """The spend so far, in the terms of the cap that is nearest. Empty before the first call."""
+        if not self.total.calls:
+            return ""
+        cap, _ = min(self.room_beyond(), key=lambda pair: pair[1] / pair[0].limit if pair[0].limit else 0)
+        spent = getattr(self.total, cap.measure)
+        if cap.measure == "usd":
+            return f"spent ${spent:.2f} of ${cap.limit:.2f}"
+        return f"used {spent:,} of {cap.limit:,.0f} {cap.key}"
 
     def _passed_by(self, *more: Usage) -> Cap | None:
         return next((cap for cap, room in self.room_beyond(*more) if room < 0), None)

@@ -1,6 +1,5 @@
 """Bringing the forge into line with the ledger: look, decide, write, and look again until nothing is left."""
 
-import time
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -10,6 +9,7 @@ from skillkeeper.config import Config
 from skillkeeper.errors import OutsideError, SkillError, SkillkeeperError, UsageError
 from skillkeeper.forge import transport
 from skillkeeper.git.remote import RefusedError
+from skillkeeper.progress import doing
 from skillkeeper.publish.assessments import assessment_comments
 from skillkeeper.publish.dashboard import dashboard_text, doubles_of, find_dashboard
 from skillkeeper.publish.lifecycle import Lifecycle, NoRoomError
@@ -62,7 +62,7 @@ class Publisher:
     _given_up: dict[str, OutsideError] = field(default_factory=dict)
 
     def publish(self) -> Report:
-        with lock_on(self._home.remote) as lock:
+        with doing("updating the pull requests"), lock_on(self._home.remote) as lock:
             for _ in range(MAX_PASSES):
                 try:
                     if self._one_pass(lock):
@@ -113,7 +113,7 @@ class Publisher:
     def _waited(self, key: str, error: OutsideError) -> bool:
         """Whether to try again. It waits either way, since a rate limit holds for the next request too."""
         self._failures[key] += 1
-        time.sleep(getattr(error, "wait_s", transport.PAUSE_S))
+        transport.pause(getattr(error, "wait_s", transport.PAUSE_S))
         return self._failures[key] < ATTEMPTS
 
     def _decide(self) -> list[tuple[Site, Write]]:

@@ -15,6 +15,7 @@ from skillkeeper.errors import BudgetError, Loss, OutsideError
 from skillkeeper.models.client import Models
 from skillkeeper.parallel import in_parallel
 from skillkeeper.processes.sandbox import probe_sandbox
+from skillkeeper.progress import counting, say
 from skillkeeper.records import digest
 from skillkeeper.rollouts.agent import Agent
 from skillkeeper.rollouts.attempt import RolloutAgent, attempt
@@ -42,6 +43,15 @@ RETRIES: dict[Loss, int] = {
     "machine": 2,
 }
 """The others would only come again."""
+RETRY_REASONS: dict[Loss, str] = {
+    "outage": "could not reach a model",
+    "empty": "gave no answer",
+    "refused": "was refused by the model",
+    "cut_off": "had its reply cut off",
+    "crash": "crashed",
+    "timeout": "ran out of time",
+    "machine": "met a fault of this machine",
+}
 _LED_TO_BY_REPLIES = ("empty", "refused", "cut_off", "too_long")
 
 
@@ -51,14 +61,12 @@ class Runner:
         config: Config,
         models: Models,
         root: Path,
-        on_rollout: Callable[[], None],
         environment: Callable[[], Environment] = Environment,
     ) -> None:
         """`environment` gives that of the skill in hand. Every version of the skill is run in it."""
         self._environment = environment
         self._config = config
         self._models = models
-        self._on_rollout = on_rollout
         self._seen: Callable[[Job, Rollout], object] = lambda job, rollout: None
         self._store = RolloutStore(replies_are_cached=not config.student_is_cli)
         self._started = datetime.now(UTC)
@@ -121,7 +129,8 @@ class Runner:
         self._models.budget.count_rollouts(len(jobs))
         with self._counting:
             self.rollouts += len(jobs)
-        return in_parallel(self._as_student, jobs, self.concurrency)
+        with counting("", len(jobs), "run") as count:
+            return in_parallel(count.each(self._as_student), jobs, self.concurrency)
 
     def first_pass(self, skill: Skill, cases: Sequence[Case], label: str = "") -> list[Rollout]:
         """One rollout a case. When none of them can be scored, nothing later could be either."""
@@ -198,7 +207,6 @@ class Runner:
         student = self._player_for(job.case)
         rollout = self._counted(student, job, self._key_of(student))
         self._seen(job, rollout)
-        self._on_rollout()
         return rollout
 
     def _key_of(self, student: RolloutAgent) -> object:
@@ -232,6 +240,7 @@ class Runner:
                 self._models.budget.count_rollouts(1)
             except BudgetError:
                 return rollout
+            say(f"running a case of {job.skill.name} again, as its last run {RETRY_REASONS[loss]}")
 
     def _roles(self, cases: Sequence[Case]) -> list[Role]:
         student: list[Role] = (

@@ -14,6 +14,7 @@ from skillkeeper.cases.transcripts.episode import Episode, input_of
 from skillkeeper.cases.transcripts.privacy import Redactor
 from skillkeeper.cases.transcripts.reader import Reader
 from skillkeeper.git.repository import Repository
+from skillkeeper.progress import in_turn
 
 
 @dataclass
@@ -75,7 +76,7 @@ def gather(
 
 def _once_each(reader: Reader, files: Sequence[Path]) -> Iterator[Episode]:
     seen: set[str] = set()
-    for path in files:
+    for path in in_turn("reading transcripts", files, "file"):
         try:
             for episode in reader.episodes(path):
                 if episode.id not in seen:

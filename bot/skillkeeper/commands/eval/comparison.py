@@ -10,13 +10,13 @@ from skillkeeper.gate.measure import LEVEL, measure
 from skillkeeper.gate.paired.breaks import FIXED_FOR_A_BREAK
 from skillkeeper.gate.paired.compare import MIN_CASES
 from skillkeeper.gate.paired.draws import Terms
+from skillkeeper.progress import stage
 from skillkeeper.rollouts.runner import Runner
 from skillkeeper.skills.cases import Case
 from skillkeeper.skills.discovery import SkillFolder
 from skillkeeper.skills.layout import SKILL_FILE
 from skillkeeper.skills.skill import Skill
 from skillkeeper.state.measurement import Measurement
-from skillkeeper.workshop import Say
 
 
 def earlier_version(
@@ -47,12 +47,12 @@ def kinds_to_compare(
 
 
 def compared(
-    runner: Runner, say: Say, result: Evaluation, base: Skill, skill: Skill, kinds: Sequence[Sequence[Case]]
+    runner: Runner, result: Evaluation, base: Skill, skill: Skill, kinds: Sequence[Sequence[Case]]
 ) -> Evaluation:
     """When there are two kinds of case, their tests share the level."""
     enough = [each for each in kinds if len(each) >= MIN_CASES]
     if few := [each for each in kinds if len(each) < MIN_CASES]:
-        result = scored(runner, say, result, skill, [case for cases in few for case in cases])
+        result = scored(runner, result, skill, [case for cases in few for case in cases])
         kind = "trigger queries" if few[0][0].is_query else "cases"
         note = f"A comparison takes {MIN_CASES - len(few[0])} more {kind}. {result.note}"
         result = replace(result, note=note.rstrip())
@@ -61,7 +61,7 @@ def compared(
     measurements = []
     for cases in enough:
         runner.probe(cases)
-        say(f"{skill.name}: comparing on {len(cases)} cases")
+        stage(f"comparing the two versions on {len(cases)} cases, until the result is clear")
         terms = Terms(level=LEVEL / len(enough), seek_harm=True)
         measurements.append(each := measure(runner, base, skill, cases, terms))
         score = None if each.finding == "unscored" else each.after

@@ -9,6 +9,7 @@ from skillkeeper.commands.eval.comparison import compared, earlier_version, kind
 from skillkeeper.commands.eval.results import EvaluatedVersion, Evaluation, LostRollout
 from skillkeeper.commands.eval.scoring import is_cached_score, scored
 from skillkeeper.errors import BudgetError, OutsideError, SkillError
+from skillkeeper.progress import counted, in_turn, stage
 from skillkeeper.rollouts.job import Job
 from skillkeeper.rollouts.routing import trigger_cases
 from skillkeeper.rollouts.runner import Runner
@@ -39,6 +40,9 @@ class Evaluator:
                 if uses(load_cases(folder), "judged"):
                     self.workshop.config.models.of("judge")
 
+    def evaluate_all(self, folders: Sequence[SkillFolder]) -> list[Evaluation]:
+        return [self.evaluate(each) for each in in_turn("evaluating", folders, "skill", lambda it: it.name)]
+
     def evaluate(self, folder: SkillFolder) -> Evaluation:
         with suppress(SkillError):  # its result will name the fault
             if left_out := omissions(folder):
@@ -67,7 +71,7 @@ class Evaluator:
             tasks, queries = self._cases(source, folder.name)
             result = self._evaluated(runner, result, skill, before, tasks, queries)
             if self.baseline and tasks:
-                self.workshop.say(f"{skill.name}: running {len(tasks)} cases without the skill")
+                stage(f"running {counted(len(tasks), 'case')} again without the skill, to compare")
                 aided = {job.case.id: each for job, each in made if not job.repeat and not job.case.is_query}
                 result = with_baseline(runner, result, skill, tasks, aided)
         except (SkillError, OutsideError, BudgetError) as error:
@@ -96,23 +100,22 @@ class Evaluator:
         tasks: Sequence[Case],
         queries: Sequence[Case],
     ) -> Evaluation:
-        say = self.workshop.say
         if not tasks and not queries:
             lacks = f"It has no {'held-out ' * self.held_out_only}cases in {EVAL_FILE}"
             return replace(result, note=f"{lacks}; `skillkeeper draft` writes some.")
         if self.earlier is None:
-            return scored(runner, say, result, skill, (*tasks, *queries))
+            return scored(runner, result, skill, (*tasks, *queries))
         try:
             if before is None:
                 raise SkillError("there is no such skill.", "")
             base = before.load()
         except SkillError as error:
-            result = scored(runner, say, result, skill, (*tasks, *queries))
+            result = scored(runner, result, skill, (*tasks, *queries))
             note = f"Nothing to compare with. In that revision: {error.cause} {result.note}"
             return replace(result, note=note.rstrip())
         if base.digest == skill.digest:
             return replace(result, note="The two versions are identical.")
-        result = compared(runner, say, result, base, skill, kinds_to_compare(base, skill, tasks, queries))
+        result = compared(runner, result, base, skill, kinds_to_compare(base, skill, tasks, queries))
         return result if self.held_out_only else replace(result, note=result.note.replace("held-out ", ""))
 
 

@@ -6,18 +6,18 @@ from statistics import fmean
 
 from skillkeeper.commands.eval.results import CaseResult, Evaluation
 from skillkeeper.gate.paired.trial import MAX_UNSCORED
+from skillkeeper.progress import counted, stage
 from skillkeeper.rollouts.job import Job
 from skillkeeper.rollouts.runner import Runner
 from skillkeeper.rollouts.trajectory import Rollout
 from skillkeeper.skills.cases import Case
 from skillkeeper.skills.skill import Skill
 from skillkeeper.templates import quoted
-from skillkeeper.workshop import Say
 
 
-def scored(runner: Runner, say: Say, result: Evaluation, skill: Skill, cases: Sequence[Case]) -> Evaluation:
+def scored(runner: Runner, result: Evaluation, skill: Skill, cases: Sequence[Case]) -> Evaluation:
     runner.probe(cases)
-    say(f"{skill.name}: running {len(cases)} cases")
+    stage(f"running {counted(len(cases), 'case')}")
     rollouts = runner.run([Job(skill, case) for case in cases])
     results = [(case, _result_of(runner, case, each)) for case, each in zip(cases, rollouts, strict=True)]
     tasks, queries = ([each for case, each in results if case.is_query == kind] for kind in (False, True))

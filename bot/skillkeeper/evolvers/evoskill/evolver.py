@@ -8,6 +8,7 @@ from skillkeeper.evolvers.evolver import Evidence, Findings, Workshop
 from skillkeeper.evolvers.kinds import most_instructive
 from skillkeeper.evolvers.patches import Account, Patch, asking, numbered
 from skillkeeper.models.structured import Phrase, Sentences
+from skillkeeper.progress import counted, stage
 from skillkeeper.records import Record
 from skillkeeper.skills.document import FRONT_MATTER
 from skillkeeper.skills.edits import Edit, apply_edits, edits_between
@@ -48,7 +49,7 @@ class EvoSkill:
             return Findings()
         skill, repeat = evidence.skill, str(evidence.attempt)
         runs = numbered(most_instructive(evidence.failures, evidence, FAILURES_SHOWN))
-        self.shop.say(f"weighing options for {len(runs)} failed runs")
+        stage(f"weighing options for {counted(len(runs), 'failed run')}")
         asked = asking("evolvers/evoskill/prompts/direct", skill, runs, evidence=evidence)
         plan = self.shop.models.ask("writer", asked, RewritePlan, repeat=repeat)
         if not plan.aims:

@@ -1,6 +1,6 @@
 """SkillPivot's steps, in order: locate the deviation, continue from it, contrast, and propose."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from skillkeeper.config import Config
@@ -16,6 +16,7 @@ from skillkeeper.evolvers.pivot.study import Study, cure_in_checks
 from skillkeeper.evolvers.pivot.teacher import Recovery, Teacher
 from skillkeeper.models.client import Models
 from skillkeeper.parallel import in_parallel
+from skillkeeper.progress import counting
 from skillkeeper.rollouts.runner import Runner
 from skillkeeper.rollouts.trajectory import Rollout
 from skillkeeper.skills.cases import Case
@@ -33,7 +34,6 @@ class SkillPivot:
     config: Config
     models: Models
     runner: Runner
-    say: Callable[[str], None]
     _beyond_teacher: set[str] = field(default_factory=set)
     """The cases that it has failed to pass in this search."""
 
@@ -76,10 +76,12 @@ class SkillPivot:
             return found
 
         most = int(min(self.config.teacher.failures, 1 + max(evidence.spare, 0) / ROLLOUTS_A_STUDY))
-        if groups := self._to_study(evidence, failures, studies)[:most]:
-            self.say(f"studying {len(groups)} failed {'run' if len(groups) == 1 else 'runs'}")
-        for found in in_parallel(study_one_of, groups, self.config.models.concurrency):
-            studies |= found
+        groups = self._to_study(evidence, failures, studies)[:most]
+        with counting(
+            "the teacher retries failed runs from where they went wrong", len(groups), "run"
+        ) as count:
+            for found in in_parallel(count.each(study_one_of), groups, self.config.models.concurrency):
+                studies |= found
         if lost and not any(study.teaches for study in studies.values()):
             raise lost[0]
         return studies

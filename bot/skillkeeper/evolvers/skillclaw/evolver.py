@@ -11,6 +11,7 @@ from skillkeeper.evolvers.evolver import Evidence, Findings, NewSkill, Workshop
 from skillkeeper.evolvers.patches import Account, Numbered, Patch, asking, files_used, numbered
 from skillkeeper.models.structured import Sentences
 from skillkeeper.parallel import in_parallel
+from skillkeeper.progress import counted, stage
 from skillkeeper.records import Record, digest
 from skillkeeper.skills.edits import MAX_EDITS, Edit
 from skillkeeper.skills.layout import SKILL_FILE
@@ -72,7 +73,7 @@ class SkillClaw:
                     self._summaries[keys[summary.run]] = summary
 
         if new := [run for run in runs if keys[run.number] not in self._summaries]:
-            self.shop.say(f"summing up {len(new)} runs")
+            stage(f"summing up {counted(len(new), 'run')}")
         batches = [new[start : start + RUNS_IN_A_CALL] for start in range(0, len(new), RUNS_IN_A_CALL)]
         in_parallel(summarise, batches, self.shop.config.models.concurrency)
         known = ((number, self._summaries.get(key)) for number, key in keys.items())

@@ -7,6 +7,7 @@ from skillkeeper.evolvers.evolver import Evidence, Findings, Workshop
 from skillkeeper.evolvers.kinds import passes_like
 from skillkeeper.evolvers.patches import Account, Numbered, Patch, asking, numbered
 from skillkeeper.parallel import in_parallel
+from skillkeeper.progress import counted, stage
 from skillkeeper.records import Record
 from skillkeeper.skills.writing import ask_for_edits, files_to_show
 
@@ -38,7 +39,7 @@ class SkillOpt:
             for kind in (runs[: len(failed)], runs[len(failed) :])
             for start in range(0, len(kind), GROUP)
         ]
-        self.shop.say(f"reading {len(runs)} runs in {len(groups)} groups")
+        stage(f"reading {counted(len(runs), 'run')} in {counted(len(groups), 'group')}")
         suggested = in_parallel(
             lambda group: self._suggest(evidence, group, most), groups, self.shop.config.models.concurrency
         )

@@ -1,0 +1,27 @@
+"""How long the rest of a counted task will take, judged by how fast its items have been finishing."""
+
+from collections import deque
+
+INSTANT_S = 1.0
+"""Items that end this soon after the start were cached or had nothing to do, and say nothing of the rest."""
+FEWEST_TIMED = 3
+REMEMBERED = 50
+
+
+class Pace:
+    def __init__(self, started: float) -> None:
+        self._started = started
+        self._ends = deque([started], maxlen=REMEMBERED + 1)
+
+    def note(self, ended: float) -> None:
+        if ended - self._started > INSTANT_S:
+            self._ends.append(ended)
+
+    def seconds_left(self, remaining: int, under_way: int, now: float) -> float | None:
+        """None until there is a pace to go by, and again once the estimate has run out."""
+        timed, last = len(self._ends) - 1, self._ends[-1]
+        # Of items that started together the quick ones end first, so it takes a whole set to tell.
+        if timed < max(FEWEST_TIMED, min(under_way, REMEMBERED)):
+            return None
+        left = last + remaining * (last - self._ends[0]) / timed - now
+        return left if left > 0 else None
