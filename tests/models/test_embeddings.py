@@ -3,9 +3,10 @@ import subprocess
 import sys
 
 import pytest
-from huggingface_hub import snapshot_download
+from huggingface_hub import constants, snapshot_download
 
 from skillkeeper.config.models import DEFAULT_EMBEDDER
+from skillkeeper.models import onnx_encoder
 from skillkeeper.models.embeddings import REVISIONS, Embedder
 
 
@@ -18,8 +19,31 @@ def test_sentence_transformers_runs_a_folder_and_agrees_with_the_default_embedde
     assert Embedder(DEFAULT_EMBEDDER).embed(texts) == pytest.approx(Embedder(folder).embed(texts), abs=1e-5)
 
 
-def test_a_first_use_without_a_network_is_an_outside_failure(repo, tmp_path):
+def test_the_default_embedder_imports_no_torch_and_keeps_no_usage_reports(tmp_path):
+    script = (
+        "import sys; from skillkeeper.models.embeddings import Embedder; "
+        f"Embedder('{DEFAULT_EMBEDDER}').embed(['A new text.']); print(*sys.modules)"
+    )
+    (home := tmp_path / "home").mkdir()
+    # This process may have switched the reports off, which the child must not inherit.
+    env = {
+        name: value for name, value in os.environ.items() if name.startswith(("HF_", "SSL_", "SKILLKEEPER_"))
+    }
+    env |= {"HOME": str(home), "HF_HOME": constants.HF_HOME}
+
+    imported = set(subprocess.check_output([sys.executable, "-c", script], env=env, text=True).split())
+
+    assert imported & {"onnxruntime", "torch", "transformers"} == {"onnxruntime"}
+    assert list(home.iterdir()) == []
+
+
+@pytest.mark.parametrize("damaged", [(), onnx_encoder.FILES], ids=["no network", "damaged"])
+def test_an_embedder_that_cannot_be_loaded_is_an_outside_failure(damaged, repo, tmp_path):
     repo.commit({"README.md": "Skills.\n"})
+    cached = tmp_path / f"hub/models--{onnx_encoder.REPOSITORY.replace('/', '--')}/snapshots"
+    for name in damaged:
+        (file := cached / onnx_encoder.REVISION / name).parent.mkdir(parents=True)
+        file.write_text("{")
     env = {**os.environ, "HF_HUB_OFFLINE": "1", "HF_HUB_CACHE": str(tmp_path / "hub")}
     command = [sys.executable, "-m", "skillkeeper", "-C", repo.path, "bank", "dates in the wrong format"]
 

@@ -17,6 +17,7 @@ from skillkeeper.models.lasting import lasting_objects
 from skillkeeper.models.local_extra import require_local_extra
 from skillkeeper.models.shipped import shipped
 from skillkeeper.models.vectors import VectorStore
+from skillkeeper.progress import waiting
 from skillkeeper.records import digest, without_surrogates
 
 WARM_UP_BATCH = 32
@@ -90,16 +91,17 @@ class Embedder:
 
 @cache
 def _loaded(name: str) -> Encoder:
-    with _loading(name):
-        if name != DEFAULT_EMBEDDER:
-            return _sentence_transformer(name)
+    if name == DEFAULT_EMBEDDER:
         from skillkeeper.models.onnx_encoder import OnnxEncoder
 
-        return OnnxEncoder()
+        with _loading(name):
+            return OnnxEncoder()
+    require_local_extra(f"The embedder `{name}`")
+    with _loading(name):
+        return _sentence_transformer(name)
 
 
 def _sentence_transformer(name: str) -> Encoder:
-    require_local_extra(f"The embedder `{name}`")
     # Read when torch is imported. Spinning threads would starve the agents' commands.
     os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
     with lasting_objects():
@@ -113,15 +115,18 @@ def _sentence_transformer(name: str) -> Encoder:
 
 @contextmanager
 def _loading(name: str) -> Iterator[None]:
-    from huggingface_hub.utils import logging
+    from huggingface_hub import constants
+    from huggingface_hub.utils import disable_progress_bars, logging
 
+    disable_progress_bars()
     logging.set_verbosity_error()
     try:
-        yield
-    except (OSError, ValueError) as error:
+        with waiting(f"loading the embedder {name}, which is downloaded on first use"):
+            yield
+    except Exception as error:  # a broken download or a damaged file has no narrower class
+        reason = str(error).partition("\n")[0].rstrip(".")
         raise OutsideError(
-            f"The embedder `{name}` cannot be loaded: {str(error).splitlines()[0]}",
-            "It is downloaded from Hugging Face on first use, so check the network."
-            if name == DEFAULT_EMBEDDER
-            else f"Check the network, and `embedder` under [models] in {CONFIG_FILE}.",
+            f"The embedder `{name}` cannot be loaded: {reason}.",
+            "It is downloaded from Hugging Face on first use. Check the network and `embedder` under "
+            f"[models] in {CONFIG_FILE}, or delete a damaged copy from {constants.HF_HUB_CACHE}.",
         ) from error

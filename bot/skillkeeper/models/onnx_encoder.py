@@ -16,6 +16,7 @@ import onnxruntime
 REPOSITORY, REVISION = "Xenova/all-MiniLM-L6-v2", "751bff37182d3f1213fa05d7196b954e230abad9"
 FILES = ("tokenizer.json", "onnx/model.onnx")
 MAX_TOKENS = 256  # the model's `max_seq_length` in sentence-transformers
+MAX_THREADS = 4
 
 
 def download(cache_dir: str | None = None) -> list[str]:
@@ -30,6 +31,8 @@ class OnnxEncoder:
         self._tokenizer.enable_truncation(MAX_TOKENS)
         self._tokenizer.no_padding()
         options = onnxruntime.SessionOptions()
+        # Left to itself it pins a thread to every core, and logs errors in a container that has only some.
+        options.intra_op_num_threads = min(os.cpu_count() or 1, MAX_THREADS)
         # Spinning threads would starve the agents' commands.
         options.add_session_config_entry("session.intra_op.allow_spinning", "0")
         self._session = onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
