@@ -9,7 +9,6 @@ import argparse
 import base64
 import json
 import os
-import re
 import secrets
 import shutil
 import subprocess
@@ -113,7 +112,10 @@ def weekly_run(runner, server):
     assert "spend" in runner.repo.git("ls-tree", "FETCH_HEAD")
     server.script, calls = world, len(server.requests)
     assert runner.trigger("skillkeeper", "schedule") == WEEKLY
-    assert re.search(r"\d+ cached results", runner.logs[-1])
+    # An agent's requests are left out, since a case that is run twice sends the same ones.
+    paid_for = [request for request in answered if not request.get("tools")]
+    assert paid_for
+    assert not [request for request in server.requests[calls:] if request in paid_for]
     print(f"Calls: {len(answered)} before the failure, {len(server.requests) - calls} after it.", flush=True)
     [pull] = runner.api("GET", "/pulls")
     assert [file["filename"] for file in runner.api("GET", f"/pulls/{pull['number']}/files")] == [SKILL]
