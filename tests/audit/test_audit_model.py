@@ -64,6 +64,16 @@ def audit(counter, cli, world):
     return run
 
 
+def test_a_model_does_not_bring_back_an_ignored_finding(audit, counter):
+    line = "See [it](gone.md). <!-- skillkeeper-disable-line dead-link -->"
+    counter.write({"skills/counter/SKILL.md": skill_md("counter", f"{BODY}{line}\n")})
+    again = {"quotation": {"file": "SKILL.md", "text": "See [it](gone.md)."}, "fault": "It is dead."}
+
+    skill = audit(claim(**again, probe="", fix=[])).skill
+
+    assert (skill["findings"], skill["ignored"]) == ([], 1)
+
+
 def test_a_fault_is_reproduced_and_fixed_wherever_it_is_repeated(audit, counter, server):
     result = audit(claim())
 

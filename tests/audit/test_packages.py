@@ -129,6 +129,15 @@ def test_a_wrong_name_is_one_finding_and_is_fixed_wherever_it_stands(installed):
     assert finding.fix.applied_to(skill).files == right
 
 
+def test_an_ignored_use_is_left_out_of_the_finding_and_its_fix(installed):
+    skill = skill_with(files={f"{name}.py": "import scales\nscales.openScale(2)\n" for name in "ab"})
+
+    checked = check_against_packages(skill, installed, lambda rule, file, line: file == "a.py")
+
+    assert [(each.passage.file, each.fix.files) for each in checked.findings] == [("b.py", ["b.py"])]
+    assert [(each.rule, each.passage.file) for each in checked.ignored] == [("missing-name", "a.py")]
+
+
 def test_attributes_arguments_moves_and_deprecations(installed):
     skill = skill_with(
         block(

@@ -77,6 +77,7 @@ def earlier(standing=None, **fields):
         ({"anchor": "Does a task.", "text": "Does it."}, "only trigger queries"),
         ({"anchor": "See ", "text": "", "action": "shorten"}, "saves under"),
         ({"file": "built.md", "text": "More."}, "is generated"),
+        ({"text": "<!-- skillkeeper-disable-file -->"}, "which findings are ignored"),
         ({"anchor": "Never", "text": "Rarely"}, "protected block"),
         ({"file": "scripts/run.py", "text": "print(2)", "scripts": False}, "outside the sandbox"),
         ({"text": "Use " + "ghp_" + "a1" * 18}, "secret"),

@@ -120,11 +120,27 @@ def test_the_fields_of_clients_are_not_problems(repo, cli, tools):
 def test_errors_come_first_and_a_flood_of_warnings_is_folded(repo, cli):
     repo.write({f"a{n}/SKILL.md": skill_md(f"b{n}", description=f"d{n}") for n in range(12)})
     repo.write({f"{home}/z/SKILL.md": skill_md("z", description="") for home in ("one", "two")})
-    shown = [line for line in cli("check").out.splitlines() if line.startswith("  ")]
+    shown = cli("check").out.splitlines()
 
-    assert shown[0] == "  one/z/SKILL.md:3: error: Add a `description`. [description] (and 1 more like it)"
-    assert shown[11:] == ["  ... and 2 more [name-folder] warnings, which --all shows"]
+    assert shown[:2] == [
+        "  one/z/SKILL.md:3: error: Add a `description`. [description]",
+        "      Also at two/z/SKILL.md:3",
+    ]
+    assert shown[12:15] == [
+        "  ... and 2 more [name-folder] warnings, which --all shows",
+        "",
+        "b0  (a0; cases: 0)",
+    ]
     assert cli("check", "--all").out.count("[name-folder]") == 12
+
+
+def test_one_cause_is_printed_once_by_check_and_by_audit(repo, cli):
+    for path in ("one/a", "two/a", "one/b"):
+        repo.write({f"{path}/SKILL.md": skill_md(path[-1], "Then use the `c-d` skill.", path[-1])})
+    repo.commit()
+
+    for printed in (cli("check").out, cli("audit", "--keyless").out):
+        assert (printed.count("[missing-skill]"), printed.count("Also at")) == (1, 2)
 
 
 def test_annotations_are_the_only_commands_that_the_runner_sees(repo, cli, monkeypatch):

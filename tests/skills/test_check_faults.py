@@ -75,6 +75,12 @@ def as_windows_saves(text):
         ("Read `C:\\Users\\robin\\notes.txt`.", "home-path", "warning", 1),
         ("Read ${CLAUDE_SKILL_ROOT}/one.md.", "unset-variable", "error", 1),
         ("Read $SKILL_DIR/one.md.", "unset-variable", "warning", 1),
+        ("Link it, e.g. [API](references/api.md).", "dead-link", "warning", 1),
+        ("See [it](references/your-topic.md).", "dead-link", "warning", 1),
+        ("For examples, see [API](references/api.md).", "dead-link", "error", 1),
+        ("Run `sh ${CLAUDE_PLUGIN_ROOT}/lib/gone.sh`.", "missing-script", "error", 1),
+        ("**Correct:**\n```sh\npython scripts/gone.py\n```", "missing-script", "error", 3),
+        ("Read these:\n- `references/api.md`", "dead-path", "warning", 2),
         ("Read @one.md first.", "at-reference", "warning", 1),
         ("Write `` !`command` `` to run one.", "load-time-syntax", "error", 1),
         ("The `$ARGUMENTS` placeholder holds them.", "load-time-syntax", "warning", 1),
@@ -110,6 +116,8 @@ def test_a_fault_in_a_page(body, rule, severity, line, saved):
         "Read ~/.claude/skills/a/one.md, /Users/you/notes.md and https://a.invalid/home/robin/b.",
         "Set SKILL_DIR to this folder. Read $SKILL_DIR/one.md and ${CLAUDE_SKILL_DIR}/two.md.",
         "Mail a@one.md, or type `@one.md` or @yours.md.",
+        "Move the details to:\n- `references/api.md`\n- `references/faq.md`",
+        "A `references/api.md` file would be helpful. Then run `/command-name`.",
         "Status: !`git status`\nReview $ARGUMENTS.",
         "It needs the Playwright MCP server. Open it with `browser_navigate`.",
         "Use the `b-c` skill, run `/ship-it`, and if it is installed, use the `e-f` skill.",
@@ -117,6 +125,24 @@ def test_a_fault_in_a_page(body, rule, severity, line, saved):
 )
 def test_what_only_looks_like_a_fault(body):
     assert found(body) == []
+
+
+@pytest.mark.parametrize(
+    ("body", "severities"),
+    [
+        ("```sh\npython scripts/fix.py\n```", ["error"]),
+        ("```sh\ncd $SKILL_DIR\npython scripts/fix.py\n```", ["error"]),
+        ("Work in a clone of the app.\n```sh\npython scripts/fix.py\n```", ["warning"]),
+        ("**Incorrect (by hand):**\n\n```sh\npython scripts/fix.py\n```", []),
+        ("```sh\nssh prod\npython scripts/fix.py\n```", []),
+        ("Run `sh ${CLAUDE_PLUGIN_ROOT}/lib/common.sh`.", []),
+        ("See `b-c`'s\n`references/api.md`.", []),
+    ],
+)
+def test_a_path_may_be_the_readers_or_another_skills(body, severities):
+    text = skill_md("a", body, description="Helps to create a plugin.")
+    folder, _ = discover(InMemory({"a/SKILL.md": text, "b-c/SKILL.md": "", "b-c/references/api.md": ""}))
+    assert [each.severity for each in check_skill(folder).problems] == severities
 
 
 @pytest.mark.parametrize(

@@ -23,6 +23,7 @@ class Auditee:
     repository: Repository
     unfixable: str = ""
     afresh: bool = False
+    listed_path: str = ""
 
 
 @dataclass(frozen=True)

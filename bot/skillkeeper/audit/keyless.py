@@ -9,11 +9,12 @@ from skillkeeper.audit.packages import check_against_packages
 from skillkeeper.audit.passages import fix_of, passage_at
 from skillkeeper.audit.target import Target
 from skillkeeper.cache import Cache
+from skillkeeper.config.check import BASELINE_FILE
+from skillkeeper.config.rules import RULES
 from skillkeeper.history.generated import is_build_product
 from skillkeeper.records import Record, digest
-from skillkeeper.skills.checks import Problem, check_skill
+from skillkeeper.skills.checks import Problem, SkillReport, check_skill
 from skillkeeper.skills.checks.fixes import repairs
-from skillkeeper.skills.checks.problems import ADVISORY
 from skillkeeper.skills.edits import EditError
 from skillkeeper.skills.skill import Skill
 from skillkeeper.state.findings import Finding, Fix, Harm, Passage, Trial
@@ -27,11 +28,18 @@ _BREAKING = ("secret", "name", "description", "yaml", "script-syntax", "undefine
 class Keyless(Record):
     findings: tuple[Finding, ...] = ()
     unchecked: tuple[str, ...] = ()
+    ignored: tuple[Finding, ...] = ()
+
+
+def is_fault(problem: Problem) -> bool:
+    """As opposed to housekeeping, or a doubt about somebody else's bundled code."""
+    is_vendors = problem.severity == "warning" and is_build_product(problem.file)
+    return not RULES[problem.rule].housekeeping and not is_vendors
 
 
 def check_findings(target: Target, problems: Sequence[Problem]) -> Iterator[Finding]:
     """The problems that one repair cures are one finding, and so are those that say the same."""
-    left = [each for each in problems if each.rule not in ADVISORY and not _is_vendors(each)]
+    left = list(filter(is_fault, problems))
     for repair in repairs(target.folder, tuple(left)):
         with suppress(EditError):
             fix = fix_of(target.skill, repair.title, repair.files, repair.executables)
@@ -48,24 +56,27 @@ def package_findings(target: Target, skill: Skill) -> Keyless:
     if target.no_sandbox:
         return Keyless(unchecked=(f"Nothing was run. {target.no_sandbox}",))
     cache, around = Cache("audits"), target.environment
-    key = digest(CHECKS_VERSION, skill.path, skill.digest, around.key, around.surroundings, around.lacking)
+    ignores = target.ignores_in(skill)
+    inputs = skill.path, skill.digest, around.key, around.surroundings, around.lacking
+    key = digest(CHECKS_VERSION, *inputs, ignores.config, ignores.folder)
     for_today = digest(key, date.today())  # a check that could not be made is tried again tomorrow
     if not target.afresh and (stored := cache.get(key) or cache.get(for_today)):
         with suppress(ValueError):
             return Keyless.model_validate_json(stored)
-    checked = check_against_packages(skill, around)
-    found = Keyless(findings=checked.findings, unchecked=checked.unchecked)
+    checked = check_against_packages(skill, around, ignores.covers)
+    found = Keyless(findings=checked.findings, unchecked=checked.unchecked, ignored=checked.ignored)
     cache.put(for_today if found.unchecked else key, found.model_dump_json().encode())
     return found
 
 
 def new_faults(target: Target, fixed: Skill) -> str:
-    """What the free checks find in the fixed skill alone. A fix must not swap one fault for another."""
+    """What the free checks find in the fixed skill alone, ignored or not: no fault is swapped for another."""
 
     def faults(skill: Skill) -> set[str]:
         problems = check_skill(target.folder.holding(skill)).problems
-        found = {each.fault for each in package_findings(target, skill).findings}
-        return found | {each.message for each in problems if each.rule not in ADVISORY}
+        keyless = package_findings(target, skill)
+        found = {each.fault for each in (*keyless.findings, *keyless.ignored)}
+        return found | {each.message for each in problems if not RULES[each.rule].housekeeping}
 
     return " ".join(
         f"It brings in a new fault: {each}" for each in sorted(faults(fixed) - faults(target.skill))
@@ -76,11 +87,16 @@ def with_cure(target: Target, finding: Finding, fix: Fix) -> Finding | None:
     """The finding with this fix, if whatever found the fault no longer finds it in the fixed skill."""
     fixed = fix.applied_to(target.skill)
     if finding.finder == "check":
-        problems = check_skill(target.folder.holding(fixed)).problems
-        remains = any((each.file, each.message) == (finding.passage.file, finding.fault) for each in problems)
+        report = _checked(target, fixed)
+        remains = any(
+            (each.file, each.message) == (finding.passage.file, finding.fault) for each in report.problems
+        )
+        is_hidden = bool(report.ignored) and len(report.ignored) > len(_checked(target, target.skill).ignored)
     else:
-        remains = any(each.fault == finding.fault for each in package_findings(target, fixed).findings)
-    if remains:
+        keyless = package_findings(target, fixed)
+        remains = any(each.fault == finding.fault for each in keyless.findings)
+        is_hidden = len(keyless.ignored) > len(package_findings(target, target.skill).ignored)
+    if remains or is_hidden:  # moving a fault to where it is ignored is no cure
         return None
     trial = finding.trial and finding.trial.model_copy(update={"after": "(no longer reported)"})
     return finding.model_copy(
@@ -88,8 +104,8 @@ def with_cure(target: Target, finding: Finding, fix: Fix) -> Finding | None:
     )
 
 
-def _is_vendors(problem: Problem) -> bool:
-    return problem.severity == "warning" and is_build_product(problem.file)
+def _checked(target: Target, skill: Skill) -> SkillReport:
+    return target.ignores_in(skill).applied_to(check_skill(target.folder.holding(skill)))
 
 
 def _finding(target: Target, problems: Sequence[Problem]) -> Finding:
@@ -99,6 +115,8 @@ def _finding(target: Target, problems: Sequence[Problem]) -> Finding:
     harm: Harm = (
         "minor" if first.severity == "warning" else "breaks" if first.rule in _BREAKING else "misleads"
     )
+    # Or the command would not show an old problem.
+    option = " --no-baseline" * (BASELINE_FILE in target.folder.snapshot.modes)
     return Finding(
         finder="check",
         rule=first.rule,
@@ -109,6 +127,6 @@ def _finding(target: Target, problems: Sequence[Problem]) -> Finding:
         proof="reproduced" if first.severity == "error" else "suspected",
         harm=harm,
         trial=Trial(
-            command=f"skillkeeper check {path}", before="\n".join([*lines[:MOST_LINES_SHOWN], *more])
+            command=f"skillkeeper check {path}{option}", before="\n".join([*lines[:MOST_LINES_SHOWN], *more])
         ),
     )

@@ -7,17 +7,17 @@ from typing import get_args
 
 from skillkeeper.audit.claims import proven_together
 from skillkeeper.audit.investigator import Briefing, investigate
-from skillkeeper.audit.keyless import check_findings, package_findings
+from skillkeeper.audit.keyless import check_findings, is_fault, package_findings
 from skillkeeper.audit.leads import as_finding
 from skillkeeper.audit.reading import FilePart, never_read, parts_of, sittings_for
 from skillkeeper.audit.recheck import Recheck, versions_in
 from skillkeeper.audit.refuter import survivors
 from skillkeeper.audit.target import Target
 from skillkeeper.models.client import Models
-from skillkeeper.skills.checks import Problem
+from skillkeeper.skills.checks import SkillReport
 from skillkeeper.state.audits import Audit, Lead
 from skillkeeper.state.bank import Entry
-from skillkeeper.state.findings import Finder, Finding, Harm, Proof
+from skillkeeper.state.findings import Finder, Finding, Harm, Passage, Proof
 
 USUAL_PRIORITY = {"breaks": 8, "misleads": 6, "minor": 1}
 """Of a finding that no reviewer has rated."""
@@ -25,10 +25,15 @@ UNREVIEWED = "The audit stopped before a second model could review it."
 
 
 def audit_without_model(
-    target: Target, problems: Sequence[Problem], earlier: Audit | None, leads: Sequence[Lead]
+    target: Target, report: SkillReport, earlier: Audit | None, leads: Sequence[Lead]
 ) -> Audit:
     skill, against_packages = target.skill, package_findings(target, target.skill)
-    fresh = [*check_findings(target, problems), *against_packages.findings]
+    report = (ignores := target.ignores_in(skill)).applied_to(report)
+    fresh = [*check_findings(target, report.problems), *against_packages.findings]
+    ignored = (
+        *(Passage(file=each.file, line=each.line) for each in report.ignored if is_fault(each)),
+        *(each.passage for each in against_packages.ignored),
+    )
     blank = Audit(
         skill_id=target.skill_id,
         skill_digest=skill.digest,
@@ -36,10 +41,20 @@ def audit_without_model(
         packages=versions_in(target),
     )
     recheck, earlier = Recheck(target, earlier or blank), earlier or blank
+    wanted = (
+        each
+        for each in recheck.findings(fresh)
+        if not _repeats_ignored(each, ignored)
+        # While a package cannot be had, its earlier findings are carried over unchecked.
+        and not (
+            each.finder == "packages" and ignores.covers(each.rule, each.passage.file, each.passage.line)
+        )
+    )
     lacks = (f"`{each.name}` could not be had ({each.why})." for each in target.environment.lacking)
     audit = blank.model_copy(
         update={
-            "findings": _ranked(_vetted(target, each) for each in recheck.findings(fresh)),
+            "findings": _ranked(_vetted(target, each) for each in wanted),
+            "ignored": ignored,
             "guards": recheck.guards,
             "packages": recheck.packages,
             "unchecked": tuple(dict.fromkeys((*lacks, *against_packages.unchecked))),
@@ -120,8 +135,16 @@ def replacing(audit: Audit, findings: Iterable[Finding]) -> Audit:
 
 
 def _with(target: Target, audit: Audit, known: Sequence[Finding], found: Sequence[Finding]) -> Audit:
-    return replacing(
-        audit.model_copy(update={"findings": tuple(known)}), (_vetted(target, each) for each in found)
+    wanted = (_vetted(target, each) for each in found if not _repeats_ignored(each, audit.ignored))
+    return replacing(audit.model_copy(update={"findings": tuple(known)}), wanted)
+
+
+def _repeats_ignored(finding: Finding, ignored: Sequence[Passage]) -> bool:
+    """A model can find again what a rule found. Its finding names no rule, so the place must tell."""
+    passage = finding.passage
+    lines = range(first := passage.line or 1, first + passage.text.count("\n") + 1)
+    return finding.finder == "investigator" and any(
+        each.file == passage.file and each.line in lines for each in ignored
     )
 
 

@@ -1,11 +1,13 @@
 """A skill as the audit is given it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
+from skillkeeper.config.check import CheckConfig
 from skillkeeper.environments.environment import Environment
 from skillkeeper.gate.static import fix_faults
 from skillkeeper.git.repository import Repository
 from skillkeeper.redaction import secrets_in
+from skillkeeper.skills.checks.ignores import Ignores
 from skillkeeper.skills.discovery import SkillFolder
 from skillkeeper.skills.skill import Skill
 from skillkeeper.state.findings import Finding
@@ -29,6 +31,14 @@ class Target:
     """Why nothing of it can be run on this machine."""
     afresh: bool = False
     """Every proof is to be run again, even if nothing has changed."""
+    listed_path: str = ""
+    """Its folder as the config sees it. For a skill in a submodule, `folder` starts at the submodule."""
+    check: CheckConfig = field(default_factory=CheckConfig)
+
+    def ignores_in(self, skill: Skill) -> Ignores:
+        """`skill` is its own, or an edited version."""
+        folder = self.listed_path or self.folder.path
+        return Ignores(self.check, skill.name, folder, lambda file: skill.texts.get(file, ""))
 
     def objections_to(self, finding: Finding) -> str:
         """What the gate's static checks have against its fix."""

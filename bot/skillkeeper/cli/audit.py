@@ -1,11 +1,12 @@
 import sys
-from collections import Counter
+from collections import Counter, defaultdict
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import click
 
-from skillkeeper.cli.faults import finding_as_json, gaps_as_json, show_finding, show_gaps
+from skillkeeper.cli.annotations import plain_line
+from skillkeeper.cli.faults import finding_as_json, gaps_as_json, gaps_of, place_of, show_finding
 from skillkeeper.cli.invocation import invocation, json_flag, show, show_json, skill_names, tell
 from skillkeeper.errors import SkillError
 
@@ -13,13 +14,21 @@ if TYPE_CHECKING:
     from skillkeeper.audit.auditees import AuditResult
     from skillkeeper.state.findings import Finding
 
+GAPS_SHOWN = 10
+"""A longer list would push the findings off the screen."""
+_PROOFS = ("reproduced", "quoted", "suspected")
 
-@click.command()
+
+@click.command(epilog="\b\nExamples:\n  skillkeeper audit --keyless\n  skillkeeper audit pdf")
 @skill_names
-@click.option("--keyless", is_flag=True, help="Use no model.")
+@click.option("--keyless", is_flag=True, help="Use no model, so it needs no key and costs nothing.")
 @json_flag
 def audit(skills: tuple[str, ...], keyless: bool, as_json: bool) -> None:
-    """Find the faults of skills and try to prove each. Changes no file."""
+    """Find the faults of skills, and try to prove each. It changes no file.
+
+    It runs `check`, and tries each skill's code against its packages in a sandbox. Without --keyless, a
+    model also reads each skill. The exit status is 1 if a fault is reproduced.
+    """
     from skillkeeper.audit.auditees import auditees_among
     from skillkeeper.audit.auditor import ROLES
     from skillkeeper.audit.unrecorded import audit_unrecorded
@@ -76,22 +85,49 @@ def _failure_as_json(path: str, error: SkillError) -> dict[str, object]:
 
 
 def _show(results: list["AuditResult"], keyless: bool) -> None:
-    proofs, fixes = Counter[str](), 0
-    # Last on the screen is what matters most.
-    for result in sorted(results, key=lambda each: sum(f.proof != "suspected" for f in each.audit.findings)):
-        audit, skill = result.audit, result.target.skill
-        if audit.findings or audit.unchecked or audit.unread or result.note:
-            show(f"{skill.name} ({skill.path})")
-            for finding, is_proposed in _listed(result):
-                show_finding(finding, skill.path, is_proposed)
-                proofs[finding.proof] += 1
-                fixes += is_proposed
-            show_gaps(audit, [result.note] * bool(result.note))
-            show("")
-    found = ", ".join(
-        f"{proofs[each]} {each}" for each in ("reproduced", "quoted", "suspected") if proofs[each]
-    )
-    show(f"Audited {len(results)} skill{'s' * (len(results) != 1)}. Faults: {found or 'none found'}.")
-    if fixes:
+    from skillkeeper.progress import counted
+
+    listed = [(finding, is_proposed, each) for each in results for finding, is_proposed in _listed(each)]
+    alike = defaultdict(list)
+    for finding, is_proposed, result in sorted(listed, key=lambda each: _PROOFS.index(each[0].proof)):
+        skill = result.target.skill
+        alike[_cause(finding, skill.name), is_proposed].append((finding, skill.path))
+    for (_, is_proposed), ((first, folder), *rest) in alike.items():
+        others = [place_of(path, each.passage.file, each.passage.line) for each, path in rest]
+        show_finding(first, folder, is_proposed, others=others)
+        show("")
+    _show_gaps(results)
+    proofs = Counter[str](finding.proof for finding, _, _ in listed)
+    found = ", ".join(f"{proofs[each]} {each}" for each in _PROOFS if proofs[each])
+    show(f"Audited {counted(len(results), 'skill')}. Faults: {found or 'none found'}.")
+    if fixes := sum(is_proposed for _, is_proposed, _ in listed):
         command = "skillkeeper evolve" + " --keyless" * keyless
         show(f"{fixes} of them can be fixed: `{command}` puts each skill's fixes on a branch.")
+    if ignored := sum(len(each.audit.ignored) for each in results):
+        show(f"Ignored {counted(ignored, 'finding')}, as skillkeeper.toml or a comment asks.")
+
+
+def _cause(finding: "Finding", skill_name: str) -> tuple[object, ...]:
+    """The same for findings that are one thing to put right. Copies of a skill have one name."""
+    is_shared = finding.rule == "missing-skill" or bool(finding.package)
+    return finding.proof, finding.fault, "" if is_shared else skill_name
+
+
+def _show_gaps(results: list["AuditResult"]) -> None:
+    """Each sentence once, with the skills that it is true of."""
+    from skillkeeper.environments.wording import listed
+
+    names: dict[str, dict[str, None]] = defaultdict(dict)
+    for each in results:
+        for sentence in gaps_of(each.audit, [each.note] * bool(each.note)):
+            names[sentence][each.target.skill.name] = None
+    if not names:
+        return
+    show("Not checked:")
+    widest_first = sorted(names, key=lambda sentence: -len(names[sentence]))
+    shown = widest_first if len(results) == 1 else widest_first[:GAPS_SHOWN]
+    for sentence in shown:
+        show(plain_line(f"  {listed(list(names[sentence]))}: {sentence}"))
+    if more := len(names) - len(shown):
+        show(f"  ... and {more} more, which --json shows, and so does an audit of one skill.")
+    show("")

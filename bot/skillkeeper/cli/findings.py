@@ -1,106 +1,163 @@
-"""How `check` prints what it found: the most important first, and each thing once."""
+"""How `check` prints what it found: the most important first, and those with one cause as one."""
 
 import json
 import os
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
 
 from skillkeeper.cli.annotations import annotation, plain_json, plain_line
+from skillkeeper.cli.faults import also_at, place_of
 from skillkeeper.cli.invocation import show, tell
+from skillkeeper.config.check import BASELINE_FILE
+from skillkeeper.progress import counted
 from skillkeeper.skills.checks import Problem, SkillReport
 from skillkeeper.skills.checks.fixes import FileFix
-from skillkeeper.skills.layout import ROOT
 
 WARNINGS_SHOWN = 10
 """Of each rule."""
-_SAME_IN_ANY_FILE = (
-    "dead-link",
-    "dead-path",
-    "missing-script",
-    "missing-skill",
-    "not-executable",
-    "unknown-option",
-    "unset-variable",
-)
+SKILLS_LISTED = 20
+"""A longer list would push the findings off the screen."""
+_SAME_IN_ANY_SKILL = ("missing-skill", "description-collision", "secret")
+_SAME_IN_ANY_FILE = ("not-executable", "unknown-option", "unset-variable", "home-path", "ignore-comment")
+
+
+class Placed(NamedTuple):
+    problem: Problem
+    skill: SkillReport
 
 
 @dataclass(frozen=True)
 class CheckResults:
     reports: Sequence[SkillReport]
-    strays: Sequence[Problem]
-    """Those that belong to no skill."""
-    fixes: Sequence[FileFix]
-    applied: bool
+    strays: Sequence[SkillReport]
+    """Of folders that are no skill only because of their file's name."""
+    fixed: Sequence[FileFix] = ()
+    fixable: int = 0
+    """Files."""
+    gone: int = 0
+    """Entries of the baseline whose problems were not found."""
 
     @property
-    def ranked(self) -> list[tuple[Problem, str]]:
-        """Each problem with its skill's folder."""
-        placed = [(problem, report.path) for report in self.reports for problem in report.problems]
-        return sorted([*placed, *((each, ROOT) for each in self.strays)], key=lambda pair: pair[0].rank)
+    def everything(self) -> list[SkillReport]:
+        return [*self.reports, *self.strays]
+
+    @cached_property
+    def ranked(self) -> list[Placed]:
+        placed = (Placed(problem, report) for report in self.everything for problem in report.problems)
+        return sorted(placed, key=lambda each: each.problem.rank)
 
     @property
     def errors(self) -> int:
         return sum(problem.severity == "error" for problem, _ in self.ranked)
 
+    @property
+    def ignored(self) -> int:
+        return sum(len(each.ignored) for each in self.everything)
 
-def print_findings(findings: CheckResults, as_json: bool, everything: bool) -> None:
+    @property
+    def baselined(self) -> int:
+        return sum(len(each.baselined) for each in self.everything)
+
+
+def print_findings(results: CheckResults, as_json: bool, everything: bool) -> None:
     if as_json:
-        skills = [asdict(each, dict_factory=_without_cures) for each in findings.reports]
-        strays = [asdict(each, dict_factory=_without_cures) for each in findings.strays]
-        fixed = [{"path": each.path, "rules": each.rules} for each in findings.fixes if findings.applied]
-        show(plain_json(json.dumps({"skills": skills, "problems": strays, "fixed": fixed})))
+        show(plain_json(json.dumps(_as_json(results))))
     else:
-        show("\n".join(map(plain_line, _lines(findings, everything))))
+        show("\n".join(map(plain_line, _lines(results, everything))))
     if os.environ.get("GITHUB_ACTIONS") == "true":
-        for problem, folder in findings.ranked:
-            (tell if as_json else show)(annotation(problem, folder))  # the runner reads both streams
+        for problem, skill in results.ranked:
+            (tell if as_json else show)(annotation(problem, skill.path))  # the runner reads both streams
 
 
 def problem_line(problem: Problem, folder: str) -> str:
-    place = problem.path_in(folder) + (f":{problem.line}" if problem.line else "")
+    place = place_of(folder, problem.file, problem.line)
     return f"  {place}: {problem.severity}: {problem.message} [{problem.rule}]"
 
 
-def _without_cures(fields: Sequence[tuple[str, object]]) -> dict[str, object]:
-    return {name: value for name, value in fields if name != "cure"}
+def _as_json(results: CheckResults) -> dict[str, object]:
+    def told(problem: Problem) -> dict[str, object]:
+        keys = ("rule", "severity", "message", "line", "file", "other_lines")
+        return {key: getattr(problem, key) for key in keys}
+
+    skills = [
+        {key: getattr(each, key) for key in ("name", "path", "description", "cases")}
+        | {"problems": list(map(told, each.problems)), "queries": each.queries}
+        for each in results.reports
+    ]
+    strays = [
+        told(one) | {"file": one.path_in(each.path)} for each in results.strays for one in each.problems
+    ]
+    return {
+        "skills": skills,
+        "problems": strays,
+        "fixed": [{"path": each.path, "rules": each.rules} for each in results.fixed],
+        "ignored": results.ignored,
+        "baselined": results.baselined,
+    }
 
 
-def _lines(findings: CheckResults, everything: bool) -> Iterator[str]:
-    yield from (f"{each.name}  ({each.path}; cases: {each.cases})" for each in findings.reports)
-    if ranked := findings.ranked:
+def _lines(results: CheckResults, everything: bool) -> Iterator[str]:
+    if results.ranked:
+        yield from _each_place(results.ranked) if everything else _by_cause(results.ranked)
         yield ""
-        yield from (problem_line(*each) for each in ranked) if everything else _folded(findings)
+    if everything or len(results.reports) <= SKILLS_LISTED:
+        yield from (f"{each.name}  ({each.path}; cases: {each.cases})" for each in results.reports)
         yield ""
-    if findings.fixes and not findings.applied:
-        yield f"`skillkeeper check --fix` can repair {len(findings.fixes)} of these files."
-    errors = findings.errors
-    yield f"skills: {len(findings.reports)}, errors: {errors}, warnings: {len(ranked) - errors}"
+    else:
+        yield f"`skillkeeper check --all` lists all {len(results.reports):,} skills and every problem."
+    if results.fixable:
+        yield f"`skillkeeper check --fix` can repair {results.fixable} of these files."
+    if results.gone:
+        yield (
+            f"{BASELINE_FILE} lists {counted(results.gone, 'problem')} that this run did not find. "
+            "`skillkeeper check --prune-baseline` brings it up to date."
+        )
+    counts = {"skills": len(results.reports), "errors": results.errors}
+    counts["warnings"] = len(results.ranked) - results.errors
+    left_out = {"ignored": results.ignored, "in the baseline": results.baselined}
+    counts |= {name: count for name, count in left_out.items() if count}
+    yield ", ".join(f"{name}: {count}" for name, count in counts.items())
 
 
-def _folded(findings: CheckResults) -> Iterator[str]:
-    names = {each.path: each.name for each in findings.reports}
+def _each_place(ranked: Sequence[Placed]) -> Iterator[str]:
+    for problem, skill in ranked:
+        yield problem_line(problem, skill.path)
+        if lines := problem.other_lines:
+            yield f"      Also on line{'s' * (len(lines) > 1)} {', '.join(map(str, lines))}."
+
+
+def _by_cause(ranked: Sequence[Placed]) -> Iterator[str]:
     alike = defaultdict(list)
-    for problem, folder in findings.ranked:
-        alike[names.get(folder), _gist(problem, folder)].append((problem, folder))
+    for each in ranked:
+        alike[_cause(each)].append(each)
     warnings = Counter[str]()
-    for (problem, folder), *repeats in alike.values():
-        warnings[problem.rule] += problem.severity == "warning"
-        if warnings[problem.rule] <= WARNINGS_SHOWN:
-            yield problem_line(problem, folder) + (f" (and {len(repeats)} more like it)" if repeats else "")
+    for group in alike.values():
+        first, skill = group[0]
+        warnings[first.rule] += first.severity == "warning"
+        if warnings[first.rule] <= WARNINGS_SHOWN:
+            yield problem_line(first, skill.path)
+            places = [
+                place_of(each.path, problem.file, line)
+                for problem, each in group
+                for line in (problem.line, *problem.other_lines)
+            ]
+            yield from also_at(places)
     for rule, count in warnings.items():
         if count > WARNINGS_SHOWN:
             yield f"  ... and {count - WARNINGS_SHOWN} more [{rule}] warnings, which --all shows"
 
 
-def _gist(problem: Problem, folder: str) -> tuple[object, ...]:
-    """What makes two problems of one skill, or of its copies, the same thing to put right."""
+def _cause(placed: Placed) -> tuple[object, ...]:
+    """The same for problems that are one thing to put right. Copies of a skill have one name."""
+    problem, skill = placed
+    if problem.rule in _SAME_IN_ANY_SKILL or problem.cause.startswith("../"):
+        return (problem.cause,)
+    if problem.cause:
+        return skill.name, problem.cause
     if problem.rule in ("length", "drifted-copy"):
-        return (problem.rule,)
-    if problem.rule in _SAME_IN_ANY_FILE:
-        return problem.severity, problem.message
-    return (
-        problem.message,
-        problem.path_in(folder) if problem.rule == "file-name" else problem.file,
-        problem.line,
-    )
+        return skill.name, problem.rule
+    file = None if problem.rule in _SAME_IN_ANY_FILE else problem.file
+    return skill.name, problem.rule, problem.message, file

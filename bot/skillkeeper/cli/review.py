@@ -32,6 +32,7 @@ def review(
     from skillkeeper.config import Config
     from skillkeeper.git.repository import Repository
     from skillkeeper.publish.site import Site
+    from skillkeeper.skills.checks.baseline import Baseline
 
     called = invocation(as_json)
     repository, results = Repository(called.folder), results and called.folder / results
@@ -41,7 +42,7 @@ def review(
     if site:
         site.remote.fetch_lfs_objects(commit)
     with checkout_of(repository, commit) as root:
-        changes = PullChanges.since(repository, commit, config := Config.load(root))
+        changes = PullChanges.since(repository, commit, config := Config.load(root), Baseline.load(root))
         for report in () if called.json else changes.reports:
             for problem in report.problems:
                 show(annotation(problem, report.path))
@@ -65,6 +66,7 @@ def _show(reviewed: "Reviewed", annotates: bool) -> None:
 
     skill = reviewed.assessment
     counts = f"errors: {skill.errors}, warnings: {skill.warnings}"
+    counts += f", ignored or in the baseline: {skill.ignored}" * bool(skill.ignored)
     tell(f"{skill.path}: {counts}; {skill.verdict or 'not run'}. {skill.note}")
     for finding in skill.findings if annotates else ():
         path, severity = f"{skill.path}/{finding.passage.file}".removeprefix("./"), _SEVERITIES[finding.proof]

@@ -7,6 +7,7 @@ from typing import Any, Self
 from pydantic import PositiveInt, ValidationError
 
 from skillkeeper.config.agent import AgentConfig
+from skillkeeper.config.check import CheckConfig
 from skillkeeper.config.environment import EnvironmentConfig
 from skillkeeper.config.method import DraftConfig, ExperienceConfig, StagesConfig, TeacherConfig
 from skillkeeper.config.models import BudgetConfig, ModelsConfig, ModelSpec, Role
@@ -21,19 +22,24 @@ __all__ = [
     "BudgetConfig",
     "Config",
     "ForgeConfig",
+    "GivenBudget",
     "ModelSpec",
     "ModelsConfig",
     "Role",
 ]
 
 
+class GivenBudget(BudgetConfig):
+    """Its `usd` is from `--budget`, so raising the one in the file would not help."""
+
+
 class ForgeConfig(Section):
     remote: str = "origin"
-    """Where `--pr` pushes."""
+    """The git remote that `--pr` pushes to."""
     base: str | None = None
     """The branch that pull requests are for; the repository's default branch when unset."""
     max_open: PositiveInt = 3
-    """Pull requests open at once. At the limit, nothing is spent on new proposals."""
+    """The most pull requests that may be open at once. At the limit, nothing is spent on new proposals."""
     dashboard: bool = True
     """Keep one issue that shows where each skill stands."""
     signed_commits: bool = False
@@ -42,11 +48,15 @@ class ForgeConfig(Section):
 
 class Config(Section):
     include: tuple[str, ...] = ("*",)
-    """Globs over skill names and folders."""
+    """The skills to work on, as names, folders or globs. A folder stands for all the skills below it."""
     exclude: tuple[str, ...] = ()
-    """The same, for skills to leave alone."""
+    """Skills to leave alone, such as vendored ones, written as for `include`."""
+    priority: tuple[str, ...] = ()
+    """Skills to put first, in this order, written as for `include`. They are audited and improved before
+    anything is spent on the others, and get the first pull requests."""
     evolver: str = "pivot"
-    """[The evolver](evolvers.md): `pivot`, `pivot-small`, `skillopt`, `evoskill`, `skillclaw` or your own."""
+    """The method that writes edits: `pivot`, `pivot-small`, `skillopt`, `evoskill`, `skillclaw` or yours."""
+    check: CheckConfig = CheckConfig()
     models: ModelsConfig = ModelsConfig()
     budget: BudgetConfig = BudgetConfig()
     agent: AgentConfig = AgentConfig()
@@ -73,6 +83,12 @@ class Config(Section):
             update={"models": models, "agent": self.agent.model_copy(update={"command": None})}
         )
 
+    def with_budget(self, usd: float | None) -> Self:
+        """Only the run's cap changes: the monthly one still holds."""
+        if usd is None:
+            return self
+        return self.model_copy(update={"budget": GivenBudget(**dict(self.budget) | {"usd": usd})})
+
     @classmethod
     def load(cls, root: Path) -> Self:
         path = root / CONFIG_FILE
@@ -86,7 +102,8 @@ class Config(Section):
             raise UsageError(f"{CONFIG_FILE} is not valid TOML: {error}.", "Correct that line.") from error
         except ValidationError as error:
             raise UsageError(
-                f"{CONFIG_FILE}: {describe_invalid(error)}", "(docs/configuration.md lists every key.)"
+                f"{CONFIG_FILE}: {describe_invalid(error)}",
+                "(docs/reference/configuration.md lists every key.)",
             ) from error
         note_passed(config.agent.env)
         for server in config.agent.mcp.values():
@@ -97,7 +114,7 @@ class Config(Section):
 def _well_placed(given: dict[str, Any]) -> dict[str, Any]:
     """In TOML, a line added at the end of the file belongs to its last table."""
     for table, keys in given.items():
-        for key in ("include", "exclude", "evolver"):
+        for key in ("include", "exclude", "priority", "evolver"):
             if isinstance(keys, dict) and key in keys:
                 raise UsageError(
                     f"{CONFIG_FILE}: `{key}` is under [{table}].", "Move it above the first table."

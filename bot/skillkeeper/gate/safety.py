@@ -8,6 +8,7 @@ from skillkeeper.gate.candidate import EditedSkill
 from skillkeeper.history.generated import says_generated, template_of
 from skillkeeper.redaction import secrets_in
 from skillkeeper.skills.checks import document_problems
+from skillkeeper.skills.checks.comments import changes_what_is_disabled
 from skillkeeper.skills.checks.syntax import parses
 from skillkeeper.skills.document import FRONT_MATTER
 from skillkeeper.skills.hidden import hidden_characters
@@ -59,6 +60,8 @@ def _files(edited: EditedSkill, may_edit_scripts: bool) -> Iterator[str]:
         old, new = before.texts.get(file, ""), after.texts.get(file, "")
         if _PROTECTED.findall(old) != _PROTECTED.findall(new):
             yield f"It changes a protected block in {file}."
+        if changes_what_is_disabled(old, new, file):
+            yield f"It changes which findings are ignored, in {file}. Only a maintainer may do that."
         if template_of(file, before.files) or says_generated(before.files.get(file, b"")):
             yield f"It edits {file}, which is generated."
         is_program = component_of(file) in ("scripts", "configurations") or file in after.executables

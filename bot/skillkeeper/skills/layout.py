@@ -18,7 +18,7 @@ _MATERIAL_FOLDERS = {"assets", "templates", "template", "evals"}
 _STANDARD_FOLDERS = ("scripts/", "references/", "reference/", "assets/", "templates/", "evals/")
 _REPOSITORY_FILE = re.compile(
     r"\.|(readme|changelog|contributing|licen[cs]e|version|todos?|claude|agents)([._-]|$)"
-    r"|(package\.json|pyproject\.toml|skillkeeper\.toml|makefile)$",
+    r"|(package\.json|pyproject\.toml|skillkeeper(\.toml|-baseline\.json)|makefile)$",
     re.IGNORECASE,
 )
 # `../evals-extra/` is a plugin's further evals, as a link in one of its skills would reach them.

@@ -12,6 +12,8 @@ class SkillAssessment(Record):
     path: str
     errors: int
     warnings: int
+    ignored: int = 0
+    """Problems that are not counted above, because they are ignored or in the baseline."""
     verdict: GateVerdict | None = None
     note: str = ""
     measurement: Measurement | None = None

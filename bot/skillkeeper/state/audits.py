@@ -8,7 +8,7 @@ from pydantic import Field
 from skillkeeper.models.budget import Usage
 from skillkeeper.records import Record, digest
 from skillkeeper.state.attention import Attention
-from skillkeeper.state.findings import Finding
+from skillkeeper.state.findings import Finding, Passage
 from skillkeeper.state.rounds import ShortLabel
 from skillkeeper.state.store import Hex, SkillId, State, Stored
 
@@ -36,6 +36,8 @@ class Audit(Stored):
     """The version of each that was installed."""
     unchecked: tuple[str, ...] = ()
     """A sentence for each package or program that could not be had."""
+    ignored: tuple[Passage, ...] = ()
+    """The file and line of each finding that the config or a comment ignores."""
     read: tuple[Hex, ...] = ()
     """Names the content of each part of a file that a model has read, in this audit or an earlier one."""
     unread: tuple[str, ...] = ()

@@ -1,9 +1,10 @@
 """Holding a skill against its packages, the standard library and its own scripts, with no model."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
 
 from skillkeeper.audit.packages.probing import FlawGroup, faults_among, uses_in
 from skillkeeper.audit.packages.registry_names import unknown_packages
@@ -15,11 +16,14 @@ from skillkeeper.environments.environment import Environment
 from skillkeeper.redaction import redacted
 from skillkeeper.skills.edits import EditError
 from skillkeeper.skills.skill import Skill
-from skillkeeper.state.findings import Finding, Trial
+from skillkeeper.state.findings import Finding, Passage, Trial
 
 MOST_FAULTS = 20
 _IS_GONE_FOR_GOOD = re.compile(r"(?i)\b(?:deprecated|removed|renamed)\b")
 _CUT_SHORT = re.compile("did not finish|ended in")
+
+IsIgnored = Callable[[str, str, int | None], bool]
+"""Of a rule, a file and a line."""
 
 
 @dataclass(frozen=True)
@@ -27,22 +31,49 @@ class Checked:
     findings: tuple[Finding, ...] = ()
     unchecked: tuple[str, ...] = ()
     """A sentence for each check that could not be made."""
+    ignored: tuple[Finding, ...] = ()
+    """One for each place. They are not tried."""
 
 
-def check_against_packages(skill: Skill, environment: Environment) -> Checked:
-    findings = list(unknown_packages(skill, environment))
+def check_against_packages(
+    skill: Skill, environment: Environment, is_ignored: IsIgnored = lambda *_: False
+) -> Checked:
+    findings, ignored = list[Finding](), list[Finding]()
+    for each in unknown_packages(skill, environment):
+        (ignored if is_ignored(each.rule, each.passage.file, each.passage.line) else findings).append(each)
     if not (uses := uses_in(skill, environment)):
-        return Checked(tuple(findings))
+        return Checked(tuple(findings), ignored=tuple(ignored))
     with environment.sandbox(skill) as sandbox:
         faults, unchecked = faults_among(uses, skill, sandbox)
-        tried = [(each, failure(each.flaw, sandbox)) for each in list(_distinct(faults))[:MOST_FAULTS]]
-    if len(faults) > MOST_FAULTS:
-        unchecked.append(f"Only the first {MOST_FAULTS} of {len(faults)} likely faults were tried.")
+        distinct = list(_distinct(faults))
+        ignored += (found for each in distinct for found in _ignored_places(each, is_ignored))
+        wanted = list(_wanted(distinct, is_ignored))
+        tried = [(each, failure(each.flaw, sandbox)) for each in wanted[:MOST_FAULTS]]
+    if len(wanted) > MOST_FAULTS:
+        unchecked.append(f"Only the first {MOST_FAULTS} of {len(wanted)} likely faults were tried.")
     for fault, output in tried:
         if output is not None:
             finding = _finding(skill, environment, fault, output)
-            findings.append(_with_fix(finding, fault, faults, uses, skill, environment))
-    return Checked(tuple(findings), tuple(map(redacted, unchecked)))
+            findings.append(_with_fix(finding, fault, faults, uses, skill, environment, is_ignored))
+    return Checked(tuple(findings), tuple(map(redacted, unchecked)), tuple(ignored))
+
+
+def _wanted(faults: Sequence[FlawGroup], is_ignored: IsIgnored) -> Iterator[FlawGroup]:
+    """Each without the uses that are ignored, if any are left."""
+    for fault in faults:
+        flaw = fault.flaw
+        if uses := [
+            use for use in fault.uses if not is_ignored(flaw.rule, *FlawGroup(flaw, [use]).places[0])
+        ]:
+            yield FlawGroup(flaw, uses)
+
+
+def _ignored_places(fault: FlawGroup, is_ignored: IsIgnored) -> Iterator[Finding]:
+    rule, said = fault.flaw.rule, redacted(fault.flaw.fault)
+    for file, line in fault.places:
+        if is_ignored(rule, file, line):
+            passage = Passage(file=file, line=line)
+            yield Finding(finder="packages", rule=rule, passage=passage, fault=said, proof="suspected")
 
 
 def _distinct(faults: Sequence[FlawGroup]) -> Iterator[FlawGroup]:
@@ -80,11 +111,12 @@ def _with_fix(
     uses: Sequence[Use],
     skill: Skill,
     environment: Environment,
+    is_ignored: IsIgnored,
 ) -> Finding:
     """With the fix, if the probes then find neither this fault nor a new one, and its command passes."""
     if not finding.trial or finding.withheld or not fault.flaw.fixed_command:
         return finding
-    if not (files := rewritten(skill, fault, uses)):
+    if not (files := rewritten(skill, fault, uses, partial(is_ignored, fault.flaw.rule))):
         return finding
     fixed = replace(skill, files={**skill.files, **files})
     asked_before = {each.key for each in uses} - {each.key for each in fault.uses}
@@ -95,7 +127,10 @@ def _with_fix(
     ]
     with environment.sandbox(fixed) as sandbox:
         left, unchecked = faults_among(changed, fixed, sandbox)
-        others = {each.flaw.fault for each in known if each is not fault}
+        # Only the fault that is being fixed may stay where it is ignored. A new one may not.
+        same = [each for each in left if each.flaw.fault == fault.flaw.fault]
+        left = [*(each for each in left if each not in same), *_wanted(same, is_ignored)]
+        others = {each.flaw.fault for each in known} - {fault.flaw.fault}
         if any(each.flaw.fault not in others for each in left) or any(map(_CUT_SHORT.search, unchecked)):
             return finding
         after = success(fault.flaw, sandbox)

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 from skillkeeper.audit.packages.intent import Intent
 from skillkeeper.audit.packages.probes.answers import Flaw
@@ -22,7 +22,9 @@ def title_of(flaw: Flaw) -> str:
     return f"Use {flaw.instead or flaw.moved_to} in place of {flaw.word}"
 
 
-def rewritten(skill: Skill, fault: FlawGroup, uses: Sequence[Use]) -> dict[str, bytes]:
+def rewritten(
+    skill: Skill, fault: FlawGroup, uses: Sequence[Use], is_ignored: Callable[[str, int], bool]
+) -> dict[str, bytes]:
     """The files that change. `uses` are all of the skill's."""
     flaw, places = fault.flaw, defaultdict(set)
     is_only_wrong = not any(flaw.word in each.spots and each not in fault.uses for each in uses)
@@ -30,7 +32,8 @@ def rewritten(skill: Skill, fault: FlawGroup, uses: Sequence[Use]) -> dict[str, 
         _further_places(skill, fault, is_only_wrong) if flaw.instead else _imports_of_module(skill, fault)
     )
     for file, line in (*fault.places, *further):
-        places[file].add(line)
+        if not is_ignored(file, line):
+            places[file].add(line)
     changed = {}
     for file, numbers in places.items():
         # Line by line on the file's own bytes, so that its line ends and its byte order mark stay.

@@ -6,7 +6,8 @@ from collections.abc import Iterator
 
 from skillkeeper.skills.checks.mentions import Page
 from skillkeeper.skills.checks.problems import AutoFix, Problem, Severity, TextReplacement
-from skillkeeper.skills.checks.references import Surroundings, is_illustration, upwards
+from skillkeeper.skills.checks.references import Surroundings, upwards
+from skillkeeper.skills.checks.samples import is_illustration
 from skillkeeper.skills.document import Document, line_at
 from skillkeeper.skills.snippets import MARKDOWN
 

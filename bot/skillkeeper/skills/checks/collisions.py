@@ -63,7 +63,8 @@ def collisions(folders: Sequence[SkillFolder]) -> Iterator[tuple[SkillFolder, Pr
             f"that of `{folders[rival].name}` ({folders[rival].path}). Say when to use which."
         )
         line = folders[at].document.line_of("description")
-        yield folders[at], Problem("description-collision", "warning", message, line)
+        pair = " ".join(sorted((folders[at].name, folders[rival].name)))
+        yield folders[at], Problem("description-collision", "warning", message, line, cause=pair)
 
 
 def overlap(one: frozenset[str], other: frozenset[str]) -> float:

@@ -5,22 +5,24 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from itertools import chain, islice
+from itertools import accumulate, chain, islice, pairwise
 
 from skillkeeper.errors import SkillError
+from skillkeeper.git.snapshots import Snapshot
 from skillkeeper.skills.checks.clients import at_reference_problems, load_time_problems, tool_problems
+from skillkeeper.skills.checks.comments import comment_problems
 from skillkeeper.skills.checks.examples import snippet_problems
 from skillkeeper.skills.checks.listings import Names, listing_problems
 from skillkeeper.skills.checks.markup import conflict_problems, fence_problems
 from skillkeeper.skills.checks.names import analysed, name_problems
 from skillkeeper.skills.checks.portability import home_problems, may_name_a_home, variable_problems
-from skillkeeper.skills.checks.problems import Problem, gathered
+from skillkeeper.skills.checks.problems import MOST_PLACES, Problem
 from skillkeeper.skills.checks.references import Surroundings, reference_problems
 from skillkeeper.skills.checks.secrets import secret_problems
 from skillkeeper.skills.checks.syntax import Script, SyntaxFault, faults_of, script_of
 from skillkeeper.skills.checks.usage import usage_problems
 from skillkeeper.skills.discovery import MAX_SKILL_BYTES, SkillFolder
-from skillkeeper.skills.document import MAX_DOCUMENT_BYTES, line_at
+from skillkeeper.skills.document import MAX_DOCUMENT_BYTES
 from skillkeeper.skills.hidden import hidden_offsets, may_hide, name_of
 from skillkeeper.skills.layout import SKILL_FILE, component_of, is_eval_file
 
@@ -64,7 +66,7 @@ class ContentChecker:
                     self._found[key] += chain(fence_problems(text, file), snippet_problems(text, file))
                 yield from self._in_page(text, file, folder, around)
             elif _is_program(file) and component_of(file) == "scripts" and may_name_a_home(content):
-                yield from gathered(home_problems(_text_of(content), file, around))
+                yield from home_problems(_text_of(content), file, around)
 
     def problems_of(self, folder: SkillFolder) -> list[Problem]:
         self._parse()
@@ -81,13 +83,15 @@ class ContentChecker:
         ]
         if file == SKILL_FILE:
             rules += load_time_problems(folder.document), tool_problems(folder.document, around)
-        return chain.from_iterable(map(gathered, rules))
+        return chain.from_iterable(islice(each, MOST_PLACES) for each in rules)
 
     def _judge(self, key: _Key, content: bytes) -> None:
         file = key[0]
         is_test_data = _is_test_data(file)
         self._found[key] = list(secret_problems(content, file, "warning" if is_test_data else "error"))
         self._found[key] += _hidden(content, file)
+        if b"skillkeeper-" in content:
+            self._found[key] += comment_problems(_text_of(content), file)
         self._found[key] += () if is_test_data else conflict_problems(content, file)
         if _is_program(file) and (script := script_of(file, content)):
             self._unparsed[key] = script
@@ -108,7 +112,7 @@ class ContentChecker:
                 self._found[key].append(_unparseable(key[0], faults[script]))
                 continue
             if script in analyses:
-                self._found[key] += gathered(name_problems(script.source, analyses[script].undefined, key[0]))
+                self._found[key] += name_problems(script.source, analyses[script].undefined, key[0])
             if re.match(rb"#![^\n]*\r\n", script.source):
                 message = "Its `#!` line ends in CRLF, so it cannot be run directly. Save it with LF."
                 self._found[key].append(Problem("script-line-ends", "warning", message, 1, key[0]))
@@ -116,7 +120,10 @@ class ContentChecker:
 
 
 def surroundings_of(folder: SkillFolder) -> Surroundings:
-    return Surroundings(folder.path, folder.files, folder.snapshot.lacks, folder.snapshot.target)
+    snapshot = folder.snapshot
+    return Surroundings(
+        folder.path, folder.files, snapshot.lacks, snapshot.target, folder.document.description
+    )
 
 
 def is_guidance(file: str) -> bool:
@@ -124,6 +131,14 @@ def is_guidance(file: str) -> bool:
     return file.endswith(".md") and not (
         _is_test_data(file) or _is_material(file) or _NOT_FOR_AGENTS.search(file)
     )
+
+
+def text_at(snapshot: Snapshot, path: str) -> str:
+    """Empty for a file that cannot be read, which may be just what a problem says of it."""
+    try:
+        return _text_of(snapshot.read(path, MAX_SKILL_BYTES))
+    except SkillError:
+        return ""
 
 
 def _text_of(content: bytes) -> str:
@@ -145,12 +160,15 @@ def _is_material(file: str) -> bool:
 
 
 def _hidden(content: bytes, file: str) -> Iterator[Problem]:
+    """One for each line, all with one message, which names the first character of the file."""
     text = content.decode("utf-8-sig", errors="replace") if may_hide(content) else ""
     if offsets := list(islice(hidden_offsets(text), _MOST_COUNTED)):
         count = f"{len(offsets):,}{'+' * (len(offsets) == _MOST_COUNTED)}"
         remedy = f" ({count} hidden in this file). Remove them." if offsets[1:] else ". Remove it."
         message = f"Reviewers cannot see {name_of(text[offsets[0]])}{remedy}"
-        yield Problem("hidden-character", "warning", message, line_at(text, offsets[0]), file)
+        steps = (text.count("\n", start, end) for start, end in pairwise((0, *offsets)))
+        for passed in dict.fromkeys(accumulate(steps)):
+            yield Problem("hidden-character", "warning", message, passed + 1, file)
 
 
 def _unparseable(file: str, fault: SyntaxFault) -> Problem:

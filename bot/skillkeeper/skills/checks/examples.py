@@ -7,10 +7,9 @@ reader here reports only what an author does by accident, such as a quote left o
 import re
 import textwrap
 from collections.abc import Iterator
-from itertools import islice
 
 from skillkeeper.skills.checks.markup import is_sound
-from skillkeeper.skills.checks.problems import MOST_IN_A_FILE, Problem
+from skillkeeper.skills.checks.problems import Problem
 from skillkeeper.skills.checks.slips import READERS
 from skillkeeper.skills.snippets import Snippet, fenced_blocks, snippet_of
 
@@ -25,10 +24,6 @@ _DELIBERATE = re.compile(
 
 
 def snippet_problems(text: str, file: str) -> Iterator[Problem]:
-    return islice(_snippet_problems(text, file), MOST_IN_A_FILE)
-
-
-def _snippet_problems(text: str, file: str) -> Iterator[Problem]:
     for block in fenced_blocks(text)[:_MOST_BLOCKS]:
         if not is_sound(block):
             return  # what the later fences hold is not known

@@ -10,7 +10,7 @@ from functools import cache
 from skillkeeper.errors import SkillError
 from skillkeeper.git.snapshots import WorkingSnapshot
 from skillkeeper.skills.checks.contents import is_guidance
-from skillkeeper.skills.checks.problems import Problem, Rule
+from skillkeeper.skills.checks.problems import Problem
 from skillkeeper.skills.checks.secrets import masked
 from skillkeeper.skills.checks.splices import (
     Splice,
@@ -30,7 +30,7 @@ _RIGHT_IN_ANY_SKILL = ("hidden-character", "yaml", "field-type", "undefined-name
 
 @dataclass(frozen=True)
 class Repair:
-    rule: Rule
+    rule: str
     title: str
     """An imperative for a commit's subject, such as "Import os in draw.py"."""
     problems: tuple[Problem, ...]
@@ -49,7 +49,7 @@ class FileFix:
     """From the repository's root."""
     before: bytes
     after: bytes
-    rules: tuple[Rule, ...]
+    rules: tuple[str, ...]
     is_made_executable: bool
 
 
@@ -112,7 +112,8 @@ def _editor(problem: Problem, folder: SkillFolder) -> tuple[str, Callable[[str],
     if cure := problem.cure:
         return cure.title, lambda text: replaced(text, cure.replacements)
     if problem.rule == "hidden-character" and is_guidance(problem.file):
-        return "Remove characters that reviewers cannot see", hidden_removed
+        lines = {problem.line or 1, *problem.other_lines}
+        return "Remove characters that reviewers cannot see", lambda text: hidden_removed(text, lines)
     if problem.rule == "name":
         return "Name the skill after its folder", lambda text: name_set(text, posixpath.basename(folder.path))
     return ("Make the front matter valid YAML", values_quoted) if problem.rule == "yaml" else None

@@ -8,7 +8,7 @@ from itertools import islice
 from typing import Literal
 from urllib.parse import unquote
 
-from skillkeeper.skills.snippets import fenced_blocks
+from skillkeeper.skills.snippets import Block, fenced_blocks
 
 MOST_MENTIONS = 2000
 """Links in a page, and paths likewise."""
@@ -60,13 +60,16 @@ class Page:
     def after(self, offset: int) -> str:
         return self.text[offset : offset + _REACH].partition("\n")[0]
 
-    def fence_at(self, offset: int) -> str | None:
-        """The language of the code block that holds it, if one does."""
+    def block_at(self, offset: int) -> Block | None:
         blocks = fenced_blocks(self.text)
         if not (passed := bisect(blocks, offset, key=lambda each: each.opening.start)):
             return None
         block = blocks[passed - 1]
-        return None if block.closing and block.closing.start <= offset else block.opening.language
+        return None if block.closing and block.closing.start <= offset else block
+
+    def fence_at(self, offset: int) -> str | None:
+        """The language of the code block that holds it, if one does."""
+        return block.opening.language if (block := self.block_at(offset)) else None
 
     def is_code(self, offset: int) -> bool:
         if self.fence_at(offset) is not None:

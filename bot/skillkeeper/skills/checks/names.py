@@ -8,11 +8,12 @@ import sys
 import tempfile
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cache
 from importlib import import_module
 from pathlib import Path
 
 from skillkeeper.processes.child import run_child
-from skillkeeper.skills.checks.problems import AutoFix, Problem, TextReplacement
+from skillkeeper.skills.checks.problems import MOST_PLACES, AutoFix, Problem, TextReplacement
 
 _TIMEOUT_S = 60
 _RUFF = "check --isolated --no-cache --exit-zero --output-format=json --select=F821 --target-version=py314"
@@ -75,13 +76,16 @@ def name_problems(source: bytes, undefined: Sequence[tuple[str, int]], file: str
         tree = ast.parse(source)
     except (SyntaxError, ValueError, RecursionError):
         tree = None  # it needs a newer Python than ours
-    for name, line in dict(reversed(undefined)).items():
+    is_type = cache(lambda name: tree is not None and not _is_evaluated(name, tree))
+    cure_for = cache(lambda name: _importing(name, tree, file) if tree else None)
+    for name, line in undefined[:MOST_PLACES]:
         message = f"It uses `{name}`, which it never defines or imports"
-        if tree and not _is_evaluated(name, tree):
+        if is_type(name):
             yield Problem("undefined-name", "warning", f"{message}, as a type.", line, file)
         else:
-            cure = _importing(name, tree, file) if tree else None
-            yield Problem("undefined-name", "error", f"{message}: Python stops there.", line, file, cure)
+            yield Problem(
+                "undefined-name", "error", f"{message}: Python stops there.", line, file, cure_for(name)
+            )
 
 
 def _is_evaluated(name: str, tree: ast.Module) -> bool:

@@ -6,7 +6,8 @@ from itertools import islice
 
 from skillkeeper.skills.checks.mentions import Page
 from skillkeeper.skills.checks.problems import AutoFix, Problem, Severity, TextReplacement
-from skillkeeper.skills.checks.references import Surroundings, is_illustration
+from skillkeeper.skills.checks.references import Surroundings
+from skillkeeper.skills.checks.samples import is_illustration
 from skillkeeper.skills.document import line_at
 from skillkeeper.skills.layout import SKILL_FILE
 

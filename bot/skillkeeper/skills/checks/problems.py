@@ -1,75 +1,25 @@
 """What a check finds, and how much it matters."""
 
 import posixpath
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
-from itertools import islice
-from typing import Literal, get_args
+from functools import cached_property
+from typing import Literal
 
+from skillkeeper.config.rules import RULES
 from skillkeeper.skills.document import line_at
 from skillkeeper.skills.layout import SKILL_FILE
 
 Severity = Literal["error", "warning"]
-# The most important first: what leaks, then what stops a skill loading, working, being chosen, being kept.
-Rule = Literal[
-    "secret",
-    "unreadable",
-    "limit",
-    "file-name",
-    "name",
-    "description",
-    "yaml",
-    "load-time-syntax",
-    "conflict-marker",
-    "script-syntax",
-    "undefined-name",
-    "missing-script",
-    "unknown-option",
-    "not-executable",
-    "unset-variable",
-    "home-path",
-    "dead-link",
-    "dead-path",
-    "unclosed-fence",
-    "snippet-syntax",
-    "missing-skill",
-    "script-line-ends",
-    "field-type",
-    "at-reference",
-    "undeclared-tool",
-    "hidden-character",
-    "evals",
-    "description-cut",
-    "description-collision",
-    "drifted-copy",
-    "evals-misplaced",
-    "evals-skipped",
-    "name-folder",
-    "compatibility",
-    "nested-fence",
-    "length",
-]
-_IMPORTANCE = {rule: place for place, rule in enumerate(get_args(Rule))}
-
-ADVISORY: frozenset[Rule] = frozenset(
-    {
-        "limit",
-        "evals",
-        "description-collision",
-        "drifted-copy",
-        "evals-misplaced",
-        "evals-skipped",
-        "name-folder",
-        "compatibility",
-        "nested-fence",
-        "length",
-    }
-)
-"""Housekeeping, as opposed to faults in what the skill tells an agent."""
+_IMPORTANCE = {name: place for place, name in enumerate(RULES)}
 
 MOST_IN_A_FILE = 20
-"""Of one kind. More would tell nobody anything, and each costs a count of lines."""
-_MOST_PLACES = 500
+"""Problems of one rule that are listed. More would tell nobody anything."""
+MOST_PLACES = 500
+"""Of one rule in a file. Each costs a count of lines."""
+_EACH_ITS_OWN = ("secret", "snippet-syntax")
+"""The same message on two lines is two things to put right."""
 
 
 @dataclass(frozen=True)
@@ -98,13 +48,17 @@ class AutoFix:
 
 @dataclass(frozen=True)
 class Problem:
-    rule: Rule
+    rule: str
     severity: Severity
     message: str
     line: int | None = None
     file: str = SKILL_FILE
     """From the skill's folder."""
     cure: AutoFix | None = field(default=None, compare=False, repr=False)
+    cause: str = ""
+    """What it shares with the problems that one change would put right, such as the file that is missing."""
+    other_lines: tuple[int, ...] = ()
+    """Where the file has the same problem again."""
 
     @property
     def rank(self) -> tuple[bool, int]:
@@ -120,17 +74,31 @@ class SkillReport:
     path: str
     description: str
     cases: int
-    problems: tuple[Problem, ...]
+    found: tuple[Problem, ...]
+    """One for each place, the most important first."""
     queries: int = 0
+    ignored: tuple[Problem, ...] = ()
+    baselined: tuple[Problem, ...] = ()
+
+    @cached_property
+    def problems(self) -> tuple[Problem, ...]:
+        return tuple(gathered(self.found))
 
 
 def gathered(problems: Iterable[Problem]) -> list[Problem]:
-    """Of one file's problems, each once, at its first line, with a cure for every place that repeats it."""
-    first: dict[str, Problem] = {}
-    for problem in islice(problems, _MOST_PLACES):
-        kept = first.setdefault(problem.message, problem)
-        cure = kept.cure or problem.cure
-        if kept is not problem and kept.cure and problem.cure:
-            cure = replace(kept.cure, replacements=kept.cure.replacements + problem.cure.replacements)
-        first[problem.message] = replace(min(kept, problem, key=lambda each: each.rank), cure=cure)
-    return list(first.values())[:MOST_IN_A_FILE]
+    """Each problem of a file once, at its first line, with a cure for every place that repeats it."""
+    alike: dict[tuple[object, ...], list[Problem]] = {}
+    for each in problems:
+        key = each.file, each.rule, each.message, each.line if each.rule in _EACH_ITS_OWN else None
+        alike.setdefault(key, []).append(each)
+    listed, counts = [], Counter[tuple[str, str]]()
+    for places in alike.values():
+        first = min(places, key=lambda each: each.rank)
+        counts[first.file, first.rule] += first.line is not None
+        if counts[first.file, first.rule] <= MOST_IN_A_FILE:
+            cures = [each.cure for each in places if each.cure]
+            replacements = tuple(replacement for cure in cures for replacement in cure.replacements)
+            cure = replace(cures[0], replacements=replacements) if cures else None
+            lines = {each.line for each in places if each.line and each.line != first.line}
+            listed.append(replace(first, cure=cure, other_lines=tuple(sorted(lines))))
+    return listed

@@ -6,28 +6,18 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
+from skillkeeper.skills.checks import samples
 from skillkeeper.skills.checks.mentions import OWN_FOLDERS, Mention, Page
-from skillkeeper.skills.checks.problems import AutoFix, Problem, Rule, Severity, TextReplacement
+from skillkeeper.skills.checks.problems import AutoFix, Problem, Severity, TextReplacement
 from skillkeeper.skills.document import line_at
-from skillkeeper.skills.layout import SKILL_FILE, component_of, prefix_of
+from skillkeeper.skills.layout import ROOT, SKILL_FILE, component_of, prefix_of
 
 _RUNNER = re.compile(
     r"\b(?:python[\d.]*|bash|sh|node|bun|run|execute|tsx|pwsh|ruby|source) [\"'`]?(?:\./)?$", re.I
 )
-_ILLUSTRATION = re.compile(
-    r"\b(?:e\.g|examples?|such as|like|creates?|generates?|writes?|saves?|add|outputs?|would|existing"
-    r"|if (?:it exists|present)|your|never|bad|good|skill's|its)\b[^.;]{0,60}$"
-    r"|[❌✅]|\bexamples\W{0,2}:|do not edit|\be\.g\.,? \S*$|\|\| |\[ -[efx] ",
-    re.IGNORECASE,
-)
-_STAND_IN = re.compile(
-    r"(?:^|[/_-])(?:foo|bar|\d?x{2,}|0x|my|your|(?:some)?thing|NN+|YYYY|(?:skill|script|file)[-_]name)[/_.-]"
-    r"|(?:^|/)(?:x|name|file|filename|script|path|\d\d-\d\d)[/.]",
-    re.IGNORECASE,
-)
 _ELSEWHERE = re.compile(r"^\.\./[^/]+/|(?:^|/)skills/")
 _COMMON_NAME = re.compile(r"(?:^|/)(?:skill|readme|index|main|__init__|package)\.\w+$", re.IGNORECASE)
-_MAY_BE_ABSENT = re.compile(r"`? (?:exists|\(?if (?:it exists|present))")
+_SKILL_NAME = re.compile(r"[a-z0-9]+(?:-[a-z0-9]+)+")
 _SHELLS = ("", "bash", "sh", "shell", "zsh", "console", "powershell", "pwsh")
 
 
@@ -41,6 +31,7 @@ class Surroundings:
     """Of a path from the repository's root."""
     target: Callable[[str], str | None] = lambda path: path
     """Where a link leads."""
+    description: str = ""
 
     @property
     def name(self) -> str:
@@ -80,19 +71,12 @@ def reference_problems(text: str, file: str, around: Surroundings) -> Iterator[P
             if (written := _as_written(meant, mention, file, around)) and " " not in written:
                 replacement = TextReplacement.at(text, mention.start, mention.path, written)
                 cure = AutoFix(_title(mention.path, meant), (replacement,))
-        yield Problem(rule, severity, message, line_at(text, mention.start), file, cure)
+        yield Problem(
+            rule, severity, message, line_at(text, mention.start), file, cure, _cause(mention, file, around)
+        )
 
 
-def is_illustration(page: Page, offset: int) -> bool:
-    """Whether the sentence offers what stands there as an example."""
-    return _ILLUSTRATION.search(page.before(offset)) is not None
-
-
-def is_stand_in(path: str) -> bool:
-    return _STAND_IN.search(path) is not None
-
-
-def _dead_mentions(text: str, file: str, around: Surroundings) -> Iterator[tuple[Mention, Rule, Severity]]:
+def _dead_mentions(text: str, file: str, around: Surroundings) -> Iterator[tuple[Mention, str, Severity]]:
     page = Page(text, around.name)
     dead: dict[tuple[str, str], bool] = {}
     for mention in page.mentions():
@@ -108,13 +92,17 @@ def _dead_mentions(text: str, file: str, around: Surroundings) -> Iterator[tuple
                 yield mention, verdict[0], "warning"
 
 
-def _judge_link(mention: Mention, page: Page, around: Surroundings) -> tuple[Rule, Severity] | None:
+def _judge_link(mention: Mention, page: Page, around: Surroundings) -> tuple[str, Severity] | None:
     if page.is_code(mention.start):
         return None
     folder = posixpath.normpath(mention.path).partition("/")[0]
+    opening = mention.start - len(page.before(mention.start).rpartition("[")[2]) - 1
     if folder in OWN_FOLDERS or folder in around.folders:
-        return "dead-link", "error"
-    if "." not in posixpath.basename(mention.path) or _STAND_IN.search(mention.path):
+        # A real file can have such a name, or be given as an example, so it is still worth a look.
+        may_be_sample = samples.is_stand_in(mention.path) or samples.is_given_as_example(page, opening)
+        is_misplaced = posixpath.basename(mention.path).lower() in around.by_name
+        return "dead-link", "warning" if may_be_sample and not is_misplaced else "error"
+    if "." not in posixpath.basename(mention.path) or samples.is_stand_in(mention.path):
         return None
     # No example leads through `../` to a folder that is really there.
     there = posixpath.normpath(f"{around.path}/{posixpath.dirname(mention.path)}")
@@ -123,27 +111,60 @@ def _judge_link(mention: Mention, page: Page, around: Surroundings) -> tuple[Rul
         and not mention.path.rpartition("/")[0].endswith("..")
         and not around.lacks(there)
     )
-    if not is_near and _ILLUSTRATION.search(page.before(mention.start).rpartition("[")[0]):
+    if not is_near and samples.is_illustration(page, opening):
         return None
     # `docs/design.md` or `diagram.png` may be a sample of what to write in the user's project.
     is_ours = mention.path.startswith("../") or folder.endswith(".md")
     return "dead-link", "error" if is_ours else "warning"
 
 
-def _judge_path(mention: Mention, page: Page, around: Surroundings) -> tuple[Rule, Severity] | None:
+def _judge_path(mention: Mention, page: Page, around: Surroundings) -> tuple[str, Severity] | None:
     """A bare `assets/logo.png` may be in the user's project, so it counts only if the folder is here."""
     before, folder = page.before(mention.start), mention.path.partition("/")[0]
     fence = page.fence_at(mention.start)
-    if fence not in (None, *_SHELLS) or _STAND_IN.search(mention.path) or _ILLUSTRATION.search(before):
-        return None
-    if _MAY_BE_ABSENT.match(page.after(mention.start + len(mention.path))):
+    if fence not in (None, *_SHELLS) or _is_sample(mention, page, around):
         return None
     is_script = component_of(mention.path) == "scripts"
-    rule: Rule = "missing-script" if is_script else "dead-path"
+    rule = "missing-script" if is_script else "dead-path"
     is_run = is_script and (_RUNNER.search(before) or (fence and not before.strip(" $./")))
-    if mention.kind != "bare" or is_run:
+    if mention.kind != "bare":
         return rule, "error"
+    if is_run:
+        is_doubtful = folder not in around.folders and samples.follows_a_clone(page, mention.start)
+        return rule, "warning" if is_doubtful else "error"
     return (rule, "warning") if folder in around.folders or folder.startswith("reference") else None
+
+
+def _is_sample(mention: Mention, page: Page, around: Surroundings) -> bool:
+    start, path = mention.start, mention.path
+    if samples.is_stand_in(path) or samples.is_illustration(page, start):
+        return True
+    if samples.may_be_absent(page, start + len(path)):
+        return True
+    if mention.kind != "bare":
+        return mention.kind == "plugin" and samples.teaches_plugins(around.description)
+    return (
+        samples.is_listed_to_be_made(page, start)
+        or (path.partition("/")[0] not in around.folders and samples.is_run_elsewhere(page, start))
+        or _is_a_siblings(mention, page, around)
+    )
+
+
+def _is_a_siblings(mention: Mention, page: Page, around: Surroundings) -> bool:
+    """Whether a skill that is named close by has the file."""
+    near = page.text[max(mention.start - 80, 0) : mention.start + len(mention.path) + 40]
+    paths = (f"{around.path}/../{name}/{mention.path}" for name in _SKILL_NAME.findall(near))
+    return around.path != ROOT and not all(around.lacks(posixpath.normpath(each)) for each in paths)
+
+
+def _cause(mention: Mention, file: str, around: Surroundings) -> str:
+    """The file that is missing. Outside the skill, the highest folder that is, after `../`."""
+    path = posixpath.normpath(mention.path)
+    if not path.startswith("../"):
+        return path
+    whole = posixpath.normpath(posixpath.join(around.path, posixpath.dirname(file), path))
+    missing = [each for each in upwards(whole) if around.lacks(each)]
+    return f"../{missing[-1]}" if missing else path
 
 
 def _title(written: str, meant: str) -> str:

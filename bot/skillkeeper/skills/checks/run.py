@@ -6,23 +6,26 @@ from concurrent.futures import ProcessPoolExecutor
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
-from itertools import chain
+from itertools import chain, islice
 from multiprocessing import get_context
 
+from skillkeeper.config.check import CheckConfig
 from skillkeeper.errors import SkillError
+from skillkeeper.git.snapshots import Snapshot
 from skillkeeper.skills.checks.collisions import collisions
-from skillkeeper.skills.checks.contents import ContentChecker
+from skillkeeper.skills.checks.contents import ContentChecker, text_at
 from skillkeeper.skills.checks.copies import drifted_copies
 from skillkeeper.skills.checks.evals import check_evals
+from skillkeeper.skills.checks.ignores import Ignores
 from skillkeeper.skills.checks.listings import Names
 from skillkeeper.skills.checks.markup import fence_problems
-from skillkeeper.skills.checks.problems import Problem, SkillReport, gathered
+from skillkeeper.skills.checks.problems import MOST_PLACES, Problem, SkillReport, gathered
 from skillkeeper.skills.checks.references import Surroundings, reference_problems
 from skillkeeper.skills.checks.secrets import masked
 from skillkeeper.skills.checks.spec import spec_problems
 from skillkeeper.skills.discovery import SkillFolder
 from skillkeeper.skills.document import Document
-from skillkeeper.skills.layout import ROOT, SKILL_FILE
+from skillkeeper.skills.layout import ROOT, SKILL_FILE, prefix_of
 
 MAX_MESSAGE = 500
 _LEAST_FOR_A_PROCESS = 50
@@ -52,13 +55,19 @@ def check_skill(folder: SkillFolder) -> SkillReport:
     return check_skills([folder])[0]
 
 
+def without_ignored(report: SkillReport, snapshot: Snapshot, config: CheckConfig) -> SkillReport:
+    prefix = prefix_of(report.path)
+    ignores = Ignores(config, report.name, report.path, lambda file: text_at(snapshot, prefix + file))
+    return ignores.applied_to(report)
+
+
 def document_problems(document: Document, path: str, files: Sequence[str]) -> Iterator[Problem]:
     """What SKILL.md and the names of the skill's files can show."""
     present = {ROOT, *files, *(file[:at] for file in files for at, each in enumerate(file) if each == "/")}
     around = Surroundings(ROOT, files, lambda file: file not in present and not file.startswith(".."))
     yield from spec_problems(document, path)
     yield from fence_problems(document.text, SKILL_FILE)
-    yield from gathered(reference_problems(document.text, SKILL_FILE, around))
+    yield from gathered(islice(reference_problems(document.text, SKILL_FILE, around), MOST_PLACES))
 
 
 @contextmanager
@@ -83,7 +92,7 @@ def _each_alone(chosen: Sequence[SkillFolder], names: Names) -> list[SkillReport
     contents = ContentChecker(names)
     reports = [_alone(folder, contents) for folder in chosen]
     return [
-        replace(report, problems=(*report.problems, *contents.problems_of(folder)))
+        replace(report, found=(*report.found, *contents.problems_of(folder)))
         for folder, report in zip(chosen, reports, strict=True)
     ]
 
@@ -111,11 +120,9 @@ def _fault_of(folder: SkillFolder) -> str | None:
 
 def _finished(report: SkillReport, later: Sequence[Problem]) -> SkillReport:
     """Ranked, and with no key in anything that quotes the skill."""
-    ranked = sorted((*report.problems, *later), key=lambda each: (each.rank, each.file, each.line or 0))
+    ranked = sorted((*report.found, *later), key=lambda each: (each.rank, each.file, each.line or 0))
     problems = tuple(replace(each, message=_shortened(masked(each.message))) for each in ranked)
-    return replace(
-        report, name=masked(report.name), description=masked(report.description), problems=problems
-    )
+    return replace(report, name=masked(report.name), description=masked(report.description), found=problems)
 
 
 def _shortened(message: str) -> str:

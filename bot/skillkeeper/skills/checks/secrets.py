@@ -4,7 +4,8 @@ import re
 from collections.abc import Iterator
 from itertools import islice
 
-from skillkeeper.skills.checks.problems import MOST_IN_A_FILE, Problem, Severity
+from skillkeeper.records import digest
+from skillkeeper.skills.checks.problems import MOST_PLACES, Problem, Severity
 
 _SHAPES = {
     "an Anthropic key": r"sk-ant-[a-z]{3,5}\d\d-[\w-]{32,}",
@@ -39,21 +40,23 @@ _MARGIN = 64
 
 
 def secret_problems(content: bytes, file: str, severity: Severity) -> Iterator[Problem]:
-    for at, kind in islice(_keys(content), MOST_IN_A_FILE):
+    line, counted = 1, 0
+    for at, kind, key in islice(_keys(content), MOST_PLACES):
+        line, counted = line + content.count(b"\n", counted, at), at
         message = f"It holds what looks like {kind}. Revoke it, then read it from the environment."
-        yield Problem("secret", severity, message, content.count(b"\n", 0, at) + 1, file)
+        yield Problem("secret", severity, message, line, file, cause=digest(key))
 
 
 def masked(text: str) -> str:
     return _KEY.sub("<secret>", text)
 
 
-def _keys(content: bytes) -> Iterator[tuple[int, str]]:
+def _keys(content: bytes) -> Iterator[tuple[int, str, str]]:
     for start, end in _around_long_runs(content):
         if _START.search(content, start, end):
             for key in _KEY.finditer(content[start:end].decode("latin-1")):
                 if not _is_made_up(key[0]):
-                    yield start + key.start(), list(_SHAPES)[(key.lastindex or 1) - 1]
+                    yield start + key.start(), list(_SHAPES)[(key.lastindex or 1) - 1], key[0]
 
 
 def _around_long_runs(content: bytes) -> Iterator[tuple[int, int]]:

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 from itertools import accumulate
 
 from skillkeeper.skills.checks.problems import TextReplacement
@@ -32,10 +32,10 @@ def replaced(text: str, replacements: Sequence[TextReplacement]) -> Iterator[Spl
             yield start, start + len(each.old), each.new.replace("\n", _newline_of(text))
 
 
-def hidden_removed(text: str) -> Iterator[Splice]:
+def hidden_removed(text: str, lines: Container[int]) -> Iterator[Splice]:
     start = int(text.startswith("\ufeff"))
-    for line in text[start:].split("\n"):
-        if _REMOVABLE.search(line) and not _NEEDS_THEM.search(line):
+    for number, line in enumerate(text[start:].split("\n"), 1):
+        if number in lines and _REMOVABLE.search(line) and not _NEEDS_THEM.search(line):
             yield from (
                 (start + at, start + at + 1, "") for at in hidden_offsets(line) if _REMOVABLE.match(line, at)
             )

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from skillkeeper.config import Config
 from skillkeeper.errors import SkillError
 from skillkeeper.git.snapshots import Snapshot
-from skillkeeper.skills.checks.problems import Problem
+from skillkeeper.skills.checks.problems import Problem, SkillReport
 from skillkeeper.skills.discovery import SkillFolder, is_included
 from skillkeeper.skills.document import MAX_DOCUMENT_BYTES, parse_document
 from skillkeeper.skills.layout import ROOT, SKILL_FILE, is_fixture, parent_of
@@ -14,8 +14,8 @@ from skillkeeper.skills.layout import ROOT, SKILL_FILE, is_fixture, parent_of
 
 def miscased_skill_files(
     snapshot: Snapshot, found: Sequence[SkillFolder], config: Config
-) -> Iterator[Problem]:
-    """They belong to no skill, so each `file` is from the repository's root."""
+) -> Iterator[SkillReport]:
+    """Each as the skill that it would be."""
     holders = {each.path for each in found}
     inside_a_skill = tuple(f"{path}/" for path in holders - {ROOT})
     for path in snapshot.modes:
@@ -26,7 +26,8 @@ def miscased_skill_files(
             continue
         if is_included(posixpath.basename(folder), folder, config) and _is_described(snapshot, path):
             message = f"Agents look for exactly {SKILL_FILE}, and miss this skill. Rename it with `git mv`."
-            yield Problem("file-name", "warning", message, 1, path)
+            problem = Problem("file-name", "warning", message, 1, name)
+            yield SkillReport(posixpath.basename(folder), folder, "", 0, (problem,))
 
 
 def _is_described(snapshot: Snapshot, path: str) -> bool:
