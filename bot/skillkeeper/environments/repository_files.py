@@ -8,7 +8,7 @@ import stat
 import tempfile
 import threading
 import weakref
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
 from copy import copy
 from functools import cached_property
@@ -55,6 +55,7 @@ class RepositoryFiles:
         listed = (posixpath.normpath(path) for paths in config.teacher.references.values() for path in paths)
         self._withheld = {CONFIG_FILE, *(snapshot.target(path) or path for path in listed)}
         self._folders: dict[bool, Path] = {}
+        self._present: dict[tuple[Path, frozenset[str]], list[str]] = {}
         self._writing = threading.Lock()
         self._whole: RepositoryFiles | None = None
 
@@ -118,7 +119,10 @@ class RepositoryFiles:
     def link_into(self, skill: Path, path: str, others: Collection[str], markdown: bool) -> None:
         """Adds what lies in the skill's folder and is not its own: nested skills, or a whole repository."""
         source = self.folder(markdown) / path
-        for file in _with_folders_made(skill, sorted(others), lambda file: os.path.lexists(source / file)):
+        # Looked for once: the cases' own files are among `others`, and every case would look for all of them.
+        if (key := (source, frozenset(others))) not in self._present:
+            self._present[key] = [file for file in sorted(others) if os.path.lexists(source / file)]
+        for file in _with_folders_made(skill, self._present[key]):
             with _skipping_one_file():
                 os.link(source / file, skill / file, follow_symlinks=False)
 
@@ -177,11 +181,9 @@ def _skipping_one_file() -> Iterator[None]:
             raise
 
 
-def _with_folders_made(
-    root: Path, paths: list[str], is_wanted: Callable[[str], bool] = bool
-) -> Iterator[str]:
+def _with_folders_made(root: Path, paths: list[str]) -> Iterator[str]:
     made = set()
-    for path in filter(is_wanted, paths):
+    for path in paths:
         if (folder := posixpath.dirname(path)) not in made:
             made.add(folder)
             with _skipping_one_file():
