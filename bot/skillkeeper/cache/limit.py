@@ -18,9 +18,11 @@ DEFAULT_MB = 10_000
 ABANDONED_AFTER_S = 86_400
 KEY = "[0-9a-f]{32}"
 ENTRY_NAME = f"{KEY}(?:-[a-z]+)?"
+TRANSCRIPT_MARK = "Skillkeeper transcript"
 
-_PAID = (*EXPIRING, "unrecorded-audits")
-_ENTRIES = (*_PAID, "audits", "history", "clawhub", "environments/resolved")
+_PAID_ENTRIES = (*EXPIRING, "unrecorded-audits", "evals")
+_PAID = (*_PAID_ENTRIES, "transcripts")
+_ENTRIES = (*_PAID_ENTRIES, "audits", "history", "clawhub", "environments/resolved")
 # Nothing else is counted or removed. `imported` is left out, as it cannot be rebuilt.
 _NAMES_BY_PART = {
     **dict.fromkeys(_ENTRIES, ENTRY_NAME),
@@ -28,10 +30,15 @@ _NAMES_BY_PART = {
     "environments": "interpreters",
     "embeddings": rf"{KEY}\.sqlite",
     "reports": r"[0-9a-f]{12}\.html",
+    "transcripts": r"[0-9a-f]{16}\.txt",
     "downloads": "uv|npm",
 }
 # How a file of ours begins, or what a folder of ours holds, where another program might choose the same name.
-_OPENINGS = {**dict.fromkeys(_ENTRIES, MARK), "embeddings": b"SQLite"}
+_OPENINGS = {
+    **dict.fromkeys(_ENTRIES, MARK),
+    "embeddings": b"SQLite",
+    "transcripts": TRANSCRIPT_MARK.encode(),
+}
 _SIGNS = {"sources": SEAL, "downloads": SIGN, "environments": SIGN}
 
 
@@ -115,7 +122,8 @@ def _measured(part: str, each: os.DirEntry[str]) -> Iterator[_Item]:
     if each.is_dir(follow_symlinks=False):  # listing a folder changes its access time
         used = ((path / SEAL).stat() if (path / SEAL).exists() else found).st_mtime
     if not each.name.startswith(PARTIAL):
-        yield _Item(part, path, _size(each), used, part in EXPIRING and has_expired(found.st_mtime))
+        is_old = part in (*EXPIRING, "transcripts") and has_expired(found.st_mtime)
+        yield _Item(part, path, _size(each), used, is_old)
     elif time.time() - found.st_mtime > ABANDONED_AFTER_S:
         yield _Item(part, path, _size(each), used, is_waste=True)
 

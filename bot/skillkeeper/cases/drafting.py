@@ -7,6 +7,7 @@ from functools import cached_property
 
 from skillkeeper.cases.batches import FEWEST_HELD_OUT, FEWEST_ROLLOUTS, rollouts_for_drafting
 from skillkeeper.cases.context import DraftingContext
+from skillkeeper.cases.draft_cases import cases_of
 from skillkeeper.cases.drafter import Drafter
 from skillkeeper.cases.fixes import PastFix, past_fixes
 from skillkeeper.cases.sides import with_sides
@@ -120,7 +121,7 @@ class Drafting:
             usage=workshop.budget.since(start),
         )
         if self.is_kept:
-            self.project.state.add(f"Record a draft for {self.skill_id}", draft)
+            self.project.state.add(f"Record a draft for {self.skill_id}", draft, cases_of(draft, screening))
         workshop.say(draft.summary)
         if drafter.cut_short_by:
             raise drafter.cut_short_by

@@ -32,6 +32,7 @@ class NewCase:
     loss: Grade | None = None
     """Its last trial was lost to the provider or the harness, which says nothing about the case."""
     losses: int = 0
+    why_dropped: str = ""
 
     @classmethod
     def of(cls, folder: SkillFolder, drafted: DraftedCase, need: str, fix: PastFix | None) -> Self:

@@ -12,7 +12,7 @@ from skillkeeper.cases.trials import Trials
 from skillkeeper.models.client import Models
 from skillkeeper.skills.cases import Case
 from skillkeeper.skills.discovery import SkillFolder
-from skillkeeper.state.drafts import DUPLICATE, MALFORMED, TOO_EASY, UNFAIR, is_publishable
+from skillkeeper.state.drafts import DUPLICATE, MALFORMED, TOO_EASY, UNFAIR, is_publishable, why_dropped
 
 
 @dataclass
@@ -91,6 +91,7 @@ class Screening:
         self.waiting.remove(case)
         self.settled.append(case)
         self.dropped[reason] += 1
+        case.why_dropped = f"{why_dropped(reason)} {cause}".strip()
         self._object(cause)
 
     def _object(self, cause: str) -> None:

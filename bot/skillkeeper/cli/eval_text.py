@@ -3,25 +3,39 @@
 from collections.abc import Iterator
 from datetime import UTC, datetime
 
-from skillkeeper.commands.eval.results import Baseline, Evaluation, Performance
+from skillkeeper.cli.eval_cases import case_lines, named
+from skillkeeper.commands.eval.results import VERSIONS, Baseline, Evaluation, Performance
+from skillkeeper.progress import counted
 
-_VERSIONS = {"current": "current version", "earlier": "earlier version", "none": "without the skill"}
+MOST_CAUSES = 5
 
 
-def lines_of(result: Evaluation, heading: str) -> Iterator[str]:
+def lines_of(result: Evaluation, heading: str, most_explained: int) -> Iterator[str]:
     yield f"{heading}: {', '.join(filter(None, _facts(result)))}"
     if result.broken:
-        yield f"  broken: {', '.join(result.broken)}"
+        yield f"  broken: {named(result.broken)}"
+    if fixed := [each.id for each in result.compared if each.change == "fixed"]:
+        yield f"  fixed: {named(fixed)}"
     if result.baseline and result.baseline.with_skill.score is not None:
         yield from _baseline(result.baseline)
-    for case in result.cases:
-        label = f"unscored ({case.loss})" if case.loss else "unmet"
-        yield from (f"  {case.id} ({case.split}) {label}: {unmet}" for unmet in case.unmet)
     if 0 < len(old := [case for case in result.cases if case.cached]) < len(result.cases):
-        yield f"  from the cache: {', '.join(f'{case.id} ({_age(case.made_at)})' for case in old)}"
+        yield f"  from the cache: {named([f'{case.id} ({_age(case.made_at)})' for case in old])}"
+    yield from _other_losses(result)
+    if explained := list(case_lines(result, most_explained)):
+        yield from (*explained, "")
+
+
+def _other_losses(result: Evaluation) -> Iterator[str]:
+    """Runs without a score that are no case's result. Those with one cause share a line."""
     listed = {(case.id, "current") for case in result.cases}
-    for lost in dict.fromkeys(each for each in result.lost if (each.id, each.version) not in listed):
-        yield f"  {lost.id} ({_VERSIONS[lost.version]}) unscored ({lost.loss}): {lost.cause}"
+    causes: dict[tuple[str, str], dict[str, None]] = {}
+    for each in result.lost:
+        if (each.id, each.version) not in listed:
+            causes.setdefault((VERSIONS[each.version], each.cause), {})[each.id] = None
+    for (version, cause), ids in list(causes.items())[:MOST_CAUSES]:
+        yield f"  not scored ({version}): {named(list(ids))}. {cause}"
+    if len(causes) > MOST_CAUSES:
+        yield f"  --json gives {len(causes) - MOST_CAUSES} more reasons for runs that were not scored."
 
 
 def _facts(result: Evaluation) -> Iterator[str | None]:
@@ -30,23 +44,27 @@ def _facts(result: Evaluation) -> Iterator[str | None]:
         yield f"but breaks {count} {'case' if count == 1 else 'cases'}"
     if (measured := result.measurement) and measured.interval:
         low, high = (f"{100 * bound:+.0f}" for bound in measured.interval)
-        yield f"{measured.before:.0%} -> {measured.after:.0%} (95% interval {low} to {high} points)"
+        if measured.passed_after is not None:
+            yield measured.passes
+        yield f"score {measured.before:.0%} → {measured.after:.0%} (95% interval {low} to {high} points)"
     elif result.score is not None:
-        yield f"{result.score:.0%}"
+        if result.tasks:
+            yield f"{result.passed} of {counted(result.tasks, 'case')} passed"
+        yield f"score {result.score:.0%}"
     if result.trigger_score is not None:
         yield f"trigger queries {result.trigger_score:.0%}"
     if result.oldest:
         cached = f"{result.cached} from the cache, up to {_age(result.oldest)} old; --fresh runs them again"
-        yield f"{result.rollouts} rollouts ({cached})"
+        yield f"{counted(result.rollouts, 'run')} ({cached})"
     elif result.rollouts:
-        yield f"{result.rollouts} rollouts"
+        yield counted(result.rollouts, "run")
     yield result.note
 
 
 def _baseline(baseline: Baseline) -> Iterator[str]:
     yield f"  with the skill:    {_performance(baseline.with_skill)}"
     yield f"  without the skill: {_performance(baseline.without_skill)}"
-    hurt = f"{len(baseline.hurt)}: {', '.join(baseline.hurt)}" if baseline.hurt else "none"
+    hurt = f"{len(baseline.hurt)}: {named(baseline.hurt)}" if baseline.hurt else "none"
     helped = len(baseline.helped) or "none"
     yield f"  of {baseline.cases} cases, the skill helps in {helped} and hurts in {hurt}"
 
@@ -54,7 +72,7 @@ def _baseline(baseline: Baseline) -> Iterator[str]:
 def _performance(means: Performance) -> str:
     tokens = "tokens unknown" if means.tokens is None else f"{means.tokens:,.0f} tokens a case"
     steps = "steps unknown" if means.steps is None else f"{means.steps:.1f} steps a case"
-    return f"{means.score:.0%}, {tokens}, {steps}"
+    return f"{means.passed} passed, score {means.score:.0%}, {tokens}, {steps}"
 
 
 def _age(made_at: datetime) -> str:

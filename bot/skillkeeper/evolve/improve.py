@@ -1,11 +1,11 @@
 """The method: check, audit, search, confirm, propose."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 from skillkeeper.audit.fixing import Fixer
 from skillkeeper.evolve.candidate import find_candidate
 from skillkeeper.evolve.confirmation import confirm_candidate
-from skillkeeper.evolve.dry_run import DryRun
+from skillkeeper.evolve.eligibility import Eligible
 from skillkeeper.evolve.options import Options
 from skillkeeper.evolve.outcome import Outcome
 from skillkeeper.evolve.propose import propose
@@ -27,23 +27,22 @@ def evolve(
     """`tell` hears of each skill as it ends."""
     schedule, experience = Schedule(project, workshop, options, connection), ExperienceSupply(project)
     fixer = Fixer(project, workshop, schedule.why_not_to_audit, options.keyless, not options.only_requested)
+    if options.audits(project.config) and schedule.skills and not options.keyless:
+        project.config.models.require_unless_keyless(*fixer.auditor.roles)
 
-    # Check and audit. They cost least, so every skill has them before any has a search.
-    if options.audits(project.config) and schedule.skills:
-        if not options.keyless:
-            project.config.models.require_unless_keyless(*fixer.auditor.roles)
-        if not options.dry_run:
-            fixer.check([each.as_auditee() for each in schedule.skills])
-            fixer.audit()
-    dry_run = DryRun(project, workshop, options, schedule) if options.dry_run else None
+    def audit(skills: Sequence[Eligible]) -> None:
+        if options.audits(project.config):
+            fixer.check(auditees := [each.as_auditee() for each in skills])
+            fixer.audit(auditees)
 
     def improve(turn: Turn) -> Outcome:
         with turn.ending_on_errors():
             # This drafts any cases that the skill lacks, and waits until the budget has room for it.
             for due in turn.rounds_due(fixer.follow_leads):
-                candidate = find_candidate(project, turn.workshop, experience, due)  # the search
-                decision = confirm_candidate(project, turn.workshop, candidate, due)
-                turn.record(due, candidate, decision)
-        return dry_run.added_to(turn) if dry_run else propose(project, turn, fixer)
+                with turn.workshop.runner.recording() as runs:
+                    candidate = find_candidate(project, turn.workshop, experience, due)  # the search
+                    decision = confirm_candidate(project, turn.workshop, candidate, due)
+                turn.record(due, candidate, decision, runs)
+        return propose(project, turn, fixer)
 
-    schedule.side_by_side(improve, tell)
+    schedule.side_by_side(audit, improve, tell)

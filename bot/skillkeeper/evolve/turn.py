@@ -14,10 +14,12 @@ from skillkeeper.evolve.forecast import Forecast
 from skillkeeper.evolve.inputs import Inputs, inputs_of
 from skillkeeper.evolve.options import Options
 from skillkeeper.evolve.outcome import Ended, Outcome
+from skillkeeper.evolve.round_cases import cases_of
 from skillkeeper.gate.decision import Decision
 from skillkeeper.gate.measure import LEVEL
 from skillkeeper.progress import doing
 from skillkeeper.project.project import Project
+from skillkeeper.rollouts.reporting import Made
 from skillkeeper.skills.evals.loading import omissions
 from skillkeeper.state.endings import label_of
 from skillkeeper.state.ledger import chain_of
@@ -76,9 +78,10 @@ class Turn:
         if left_out := omissions(self.skill.folder):
             self.workshop.say(left_out)
 
-    def record(self, due: Due, found: RoundCandidate, decision: Decision) -> None:
+    def record(self, due: Due, found: RoundCandidate, decision: Decision, runs: Made) -> None:
         record = record_of(due, found, decision, self.workshop.budget.since(due.spent_before))
-        self.project.state.add(f"Record round {record.number} of {self.skill.id}", fitted(record))
+        message = f"Record round {record.number} of {self.skill.id}"
+        self.project.state.add(message, fitted(record), cases_of(record, runs))
         self.workshop.say(f"{label_of(record.ending)}. {record.reason}")
         left = self.level_left - (record.measurement.level if record.measurement else 0)
         self.level_left = left if left > LEVEL / 1000 else 0

@@ -13,6 +13,7 @@ from skillkeeper.skills.edits import Edit
 from skillkeeper.state.assessment import Assessment
 from skillkeeper.state.audits import Audit, Lead
 from skillkeeper.state.bank import DistilledUpdate, Summary
+from skillkeeper.state.case_reports import CaseReports
 from skillkeeper.state.drafts import Draft, is_publishable
 from skillkeeper.state.reservations import Settlement, reserved_runs
 from skillkeeper.state.rounds import Round
@@ -27,7 +28,10 @@ CLOCK_SLACK = timedelta(hours=1)
 # Feedback is not among them: only what this job sees on the forge counts as a maintainer's word.
 _KINDS: dict[str, type[Stored]] = {
     kind.__name__: kind
-    for kind in (Round, Draft, Visit, Spend, Settlement, DistilledUpdate, Summary, Assessment, Audit, Lead)
+    for kind in (
+        *(Round, CaseReports, Draft, Visit, Spend, Settlement),
+        *(DistilledUpdate, Summary, Assessment, Audit, Lead),
+    )
 }
 
 

@@ -3,7 +3,7 @@
 import posixpath
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from skillkeeper.errors import ReplyError
 from skillkeeper.processes.child import Finished
@@ -78,8 +78,11 @@ _RUN = re.compile(
 )
 
 
-def command_holds(assertion: Assertion, job: Job, answer: str, sandbox: Workspace) -> bool:
-    """Raises if the grader could not run. A script that was the agent's to write is no part of the grader."""
+def failed_command(assertion: Assertion, job: Job, answer: str, sandbox: Workspace) -> Finished | None:
+    """How the command ended, if the assertion does not hold. Raises if the grader could not run.
+
+    A script that was the agent's to write is no part of the grader.
+    """
     command = str(assertion.value)
     sandbox.make_links_relative()
     done = sandbox.run("bash", "-c", _WATCH + command, stdin=answer, max_bytes=MAX_OUTPUT_BYTES)
@@ -92,9 +95,16 @@ def command_holds(assertion: Assertion, job: Job, answer: str, sandbox: Workspac
     if own := next((said for said, is_agents in faults if not is_agents), None):
         said = " ".join(redacted(own).split())[:300].rstrip(".")
         raise ReplyError(f"A `command` assertion could not run: {said}.", _ADVICE, "grader")
-    if faults and (assertion.negated or command.lstrip().startswith("!")):
-        return False  # or writing no script would pass "the script refuses bad input"
-    return (done.status == 0) != assertion.negated
+    # Or writing no script would pass "the script refuses bad input".
+    is_hollow = faults and (assertion.negated or command.lstrip().startswith("!"))
+    return _unwatched(done) if is_hollow or (done.status == 0) == assertion.negated else None
+
+
+def _unwatched(done: Finished) -> Finished:
+    """The watch adds statuses to the errors, and tells an interpreter's a second time."""
+    errors = _STATUS.sub("", done.errors).strip() + "\n"
+    half = errors[: len(errors) // 2]
+    return replace(done, errors=half if errors == half * 2 else errors)
 
 
 _ADVICE = "Correct the command, or provide what it needs (docs/environments.md)."

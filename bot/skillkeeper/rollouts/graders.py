@@ -6,14 +6,15 @@ from collections.abc import Callable, Iterator
 from contextlib import nullcontext, suppress
 from itertools import islice
 from math import fsum
-from typing import Any
+from typing import Any, NamedTuple
 
 import regex
 
 from skillkeeper.environments.environment import Environment, MissingDependency
 from skillkeeper.errors import ReplyError
 from skillkeeper.models.client import Models
-from skillkeeper.rollouts.command_grader import command_holds
+from skillkeeper.rollouts import mismatches
+from skillkeeper.rollouts.command_grader import failed_command
 from skillkeeper.rollouts.files import MAX_GRADED_BYTES, require_gradable
 from skillkeeper.rollouts.job import Job
 from skillkeeper.rollouts.judging.ruling import judge
@@ -22,11 +23,19 @@ from skillkeeper.rollouts.workspace import Workspace
 from skillkeeper.rollouts.workspace_copy import copy_of
 from skillkeeper.skills.cases import Assertion
 from skillkeeper.skills.tool_names import is_same_tool
+from skillkeeper.state.case_reports import Mismatch
 
 REGEX_TIMEOUT_S = 2
 
-Unmet = list[tuple[Assertion, str]]
-"""Each assertion that does not hold, also in words."""
+
+class UnmetAssertion(NamedTuple):
+    assertion: Assertion
+    said: str
+    """In short, as the writers of edits are told."""
+    mismatch: Mismatch
+
+
+Unmet = list[UnmetAssertion]
 
 _SCRIPT_RUN = regex.compile(
     r"""(?:^shell: |[;&|(\n] *|\b(?:python[\d.]*|node|bun|(?:ba)?sh|run) +)["']?"""
@@ -60,8 +69,12 @@ def grade(
             unmet = _unmet(job, trajectory, sandbox, ask_the_judge, job.pass_or_fail or bool(lack))
         except ReplyError as error:
             return Grade.lost_to(error)
-        missed = fsum(each.weight for each, _ in unmet) / fsum(each.weight for each in job.case.assertions)
-        graded = Grade(score=1 - missed, unmet=tuple(said for _, said in unmet))
+        missed = fsum(each.assertion.weight for each in unmet)
+        graded = Grade(
+            score=1 - missed / fsum(each.weight for each in job.case.assertions),
+            unmet=tuple(each.said for each in unmet),
+            mismatches=tuple(each.mismatch for each in unmet),
+        )
     if graded.failed and lack:
         return Grade(
             score=None, unmet=(f"The run failed for want of something: {lack}.",), loss="environment"
@@ -80,14 +93,20 @@ def _unmet(
     judged = [each for each in job.case.assertions if each.kind == "judged"]
     commands = [each for each in job.case.assertions if each.kind == "command"]
     others = [each for each in job.case.assertions if each.kind not in ("judged", "command")]
-    failed = [each for each in others if not is_met(each, trajectory, sandbox)]
+    failed = [
+        UnmetAssertion(each, str(each), mismatch)
+        for each in others
+        if (mismatch := _mismatch(each, trajectory, sandbox))
+    ]
 
     def rulings_on(files: Workspace) -> Unmet:
         is_decided = one_failure_decides and failed
         return ask_the_judge(judged, files) if judged and not is_decided else []
 
     def run_commands() -> None:
-        failed.extend(each for each in commands if not command_holds(each, job, trajectory.answer, sandbox))
+        for each in commands:
+            if done := failed_command(each, job, trajectory.answer, sandbox):
+                failed.append(UnmetAssertion(each, str(each), mismatches.of_command(each, done)))
 
     # A command can change the files, and the judge must see them as the agent left them.
     with copy_of(sandbox) if judged and commands else nullcontext(sandbox) as as_left:
@@ -97,7 +116,7 @@ def _unmet(
         else:
             rulings = rulings_on(sandbox)
             run_commands()
-    return [*rulings, *((each, str(each)) for each in failed)]
+    return [*rulings, *failed]
 
 
 def _lack_behind(trajectory: Trajectory, environment: Environment) -> MissingDependency | None:
@@ -113,19 +132,23 @@ def _judged(
 ) -> Unmet:
     """Whatever the judge's reply lacked, it was not the agent's reply."""
     try:
-        return judge(models, job, assertions, trajectory, sandbox)
+        return [
+            UnmetAssertion(each, f"{each} ({reason})", mismatches.of_judge(each, reason))
+            for each, reason in judge(models, job, assertions, trajectory, sandbox)
+        ]
     except ReplyError as error:
         if error.loss in ("outage", "machine"):
             raise
         raise ReplyError(error.cause, error.remedy, "grader") from error
 
 
-def is_met(assertion: Assertion, trajectory: Trajectory, sandbox: Workspace) -> bool:
-    if assertion.target == "file" and not sandbox.files(assertion.path):
-        return False  # or writing nothing would pass "the file does not say X"
+def _mismatch(assertion: Assertion, trajectory: Trajectory, sandbox: Workspace) -> Mismatch | None:
+    """None if it holds. A missing file never does, or writing nothing would pass "it does not say X"."""
+    lacks_its_file = assertion.target == "file" and not sandbox.files(assertion.path)
     least, most = assertion.times or (1, None)
     count = _count(assertion, trajectory, sandbox)
-    return (least <= count and (most is None or count <= most)) != assertion.negated
+    holds = not lacks_its_file and (least <= count and (most is None or count <= most)) != assertion.negated
+    return None if holds else mismatches.of_code(assertion, trajectory, sandbox, count)
 
 
 def _count(assertion: Assertion, trajectory: Trajectory, sandbox: Workspace) -> int:

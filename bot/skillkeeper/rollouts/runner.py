@@ -1,8 +1,8 @@
 """Rolling out cases: fresh workspace, agent, grade, cache."""
 
 import threading
-from collections.abc import Callable, Sequence
-from contextlib import nullcontext
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, nullcontext
 from copy import copy
 from dataclasses import replace
 from datetime import UTC, datetime
@@ -103,6 +103,27 @@ class Runner:
         own._models, own.rollouts = models or self._models, 0
         own._student = own._student_in(self._root)
         return own
+
+    @contextmanager
+    def recording(self) -> Iterator[list[tuple[Job, Rollout]]]:
+        """The student's rollouts within the block."""
+        made: list[tuple[Job, Rollout]] = []
+        outer = self._seen
+
+        def seen(job: Job, rollout: Rollout) -> None:
+            made.append((job, rollout))
+            outer(job, rollout)
+
+        self._seen = seen
+        try:
+            yield made
+        finally:
+            self._seen = outer
+
+    @property
+    def lacking(self) -> tuple[str, ...]:
+        """What the skill in hand needs, and its sandbox does not have."""
+        return tuple(dict.fromkeys(each.name for each in self._environment().lacking))
 
     def is_deterministic(self, cases: Sequence[Case]) -> bool:
         return "student" in self._roles(cases) and self._config.models.of("student").temperature == 0

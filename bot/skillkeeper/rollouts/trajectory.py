@@ -10,6 +10,7 @@ from skillkeeper.errors import Loss, ReplyError
 from skillkeeper.models.budget import Usage
 from skillkeeper.records import Record
 from skillkeeper.redaction import redacted_within
+from skillkeeper.state.case_reports import Mismatch
 from skillkeeper.templates import quoted
 
 ANSWER = "answer"
@@ -97,6 +98,8 @@ class Grade(Record):
     """The share of assertions that hold. None is unscored, which is neither a pass nor a failure."""
     unmet: tuple[str, ...] = ()
     """The assertions that do not hold, or why there is no score."""
+    mismatches: tuple[Mismatch, ...] = ()
+    """For each assertion that does not hold, what was found instead. For people only."""
     loss: Loss | None = None
     """Set exactly when there is no score."""
 

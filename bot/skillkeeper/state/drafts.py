@@ -81,13 +81,18 @@ UNRUNNABLE = "that could not be run"
 NOT_INSTALLED = "that need what is not installed"
 _SENTENCES = {
     TOO_EASY: "The model passed {} without the skill.",
-    MALFORMED: "{} would not load.",
+    MALFORMED: "{} had a format or a check that was not valid.",
     DUPLICATE: "{} nearly copied another case.",
-    UNFAIR: "The reviewer rejected {}.",
-    FIX_NOT_SHOWN: "{} did not show the effect of a past fix.",
+    UNFAIR: "A reviewing model rejected {} as unfair.",
+    FIX_NOT_SHOWN: "{} aimed at a past fix to the skill, but did not fail before it and pass after it.",
     UNRUNNABLE: "{} could not be run.",
     NOT_INSTALLED: "{} needed something that the sandbox lacks.",
 }
+
+
+def why_dropped(reason: str) -> str:
+    """The same sentence, of one case."""
+    return _SENTENCES[reason].format("it" if _SENTENCES[reason][0] != "{" else "It")
 
 
 class Draft(Stored):
@@ -137,9 +142,10 @@ class Draft(Stored):
                 for why, count in dropped
                 if not (self.not_needed and why == TOO_EASY)
             ),
-            f"Corrected the checks of {self.mended}." * bool(self.mended),
-            f"Saved {len(self.untried)} to try next time." * bool(self.untried),
-            f"Wrote {len(self.queries)} trigger queries." * bool(self.queries),
+            f"A reviewing model corrected the checks of {self.mended}." * bool(self.mended),
+            f"{len(self.untried)} could not be tried yet, and will be next time." * bool(self.untried),
+            f"Wrote {len(self.queries)} trigger queries: requests that should or should not load the skill."
+            * bool(self.queries),
             self.fault,
         )
         return " ".join(filter(None, sentences))

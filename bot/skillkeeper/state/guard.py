@@ -10,9 +10,10 @@ from skillkeeper.skills.edits import Edit
 # Fields that only people and models read. Names, dates, digests and verdicts are never touched, nor is
 # what must match the skill byte for byte: edits, probes and cases are refused if they hold a secret.
 TEXT_FIELDS = frozenset(
-    """after applies_when basis before change command correction diff direction doubt fault given_up guidance
-    intent look_for missing_guidance mistake note objections operation prefix problem reason remedy segment
-    settled_by student symptom task teacher text title unchecked why withheld""".split()  # noqa: SIM905
+    """after answer applies_when basis before change command correction diff direction doubt expected fault
+    found given_up guidance intent look_for missing_guidance mistake note objections operation prefix problem
+    reason remedy segment settled_by student symptom task teacher text title unchecked why
+    withheld""".split()  # noqa: SIM905
 )
 _NOT_TEXT = {("DistilledUpdate", "diff"), ("Passage", "text")}
 

@@ -50,6 +50,7 @@ def _performance(rollouts: Sequence[Rollout], is_agent_command: bool) -> Perform
     shows_steps = not is_agent_command or any(run.tool_steps or run.input_tokens for run in runs)
     return Performance(
         score=_mean([each.grade.score for each in rollouts]),
+        passed=sum(each.grade.passed for each in rollouts),
         tokens=None if sent is None or received is None else sent + received,
         input_tokens=sent,
         output_tokens=received,

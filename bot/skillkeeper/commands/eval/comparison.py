@@ -69,6 +69,7 @@ def compared(
     critical = {case.id for cases in enough for case in cases if case.critical}
     deciding = min(measurements, key=lambda each: (critical.isdisjoint(each.broken), _severity(each)))
     result = replace(result, measurement=deciding, broken=tuple(c for m in measurements for c in m.broken))
+    result = replace(result, fixed=tuple(case for each in measurements for case in each.fixed))
     if few and deciding.verdict == "better":
         return result  # part of the change went unmeasured
     # An owner who marks a case critical asks for no statistics about it.

@@ -3,13 +3,18 @@
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from pathlib import Path
 
+from skillkeeper.cases.kept import kept_drafts
 from skillkeeper.commands.eval.baseline import with_baseline
 from skillkeeper.commands.eval.comparison import compared, earlier_version, kinds_to_compare
-from skillkeeper.commands.eval.results import EvaluatedVersion, Evaluation, LostRollout
-from skillkeeper.commands.eval.scoring import is_cached_score, scored
+from skillkeeper.commands.eval.explaining import Explainer, is_cached_score, version_of
+from skillkeeper.commands.eval.results import Evaluation, LostRollout
+from skillkeeper.commands.eval.scoring import scored
 from skillkeeper.errors import BudgetError, OutsideError, SkillError
 from skillkeeper.progress import counted, in_turn, stage
+from skillkeeper.project.project import Project
+from skillkeeper.publish.report.last_eval import save_last_eval
 from skillkeeper.rollouts.job import Job
 from skillkeeper.rollouts.routing import trigger_cases
 from skillkeeper.rollouts.runner import Runner
@@ -19,11 +24,13 @@ from skillkeeper.skills.discovery import SkillFolder
 from skillkeeper.skills.evals.loading import load_cases, omissions
 from skillkeeper.skills.evals.sources import EVAL_FILE
 from skillkeeper.skills.skill import Skill
+from skillkeeper.state.store import STATE_BRANCH
 from skillkeeper.workshop import Workshop
 
 
 @dataclass(frozen=True)
 class Evaluator:
+    project: Project
     workshop: Workshop
     found: Sequence[SkillFolder]
     earlier: Sequence[SkillFolder] | None
@@ -32,6 +39,8 @@ class Evaluator:
     cases_from_earlier: bool = False
     fresh: bool = False
     baseline: bool = False
+    root: Path | None = None
+    """The repository whose report is to show how the cases went."""
 
     def require_models(self, folders: Sequence[SkillFolder]) -> None:
         """A role that only the last skill needs is missed before the first is run."""
@@ -49,7 +58,8 @@ class Evaluator:
                 self.workshop.say(left_out)
         result = self._with_its_student(folder)
         further = self.workshop.other_students if result.rollouts else ()
-        return _joined(result, [replace(self, workshop=each)._with_its_student(folder) for each in further])
+        others = [replace(self, workshop=each, root=None)._with_its_student(folder) for each in further]
+        return _joined(result, others)
 
     def _with_its_student(self, folder: SkillFolder) -> Evaluation:
         student = None if self.workshop.config.agent.command else self.workshop.config.models.student
@@ -68,7 +78,7 @@ class Evaluator:
             before = earlier_version(skill, self.found, self.earlier or ())
             if (source := before if self.cases_from_earlier else folder) is None:
                 return replace(result, note="It is new, so the base has no cases for it.")
-            tasks, queries = self._cases(source, folder.name)
+            tasks, queries = self._cases(self._with_drafts(source, skill, before), folder.name)
             result = self._evaluated(runner, result, skill, before, tasks, queries)
             if self.baseline and tasks:
                 stage(f"running {counted(len(tasks), 'case')} again without the skill, to compare")
@@ -78,7 +88,18 @@ class Evaluator:
             result = replace(result, note=str(error), exit_status=error.exit_status)
         old = [rollout.made_at for _, rollout in made if is_cached_score(runner, rollout)]
         result = replace(result, rollouts=runner.rollouts, cached=len(old), oldest=min(old, default=None))
-        return replace(result, lost=_losses(skill, made) if made else ())
+        if not made:
+            return result
+        explainer = Explainer(runner, skill, made)
+        if self.root:
+            save_last_eval(self.root, folder.path, explainer.case_reports(result))
+        return replace(explainer.with_comparisons(result), lost=_losses(skill, made))
+
+    def _with_drafts(self, source: SkillFolder, skill: Skill, before: SkillFolder | None) -> SkillFolder:
+        drafts = kept_drafts(self.project, source, skill, before)
+        if count := len(drafts.cases) + len(drafts.queries):
+            self.workshop.say(f"using {counted(count, 'drafted case')} from the branch {STATE_BRANCH}")
+        return drafts.merged
 
     def _cases(self, source: SkillFolder, name: str) -> tuple[Sequence[Case], Sequence[Case]]:
         """Tasks, and trigger queries. An agent command alone cannot be asked which skill it would load."""
@@ -132,11 +153,8 @@ def _joined(result: Evaluation, others: Sequence[Evaluation]) -> Evaluation:
 
 
 def _losses(current: Skill, made: Sequence[tuple[Job, Rollout]]) -> tuple[LostRollout, ...]:
-    def version(skill: Skill) -> EvaluatedVersion:
-        return "current" if skill.digest == current.digest else "none" if skill.is_no_skill else "earlier"
-
     lost = (
-        LostRollout(job.case.id, version(job.skill), each.grade.loss, each.grade.unmet[0])
+        LostRollout(job.case.id, version_of(job.skill, current), each.grade.loss, each.grade.unmet[0])
         for job, each in made
         if each.grade.loss
     )

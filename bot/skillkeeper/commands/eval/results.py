@@ -7,9 +7,11 @@ from typing import Literal
 from skillkeeper.errors import Loss
 from skillkeeper.rollouts.trajectory import RolloutOutcome
 from skillkeeper.skills.cases import Side
+from skillkeeper.state.case_reports import Mismatch
 from skillkeeper.state.measurement import GateVerdict, Measurement
 
 EvaluatedVersion = Literal["current", "earlier", "none"]
+VERSIONS = {"current": "current version", "earlier": "earlier version", "none": "without the skill"}
 
 
 @dataclass(frozen=True)
@@ -22,6 +24,20 @@ class CaseResult:
     loss: Loss | None
     cached: bool
     made_at: datetime
+    task: str
+    answer: str
+    mismatches: tuple[Mismatch, ...]
+    transcript: str | None
+    """The path of a text file. None if the cache cannot be written."""
+
+
+@dataclass(frozen=True)
+class ComparedCase:
+    id: str
+    change: str
+    """`broken`, `fixed`, `failed` or `unscored` in a comparison; `hurt` or `helped` in a baseline."""
+    current: CaseResult
+    other: CaseResult
 
 
 @dataclass(frozen=True)
@@ -43,6 +59,8 @@ class Performance:
     output_tokens: float | None = None
     steps: float | None = None
     """Tool calls, and the answer."""
+    passed: int | None = None
+    """Not a mean: how many of the cases passed."""
 
 
 @dataclass(frozen=True)
@@ -53,6 +71,7 @@ class Baseline:
     without_skill: Performance
     helped: tuple[str, ...]
     hurt: tuple[str, ...]
+    compared: tuple[ComparedCase, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -64,6 +83,12 @@ class Evaluation:
     verdict: GateVerdict | None = None
     broken: tuple[str, ...] = ()
     """Cases and trigger queries that passed in the earlier version and now fail, whatever the verdict."""
+    fixed: tuple[str, ...] = ()
+    """Those that score higher than in the earlier version."""
+    passed: int | None = None
+    tasks: int | None = None
+    """How many of how many cases passed, trigger queries apart. A comparison has these in `measurement`."""
+    compared: tuple[ComparedCase, ...] = ()
     rollouts: int = 0
     cached: int = 0
     """How many of the rollouts rest on replies from an earlier run."""

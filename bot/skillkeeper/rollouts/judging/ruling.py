@@ -60,7 +60,7 @@ class Inquiry(Record):
 def judge(
     models: Models, job: Job, assertions: Sequence[Assertion], trajectory: Trajectory, workspace: Workspace
 ) -> list[tuple[Assertion, str]]:
-    """The assertions that do not hold, each also in words with the judge's reason."""
+    """The assertions that do not hold, each with the judge's reason."""
     files = Files(workspace, job.case.files, lambda: models.takes_images("judge"))
     exhibits = gather(job, assertions, trajectory, files)
     statements = [Statement(assertion, exhibits) for assertion in assertions]
@@ -71,8 +71,7 @@ def judge(
             if error.loss != "too_long":
                 raise
         else:
-            unmet = ((assertions[each.number - 1], each.evidence) for each in rulings if not each.holds)
-            return [(assertion, f"{assertion} ({evidence})") for assertion, evidence in unmet]
+            return [(assertions[each.number - 1], each.evidence) for each in rulings if not each.holds]
     raise ReplyError(
         "The case does not fit the judge's context.", "Name a judge with a longer one.", "grader"
     )
