@@ -110,7 +110,11 @@ def assert_it_works(command, repo, server, evolves=True):
     workflows = [
         f".github/workflows/{file.name}" for file in ROOT.glob("skills_repo_template/.github/workflows/*")
     ]
-    assert set(skillkeeper("init")["written"]) == {"skillkeeper.toml", *workflows}
+    assert set(skillkeeper("init")["written"]) == {
+        "skillkeeper.toml",
+        ".github/skillkeeper.schema.json",
+        *workflows,
+    }
 
     [checked] = skillkeeper("check")["skills"]
     assert (checked["name"], checked["cases"]) == ("parcels", 10)

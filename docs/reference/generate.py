@@ -12,7 +12,9 @@ from pydantic import BaseModel
 
 from skillkeeper.cli.app import SECTIONS, main
 from skillkeeper.config import Config, ModelSpec
+from skillkeeper.config.rules import AUDIT_RULES, CHECK_RULES, Rule
 from skillkeeper.config.schema import SCHEMA_FILE, schema_text
+from skillkeeper.state.endings import ENDINGS
 
 ROOT = Path(__file__).parents[2]
 NOTICE = "<!-- Written from the program by `make docs`. Change the source, not this page. -->"
@@ -94,11 +96,44 @@ def section(keys: type[BaseModel], prefix: str) -> Iterator[str]:
         yield from section(each, f"{name}.")
 
 
+def rules() -> Iterator[str]:
+    def rows(listed: Sequence[Rule]) -> Iterator[Sequence[str]]:
+        for each in listed:
+            name = f"`{each.name}`" + " †" * each.housekeeping
+            yield name, each.severity, "yes" * each.fixable, each.meaning
+
+    heading = ("Rule", "Severity", "Fix", "What is wrong")
+    yield "# Rules"
+    yield (
+        "These need no model. A severity of `either` is an error where the fault is certain, and otherwise a "
+        "warning. [`[check]`](configuration.md#check) switches rules off."
+    )
+    yield "## Found by `check`"
+    yield (
+        "`check --fix` repairs those with a fix, where the repair is certain. "
+        "`audit` and `evolve` apply them too, except those marked †."
+    )
+    yield table(heading, rows(CHECK_RULES))
+    yield "## Found by `audit`"
+    yield "These try a skill's code against its packages. `evolve --keyless` proposes the certain fixes."
+    yield table(heading, rows(AUDIT_RULES))
+
+
+def endings() -> Iterator[str]:
+    rows = (
+        (f"{each.label} (`{name}`)", each.meaning, each.remedy.format(next="N"))
+        for name, each in ENDINGS.items()
+    )
+    yield "# Endings"
+    yield "How work on a skill can end, as `evolve` and `status` print it. JSON has the names in brackets."
+    yield table(("Ending", "What happened", "What to do"), rows)
+
+
 def generated() -> dict[str, str]:
     """By path from the repository's root."""
     pages = {
         f"docs/reference/{page.__name__}.md": "\n\n".join([NOTICE, *page()]) + "\n"
-        for page in (commands, configuration)
+        for page in (commands, configuration, rules, endings)
     }
     return pages | {f"skills_repo_template/{SCHEMA_FILE}": schema_text()}
 

@@ -27,12 +27,14 @@ def addresses(repo):
 def test_it_writes_a_working_configuration_and_workflows_at_the_root(repo, cli):
     repo.commit({"docs/a.md": ""})
     result = cli("init", "--action", f"acme/tools/keeper@{COMMIT}", "--json", at=repo.path / "docs")
-    assert (result.status, len(result.json["written"]), result.json["kept"]) == (0, 4, [])
+    assert (result.status, len(result.json["written"]), result.json["kept"]) == (0, 5, [])
     assert addresses(repo) == {f"acme/tools/keeper@{COMMIT}"}
     config = Config.load(repo.path)
     assert config.models.student
     assert config.teacher.references == {}
     assert "REPLACE_ME" not in result.out
+    directive, schema = (repo.path / "skillkeeper.toml").read_text().split()[:2]
+    assert (directive, json.loads((repo.path / schema).read_text())) == ("#:schema", cli("schema").json)
 
 
 def test_it_overwrites_nothing_and_writes_through_no_link(repo, cli, tmp_path):

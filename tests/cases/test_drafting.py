@@ -83,7 +83,7 @@ def test_cases_lapse_with_the_passage_that_they_rest_on(start, repo, cli):
     told = cli("evolve", "--dry-run", "--json").skill
 
     assert (before > 8, told["ending"]) == (True, "would_run")
-    assert re.search(r"It would draft [1-4] cases, then play a round on 8", told["reason"])
+    assert re.search(r"It would draft [1-4] cases, then search for an edit with 8", told["reason"])
 
 
 def test_draft_adds_to_the_file_and_drops_what_is_useless(start, repo, cli, world):
@@ -189,7 +189,14 @@ def test_the_budget_decides_which_skills_start_and_a_dry_run_says_so(start, repo
     start(huge | bare("b") | bare("c", BODY + "Be brief.\n"), "[budget]\nusd = 0.95\n")
 
     dry = cli("evolve", "--dry-run", "--json")
+    drafts = cli("draft", "b", "c", "--dry-run", "--json", "--budget", "0.5").json
+    assert [(each["over_budget"], each["forecast"]["usd"] > 0) for each in drafts["skills"]] == [
+        (False, True),
+        (True, True),
+    ]
+    assert (drafts["workload"]["runs"], repo.git("status", "--porcelain")) == (2, "")
     covered = cli("init", "--json").json["coverage"]
+    assert covered["workload"] == dry.json["workload"]
 
     assert [skill["ending"] for skill in dry.json["skills"]] == ["over_budget", "would_run", "not_started"]
     assert (server.requests, repo.git("branch", "--list", "skillkeeper/*")) == ([], "")

@@ -212,7 +212,7 @@ def test_init_says_what_will_be_installed(project, registry, cli):
     registry.wheel("scales", "1.0", {})
     (project.write("`pip install scales absent`").repo.path / "skillkeeper.toml").unlink()
     said = " ".join(cli("init").out.split())
-    assert "covers an audit of every skill, or rollouts for every skill." in said
+    assert "covers an audit of every skill, or a search for edits in every skill." in said
     assert (
         "1 skill needs packages, which will be installed on first use: scales. "
         "Cannot be had: `absent` (is not in the registry)."

@@ -1,3 +1,5 @@
+import re
+
 import pytest
 
 from support.repos import skill_md
@@ -9,10 +11,56 @@ def test_skills_take_turns_when_the_budget_covers_none_whole(repo, cli, server):
     repo.commit(
         {**files, "skillkeeper.toml": config_for(server, "[budget]\nusd = 0.02", ", max_tokens = 100")}
     )
+    config = (repo.path / "skillkeeper.toml").read_text()
 
-    for first in "abc":
+    for first, priority in [("a", []), ("b", []), ("b", ["b"]), ("c", [])]:
+        repo.write({"skillkeeper.toml": f"priority = {priority}\n{config}"})
         endings = {skill["name"]: skill["ending"] for skill in cli("evolve", "--json").json["skills"]}
         assert endings == {name: "budget" if name == first else "not_started" for name in "abc"}
+
+
+def test_a_priority_skill_has_its_search_before_any_other_has_an_audit(repo, cli, server):
+    files = {
+        path: text for name in "abc" for path, text in parcel_files(name, f"{name}.\n{BODY}", 2, 8).items()
+    }
+    config = config_for(server, options=", max_tokens = 100")
+    repo.commit({**files, "skillkeeper.toml": f'priority = ["skills/c", "gone", "b*"]\n{config}'})
+
+    dry = cli("evolve", "--dry-run", "--budget", "$0.30")
+
+    assert re.findall(r"(?m)^  (\w) +\S+  (.*)", dry.out) == [
+        ("c", "audit it, search for an edit with 10 cases"),
+        ("b", "audit it"),
+    ]
+    assert "Left for a later run, 1 skill: a\n" in dry.out
+    assert "The whole repository needs about 4 runs" in dry.out
+    assert (dry.err.count("warning"), "`gone` under `priority`" in dry.err) == (1, True)
+    assert (server.requests, repo.git("branch", "--list", "skillkeeper/*")) == ([], "")
+
+
+def test_the_budget_option_replaces_a_runs_cap_but_not_the_months(repo, cli, server):
+    caps = "[budget]\nusd = 0\nmonthly_usd = 0.0001"
+    repo.commit({**parcel_files(training=2, held_out=8), "skillkeeper.toml": config_for(server, caps)})
+
+    assert "Raise `--budget`;" in cli("draft", "--budget", "0").out
+    assert "Raise `monthly_usd`" in cli("draft", "--budget", "100").out
+    assert cli("evolve", "--budget", "100", "--json").skill["ending"] == "budget"
+    for nonsense in ("-1", "nan", "inf", "1e999", "", "five", "1,5"):
+        assert "is not an amount of dollars" in cli("evolve", "--budget", nonsense).err
+    assert server.requests == []
+
+
+def test_many_skills_are_folded_and_the_proposals_come_last(repo, cli):
+    files = {f"skills/s{n}/SKILL.md": skill_md(f"s{n}", f"Do task {n}.\n") for n in range(8)}
+    repo.commit(files | {"skills/pdf/SKILL.md": skill_md("PDF")})
+
+    first, again = cli("evolve", "--keyless").out, cli("evolve", "--keyless").out
+
+    assert first.startswith("Nothing to propose, 8 skills: s0, s1, s2, s3, s4, s5 and 2 more\n")
+    branch = repo.git("branch", "--list", "skillkeeper/skill/*")
+    assert re.search(rf"1 new proposal:\n  .+\n    {branch}\n", first)
+    assert "still waiting, 1 skill: PDF" in again
+    assert "s7 (skills/s7): nothing to propose" in cli("evolve", "--keyless", "--all").out
 
 
 def test_a_warm_cache_prices_rollouts_as_a_cold_one_does(repo, cli, server):

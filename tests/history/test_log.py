@@ -10,7 +10,7 @@ from skillkeeper.cache import cache_folder
 from skillkeeper.cli.app import main
 from skillkeeper.history import blobs
 from skillkeeper.history.reader import HistoryReader
-from support.repos import Repo, skill_md
+from support.repos import GIT_ENV, Repo, skill_md
 
 
 def log(folder, *arguments):
@@ -55,8 +55,8 @@ def test_json_lines(filled):
 
 def test_the_table_keeps_messages_from_driving_the_terminal(filled):
     result = log(filled.path)
-    assert result.stdout.splitlines()[-1].split()[2:5] == ["report", "substantive", "scripts"]
-    assert result.stdout.endswith("Add a \\x1b[31mscript\n")
+    assert result.stdout.splitlines()[1].split()[2:5] == ["report", "substantive", "scripts"]
+    assert result.stdout.splitlines()[1].endswith("Add a \\x1b[31mscript")
     assert "2 created" in result.stderr
 
 
@@ -65,6 +65,20 @@ def test_the_table_keeps_messages_from_driving_the_terminal(filled):
 )
 def test_any_name_of_a_skill_gives_its_whole_history(filled, wanted, count):
     assert len(rows(filled.path, wanted)) == count
+
+
+def test_since_and_a_count_keep_the_newest_and_json_keeps_its_order(filled, monkeypatch):
+    every = rows(filled.path)
+    monkeypatch.setitem(GIT_ENV, "GIT_COMMITTER_DATE", "2090-03-01T00:30:00Z")
+    monkeypatch.setitem(GIT_ENV, "GIT_AUTHOR_DATE", "2090-03-01T00:30:00Z")
+    latest = filled.commit({"skills/report/scripts/run.py": "stop()\n"})
+
+    assert rows(filled.path, "-n", "3")[:2] == every[-2:]
+    assert len(rows(filled.path, "--since", "2 weeks ago", "-n", "99")) == len(every) + 1
+    assert [row["commit"] for row in rows(filled.path, "--since", "2090-03-01")] == [latest]
+    assert "The newest is from 2090-03-01" in log(filled.path, "--since", "2090-03-01T01:00Z").stderr
+    for typo in ("2 weks ago", "2026-13-45", ""):
+        assert "is not a date" in refusal(filled.path, "--since", typo)
 
 
 def test_an_unknown_skill_gets_a_suggestion(filled):
@@ -107,7 +121,7 @@ def test_attributes_do_not_hide_a_diff(filled):
 
 def test_the_table_tells_namesakes_apart_by_path(filled):
     filled.commit({"other/report/SKILL.md": skill_md("report")})
-    assert [line.split()[2] for line in log(filled.path).stdout.splitlines()[-2:]] == [
+    assert [line.split()[2] for line in log(filled.path).stdout.splitlines()[2:0:-1]] == [
         "skills/report",
         "other/report",
     ]

@@ -17,6 +17,7 @@ from skillkeeper.experience.library import Library
 from skillkeeper.models.budget import Usage
 from skillkeeper.models.unusable import is_unusable
 from skillkeeper.processes.sandbox import probe_sandbox
+from skillkeeper.progress import counted, stage
 from skillkeeper.project.priority import priority_of
 from skillkeeper.project.project import Project
 from skillkeeper.records import digest
@@ -80,12 +81,10 @@ class Auditor:
         return digest(target.skill.digest, [self._config.models.of(role) for role in ROLES])
 
     def _urgency(self, result: AuditResult) -> tuple[object, ...]:
-        """The rest of a large skill waits until the others have had their first reading."""
         target, audit, earlier = result.target, result.audit, result.ledger.audits
         is_resumed = bool(audit.read and earlier and earlier[-1].skill_digest == audit.skill_digest)
         is_resumed &= not any(each.broken_by for each in audit.findings)
-        priority = priority_of(self._project, target.skill_id, target.folder, audit)
-        return priority.is_internal, is_resumed, priority
+        return priority_of(self._project, target.skill_id, target.folder, audit).for_audit(is_resumed)
 
     def _job(
         self, result: AuditResult, pending: PendingAudit, done: Callable[[AuditResult], None]
@@ -98,6 +97,7 @@ class Auditor:
             done(replace(result, note=f"{why}, so a model has still to audit it."))
 
         return AuditJob(
+            target.folder.name,
             own.budget,
             expected_cost(self._config, pending.sittings),
             largest_call(own.models, pending.sittings),
@@ -110,7 +110,7 @@ class Auditor:
         audit = result.audit.model_copy(update={"given_up": "", "unusable_runs": 0})
         fixed_weight = self._config.experience.attention
         weight, lessons = result.ledger.weight_under(fixed_weight), dict[str, Entry]()
-        own.say("auditing with a model")
+        stage("a model is reading it for faults")
         try:
             lessons = self._lessons_for(own, target.skill) if any(pending.sittings) else {}
             updates = [each for each in self._project.updates[target.skill_id] if each.files]
@@ -126,7 +126,9 @@ class Auditor:
             note = f"The audit was not finished. {error}"
             result = replace(result, note=note, error=result.error if unusable else error)
         new, spent = _new_fixes(result.audit, audit), own.budget.since(start)
-        own.say(f"{len(audit.findings)} found, {len(new)} newly fixed, for {spent}")
+        stage(
+            f"the audit has found {counted(len(audit.findings), 'fault')}, {len(new)} newly fixed ({spent})"
+        )
         audit = _with_attention(audit, lessons, new if lessons and fixed_weight is None else [], weight)
         return replace(result, audit=paid_for(audit, self._config.models, spent))
 
@@ -136,11 +138,12 @@ class Auditor:
             return {}
         try:
             with self._opening:
-                self._library = self._library or Library(self._project.bank, self._config.experience.starter)
+                has_starter = self._config.experience.has_starter
+                self._library = self._library or Library(self._project.bank, has_starter)
                 entries = list(self._library.entries.values())
             return select_lessons(own.models, entries, skill) if entries else {}
         except OutsideError as error:
-            own.say(f"no bank entry was selected. {error.cause}")
+            own.say(f"the audit goes on without advice from other skills' histories. {error.cause}")
             return {}
 
 

@@ -6,7 +6,7 @@ from skillkeeper.audit.reading import FilePart
 from skillkeeper.config import Config
 from skillkeeper.models.budget import Usage
 from skillkeeper.models.call_cost import at_list_price
-from skillkeeper.models.call_limits import reply_limit
+from skillkeeper.models.call_limits import reply_limit, thinking_tokens
 from skillkeeper.models.client import Models
 from skillkeeper.tokens import estimate_tokens
 
@@ -34,8 +34,17 @@ def expected_cost(config: Config, sittings: PartBatches) -> Usage:
 
 def largest_call(models: Models, sittings: PartBatches) -> Usage:
     """A call is made only if its worst case fits, so a skill needs this much beyond what it will spend."""
-    sent = PROMPT_BYTES + max(map(_bytes, sittings))
-    return models.estimate("writer", sent, reply_limit(models.config.of("writer")))
+    return models.estimate("writer", _most_sent(sittings), reply_limit(models.config.of("writer")))
+
+
+def headroom(config: Config, sittings: PartBatches) -> Usage:
+    """`largest_call` at list prices, for a forecast, which has no key and loads no model."""
+    writer = config.models.of("writer")
+    return at_list_price(writer, _most_sent(sittings), reply_limit(writer) - thinking_tokens(writer))
+
+
+def _most_sent(sittings: PartBatches) -> int:
+    return PROMPT_BYTES + max(map(_bytes, sittings))
 
 
 def _bytes(parts: Sequence[FilePart]) -> int:

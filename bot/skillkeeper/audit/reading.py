@@ -4,6 +4,7 @@ import posixpath
 import re
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 from skillkeeper.environments.repository_files import CREDENTIALS
 from skillkeeper.history.generated import is_build_product
@@ -29,7 +30,7 @@ class FilePart:
     line: int
     is_whole: bool
 
-    @property
+    @cached_property
     def id(self) -> str:
         return digest(self.file, self.text)[:10]
 
@@ -73,6 +74,15 @@ def sittings_for(parts: Sequence[FilePart], read: Collection[str]) -> list[list[
         has_room = (each for each in sittings if sum(len(it.text) for it in (*each, part)) <= SITTING)
         next(has_room, []).append(part)
     return [each for each in sittings if each]
+
+
+def sittings_by_run(parts: Sequence[FilePart], read: Collection[str]) -> list[list[list[FilePart]]]:
+    """For this run, and for as many more as it takes to read them all."""
+    runs, done = [], set(read)
+    while sittings := sittings_for(parts, done):
+        runs.append(sittings)
+        done.update(part.id for each in sittings for part in each)
+    return runs
 
 
 def _is_read(file: str, text: str) -> bool:

@@ -36,12 +36,16 @@ def audit(skills: tuple[str, ...], keyless: bool, as_json: bool) -> None:
     from skillkeeper.config import Config
     from skillkeeper.git.repository import Repository
     from skillkeeper.git.snapshots import WorkingSnapshot
+    from skillkeeper.project.priority import unmatched_priorities
     from skillkeeper.skills.discovery import choose, discover
 
     called = invocation(as_json)
     repository = Repository(called.folder)
     config = Config.load(repository.root)
-    chosen = choose(discover(WorkingSnapshot(repository)), called.skills(skills, repository.root), config)
+    found = discover(WorkingSnapshot(repository))
+    chosen = choose(found, called.skills(skills, repository.root), config)
+    for warning in unmatched_priorities(found, config):
+        tell(warning)
     if not keyless:
         config.models.require_unless_keyless(*ROLES)
     with running(repository, config) as (project, workshop):

@@ -12,14 +12,23 @@ if TYPE_CHECKING:
     from skillkeeper.state.bank import Entry
 
 RESULTS = 10
+EXAMPLES = """\b
+Examples:
+  skillkeeper bank
+  skillkeeper bank "the agent calls a flag that was renamed"
+"""
 
 
-@click.command()
+@click.command(epilog=EXAMPLES)
 @click.argument("query", nargs=-1, metavar="[QUERY | ID]")
-@click.option("--export", is_flag=True, help="Print this repository's bank, quoting no diff.")
+@click.option("--export", is_flag=True, help="Print this repository's entries as JSON, without any diff.")
 @json_flag
 def bank(query: tuple[str, ...], export: bool, as_json: bool) -> None:
-    """Browse and search the experience bank."""
+    """Browse the experience bank: advice drawn from past changes to skills.
+
+    With a QUERY it lists the ten entries nearest in meaning. With an entry's ID it shows the commits that
+    the entry came from.
+    """
     from skillkeeper.config import Config
     from skillkeeper.experience.export import exported
     from skillkeeper.experience.library import Library
@@ -33,7 +42,7 @@ def bank(query: tuple[str, ...], export: bool, as_json: bool) -> None:
     repository = Repository(called.folder)
     config = Config.load(repository.root)
     library, wanted = (
-        Library(Bank(State(repository, config.forge.remote)), config.experience.starter),
+        Library(Bank(State(repository, config.forge.remote)), config.experience.has_starter),
         " ".join(query),
     )
     embedder = Embedder(config.models.embedder)

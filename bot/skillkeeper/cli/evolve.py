@@ -1,18 +1,17 @@
-import shlex
 import sys
-from functools import reduce
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
 
-from skillkeeper.cli.faults import finding_as_json, gaps_as_json, show_finding, show_gaps
+from skillkeeper.cli.faults import finding_as_json, gaps_as_json
 from skillkeeper.cli.invocation import (
     COUNT,
+    budget_option,
     invocation,
     json_flag,
     results_option,
-    show,
     show_json,
     skill_names,
 )
@@ -22,38 +21,60 @@ if TYPE_CHECKING:
     from skillkeeper.evolve.outcome import Outcome
     from skillkeeper.publish.publisher import Report
 
+EXAMPLES = """\b
+Examples:
+  skillkeeper evolve --keyless        # only the fixes that need no model
+  skillkeeper evolve --dry-run        # what a run would do and cost
+  skillkeeper evolve pdf --budget 5   # one skill, for at most $5
+  skillkeeper evolve --pr             # every skill, with pull requests
+"""
 
-@click.command()
+
+@click.command(epilog=EXAMPLES)
 @skill_names
-@click.option(
-    "--rounds", type=COUNT, default=1, metavar="N", help="Rounds for each skill since it last changed."
-)
-@click.option("--pr", is_flag=True, help="Push the branches and open pull requests.")
 @click.option("--keyless", is_flag=True, help="Propose only the fixes that need no model.")
-@click.option("--shorten", is_flag=True, help="Propose cuts that are measurably no worse.")
+@click.option("--dry-run", is_flag=True, help="Say what it would do and cost. Needs no key; changes nothing.")
+@budget_option
+@click.option("--pr", is_flag=True, help="Push the branches and open pull requests.")
+@click.option(
+    "--rounds",
+    type=COUNT,
+    default=1,
+    metavar="N",
+    help="Attempts at an edit for each skill, counting those of earlier runs since it last changed.",
+)
+@click.option("--shorten", is_flag=True, help="Propose cuts that leave the skill measurably no worse.")
+@click.option("--all", "in_full", is_flag=True, help="Print each skill in full, however many there are.")
 @click.option(
     "--shard", metavar="I/N", default="1/1", help="Take part I of N of the skills and of the budget."
 )
-@click.option("--requested", is_flag=True, help="Only skills with an unanswered `/skillkeeper` command.")
-@click.option("--dry-run", is_flag=True, help="Say what would run and what it would cost. Calls no model.")
+@click.option("--requested", is_flag=True, help="Take only skills with an unanswered `/skillkeeper` comment.")
 @results_option
 @json_flag
 def evolve(
     skills: tuple[str, ...],
-    rounds: int,
-    pr: bool,
     keyless: bool,
+    dry_run: bool,
+    budget: float | None,
+    pr: bool,
+    rounds: int,
     shorten: bool,
+    in_full: bool,
     shard: str,
     requested: bool,
-    dry_run: bool,
     results: Path | None,
     as_json: bool,
 ) -> None:
-    """Improve skills, with a branch for each one's proven changes."""
+    """Fix and improve skills, with a branch for each one's proven changes.
+
+    It audits each skill and fixes its faults, then runs its cases and looks for an edit that passes more of
+    them. It works from the last commit, leaves your files alone, and pushes nothing without --pr.
+    """
+    from skillkeeper.cli.outcomes import show_outcomes, show_preview
     from skillkeeper.cli.running import running, spend_of
     from skillkeeper.config import Config
     from skillkeeper.evolve import improve
+    from skillkeeper.evolve.dry_run import preview_of
     from skillkeeper.evolve.options import Options, Shard
     from skillkeeper.git.repository import Repository
     from skillkeeper.publish.connection import Connection
@@ -62,65 +83,50 @@ def evolve(
         raise click.UsageError("--shorten needs a model, so it cannot go with --keyless.")
     called = invocation(as_json)
     repository = Repository(called.folder)
-    config = Config.load(repository.root)
+    config = Config.load(repository.root).with_budget(budget)
     names = called.skills(skills, repository.root)
     options = Options(names, Shard.parse(shard), rounds, shorten, keyless, requested, dry_run)
-    outcomes: list[Outcome] = []
-
-    def tell(outcome: "Outcome") -> None:
-        outcomes.append(outcome)
-        if not called.json:
-            _show(outcome)
-
-    with running(
-        repository,
-        config,
-        results and called.folder / results,
-        shards=options.shard.of,
-        most_rollouts=config.budget.rollouts,
-    ) as (project, workshop):
-        connects, pushes = pr or results or requested, pr and not dry_run
-        connection = Connection(repository, config, project.state, pushes) if connects else None
-        if connection:
-            connection.home.require_head_on_base()
-        improve.evolve(project, workshop, options, connection, tell)
+    outcomes, preview = list["Outcome"](), None
+    try:
+        with running(
+            repository,
+            config,
+            results and called.folder / results,
+            shards=options.shard.of,
+            most_rollouts=config.budget.rollouts,
+        ) as (project, workshop):
+            connects, pushes = pr or results or requested, pr and not dry_run
+            connection = Connection(repository, config, project.state, pushes) if connects else None
+            if connection:
+                connection.home.require_head_on_base()
+            if dry_run:
+                preview = preview_of(project, workshop, options, connection)
+                outcomes += preview.outcomes
+            else:
+                improve.evolve(project, workshop, options, connection, outcomes.append)
+    except BaseException:  # a run that is stopped still shows the skills that it finished
+        with suppress(OSError):  # the terminal may be gone
+            show_outcomes([] if called.json else outcomes, in_full)
+        raise
+    if not called.json and not dry_run:
+        show_outcomes(outcomes, in_full)
     # Only now is the spend recorded, and it must be pushed too.
     report = connection.publish(opens_dashboard=False) if connection and pushes else None
-    if dry_run and not called.json:
-        _show_forecast(outcomes)
     if called.json:
         told = [_as_json(outcome, report) for outcome in sorted(outcomes, key=lambda outcome: outcome.path)]
-        show_json({"skills": told, "spend": spend_of(workshop), **(report_as_json(report) if report else {})})
+        extra = (
+            {"workload": preview.workload.model_dump()}
+            if preview
+            else report_as_json(report)
+            if report
+            else {}
+        )
+        show_json({"skills": told, "spend": spend_of(workshop), **extra})
+    elif preview:
+        show_preview(preview, in_full, is_whole=not names and options.shard.of == 1)
     sys.exit(
         max([show_report(report, called.json) if report else 0, *(each.exit_status for each in outcomes)])
     )
-
-
-def _show(outcome: "Outcome") -> None:
-    from skillkeeper.publish.body import unfolded_part
-
-    for harm in outcome.plan.harms if outcome.plan else ():
-        show(f"warning: {outcome.name}: {harm}")
-    if outcome.plan and not outcome.unchanged:
-        show(f"{outcome.plan.diff}\n# {outcome.plan.title}\n\n{unfolded_part(outcome.plan.body)}\n")
-    ending = outcome.ending.replace("_", " ") + " (nothing has changed since)" * outcome.unchanged
-    show(f"{outcome.name} ({outcome.path}): {ending}. {outcome.reason} {outcome.remedy}".rstrip())
-    if outcome.plan:
-        show(f"  branch: {outcome.plan.branch}")
-        decline = f"skillkeeper decline {shlex.quote(outcome.path)}"
-        show(f"  Merge it, or turn it down with `{decline}`. `skillkeeper report` has the evidence.")
-    for finding in outcome.fixed.unfixed if outcome.fixed else ():
-        show_finding(finding, outcome.path, is_proposed=False, with_evidence=False)
-    show_gaps(outcome.fixed.audit if outcome.fixed else None, outcome.notes)
-
-
-def _show_forecast(outcomes: "list[Outcome]") -> None:
-    from skillkeeper.models.budget import Usage
-
-    started = [each.forecast for each in outcomes if each.forecast and each.ending == "would_run"]
-    total = reduce(Usage.plus, started, Usage())
-    prices = " at list prices" * bool(total.usd)
-    show(f"A run would start {len(started)} of {len(outcomes)} skills: about {total}{prices}.")
 
 
 def _as_json(outcome: "Outcome", report: "Report | None") -> dict[str, object]:

@@ -13,14 +13,23 @@ from skillkeeper.errors import BudgetError, OutsideError, UsageError
 if TYPE_CHECKING:
     from skillkeeper.models.budget import Usage
 
+EXAMPLES = """\b
+Examples:
+  skillkeeper import --no-model
+  skillkeeper import logs/ --limit 10
+  skillkeeper import --approve ID
+"""
 
-@click.command("import")
+
+@click.command("import", epilog=EXAMPLES)
 @click.argument("arguments", nargs=-1, metavar="[PATH]...")
-@click.option("--unattended", is_flag=True, help="Also take headless and sub-agent runs.")
-@click.option("--no-model", is_flag=True, help="Only count, and keep the evidence. Nothing is sent.")
-@click.option("--limit", type=COUNT, default=20, show_default=True, help="Failures that a model reads.")
-@click.option("--approve", is_flag=True, help="The arguments are ids of cases that were shown: accept them.")
-@click.option("--decline", is_flag=True, help="Likewise, but show them no more.")
+@click.option(
+    "--unattended", is_flag=True, help="Also read headless and sub-agent runs, which nobody watched."
+)
+@click.option("--no-model", is_flag=True, help="Only count failures and keep the evidence. Nothing is sent.")
+@click.option("--limit", type=COUNT, default=20, metavar="N", help="The most failures that a model reads.")
+@click.option("--approve", is_flag=True, help="Accept the cases whose ids are given in place of paths.")
+@click.option("--decline", is_flag=True, help="Turn those cases down, and show them no more.")
 @json_flag
 def import_(
     arguments: tuple[str, ...],
@@ -31,7 +40,11 @@ def import_(
     decline: bool,
     as_json: bool,
 ) -> None:
-    """Turn real transcripts into redacted evidence and cases."""
+    """Turn failures in real agent transcripts into cases.
+
+    With no PATH it reads this repository's Claude Code and Codex sessions. Secrets are removed, and no case
+    enters the repository until you approve it.
+    """
     from skillkeeper.config import Config
     from skillkeeper.git.repository import Repository
 

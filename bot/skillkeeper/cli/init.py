@@ -3,12 +3,22 @@ import click
 from skillkeeper.cli.invocation import invocation, json_flag, show, show_json
 
 
-@click.command()
-@click.option("--action", metavar="OWNER/REPO@REF", help="Where the workflows find the Skillkeeper Action.")
+@click.command(
+    epilog="\b\nExamples:\n  skillkeeper init\n  skillkeeper init --action OWNER/skillkeeper@COMMIT"
+)
+@click.option(
+    "--action",
+    metavar="OWNER/REPO@REF",
+    show_default="the GitHub repository that it was installed from",
+    help="Where the workflows find the Skillkeeper Action.",
+)
 @json_flag
 def init(action: str | None, as_json: bool) -> None:
-    """Add the configuration and workflows. Overwrites nothing."""
-    from dataclasses import asdict
+    """Add skillkeeper.toml and the GitHub workflows to a repository.
+
+    It overwrites nothing and calls no model. It says what the skills would cost, and what to do next.
+    """
+    from pydantic_core import to_jsonable_python
 
     from skillkeeper.commands.init import scaffold
     from skillkeeper.git.repository import Repository
@@ -16,23 +26,18 @@ def init(action: str | None, as_json: bool) -> None:
     called = invocation(as_json)
     done = scaffold(Repository(called.folder), action)
     if called.json:
-        show_json(asdict(done))
+        show_json(to_jsonable_python(done))
         return
     for path in done.written:
         show(f"wrote {path}")
     for path in done.kept:
         show(f"kept {path}, which was already there")
     if covered := done.coverage:
-        cost = (
-            f" A first turn for all costs about ${covered.usd_for_all:,.0f}."
-            if covered.usd_for_all >= 1
-            else ""
-        )
-        later = " Later runs go on to the others." if 0 < covered.per_run < covered.skills else ""
-        work = _share(covered.per_run, covered.skills)
+        work = f"a search for edits in {_share(covered.per_run, covered.skills)}"
         if covered.audits_per_run is not None:
-            work = f"an audit of {_share(covered.audits_per_run, covered.skills)}, or rollouts for {work}"
-        show(f"\nOne run's budget covers {work}.{later}{cost}")
+            work = f"an audit of {_share(covered.audits_per_run, covered.skills)}, or {work}"
+        show(f"\nOne run's budget covers {work}.")
+        show(covered.workload.in_words("A first pass over every skill"))
     if done.environments and (needed := str(done.environments)):
         show(f"\n{needed}")
     show("\nNext:")

@@ -9,19 +9,36 @@ from typing import TYPE_CHECKING
 
 import click
 
-from skillkeeper.cli.invocation import invocation, json_flag, show, show_json, skill_names, tell
+from skillkeeper.cli.dates import Moment
+from skillkeeper.cli.invocation import COUNT, invocation, json_flag, show, show_json, skill_names, tell
 
 if TYPE_CHECKING:
     from skillkeeper.history.records import Update
 
 _SHORT = {"instructions": "SKILL.md", "references": "refs", "configurations": "config"}
+EXAMPLES = """\b
+Examples:
+  skillkeeper log -n 20
+  skillkeeper log pdf --since "2 weeks ago"
+"""
 
 
-@click.command()
+@click.command(epilog=EXAMPLES)
 @skill_names
+@click.option(
+    "--since",
+    type=Moment(),
+    show_default="the first commit",
+    help='Only updates from then on: a date (UTC) such as 2026-03-01, yesterday, or "2 weeks ago".',
+)
+@click.option("-n", "--max-count", type=COUNT, metavar="N", show_default="all", help="Only the N newest.")
 @json_flag
-def log(skills: tuple[str, ...], as_json: bool) -> None:
-    """List every update of every skill, oldest first."""
+def log(skills: tuple[str, ...], since: float | None, max_count: int | None, as_json: bool) -> None:
+    """List how skills have changed, newest first.
+
+    Each line is one commit's update to one skill. Moves are followed, and deleted skills are included. The
+    JSON lines are oldest first.
+    """
     from skillkeeper.git.repository import Repository
     from skillkeeper.history.naming import updates_of
     from skillkeeper.history.updates import read_history
@@ -29,13 +46,14 @@ def log(skills: tuple[str, ...], as_json: bool) -> None:
     given = invocation(as_json)
     repository = Repository(given.folder)
     history = read_history(repository)
-    updates = updates_of(history, given.skills(skills, repository.root)) if skills else history.updates
+    every = updates_of(history, given.skills(skills, repository.root)) if skills else history.updates
+    updates = [each for each in every if since is None or each.time >= since][-(max_count or 0) :]
     if given.json:
         for update in updates:
             show_json(_as_json(update))
     elif updates:
-        show(_table(updates))
-    for line in (*history.warnings, *_summary(updates)):
+        show(_table(updates[::-1]))
+    for line in (*history.warnings, *_summary(updates, every)):
         tell(line)
 
 
@@ -57,17 +75,23 @@ def _row(update: Update, has_namesake: bool) -> tuple[str, ...]:
     moved = f"from {update.moved_from}" if update.moved_from else ""
     notes = ", ".join(filter(None, (moved, "bot" * update.by_bot, "reverted" * update.reverted)))
     subject = f"({notes}) {update.subject[:72]}" if notes else update.subject[:72]
-    date = time.strftime("%Y-%m-%d", time.gmtime(update.time))
     skill = update.path if has_namesake else update.skill
     components = ",".join(_SHORT.get(component, component) for component in update.components)
-    cells = update.commit[:8], date, skill, update.kind, components, subject
+    cells = update.commit[:8], _date(update), skill, update.kind, components, subject
     return tuple(cell.replace("\n", "\\n") for cell in cells)
 
 
-def _summary(updates: Sequence[Update]) -> list[str]:
-    if not updates:
+def _date(update: Update) -> str:
+    return time.strftime("%Y-%m-%d", time.gmtime(update.time))
+
+
+def _summary(updates: Sequence[Update], every: Sequence[Update]) -> list[str]:
+    if not every:
         return ["No commit on this branch has a skill: a folder with a SKILL.md."]
-    lines = [f"Updates: {_counted(Counter(update.kind for update in updates))}."]
+    if not updates:
+        return [f"There is no update since then. The newest is from {_date(every[-1])}."]
+    part = f" ({len(updates):,} of {len(every):,})" * (len(updates) < len(every))
+    lines = [f"Updates{part}: {_counted(Counter(update.kind for update in updates))}."]
     unread = Counter[str](reason for update in updates for reason in update.unread)
     if unread:
         lines.append(f"Changed files that could not be compared: {_counted(unread)}.")

@@ -4,19 +4,31 @@ import click
 
 from skillkeeper.cli.invocation import COUNT, invocation, json_flag, show, show_json
 
+EXAMPLES = """\b
+Examples:
+  skillkeeper mine --dry-run
+  skillkeeper mine anthropics/skills --limit 50
+"""
 
-@click.command(
-    epilog="A SOURCE is a folder, a git URL, OWNER/REPO[/PATH] or clawhub:SLUG; by default, this one."
-)
+
+@click.command(epilog=EXAMPLES)
 @click.argument("sources", nargs=-1, metavar="[SOURCE]...")
-@click.option("--limit", type=COUNT, metavar="N", help="Distil at most N updates.")
+@click.option("--limit", type=COUNT, metavar="N", show_default="all", help="Read at most N updates.")
 @click.option(
-    "--skills", type=COUNT, default=5, metavar="N", help="Of another repository, the N most like yours."
+    "--skills",
+    type=COUNT,
+    default=5,
+    metavar="N",
+    help="From another repository, take the N skills that are most like yours.",
 )
 @click.option("--dry-run", is_flag=True, help="Only say what it would cost.")
 @json_flag
 def mine(sources: tuple[str, ...], limit: int | None, skills: int, dry_run: bool, as_json: bool) -> None:
-    """Distil skill histories into the experience bank."""
+    """Have a model turn the past changes of skills into advice for later edits.
+
+    The advice is kept in the experience bank, which `bank` shows. A SOURCE is a folder, a git URL,
+    `OWNER/REPO[/PATH]` or `clawhub:SLUG`. With none, it reads this repository.
+    """
     from skillkeeper.cli.running import running, spend_of
     from skillkeeper.commands.mine import plan_mining
     from skillkeeper.config import Config

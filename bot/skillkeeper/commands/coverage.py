@@ -1,16 +1,18 @@
-"""How many of a repository's skills one run's budget covers, the first time."""
+"""How many of a repository's skills one run's budget covers, the first time, and what all of them take."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 
 from skillkeeper.audit.cost import expected_cost
-from skillkeeper.audit.reading import parts_of, sittings_for
+from skillkeeper.audit.reading import parts_of, sittings_by_run
 from skillkeeper.cases.drafting import lacking_from
 from skillkeeper.config import Config
 from skillkeeper.errors import SkillError
 from skillkeeper.evolve.forecast import Forecast
+from skillkeeper.evolve.workload import Workload, workload_of
 from skillkeeper.models.budget import Budget, Usage
+from skillkeeper.project.places import without_copies
 from skillkeeper.skills.discovery import SkillFolder, included
 from skillkeeper.skills.evals.loading import load_cases
 
@@ -23,19 +25,31 @@ class Coverage:
     """For a first turn of every skill, at list prices."""
     audits_per_run: int | None
     """If the budget went to audits alone, which come first. None when they are turned off."""
+    workload: Workload
 
 
 def coverage_of(config: Config, found: Sequence[SkillFolder]) -> Coverage | None:
     """None without models to price or skills to run."""
-    has_models = config.models.teacher and (config.models.student or config.agent.command)
-    if not has_models or not (costs := list(_first_turns(config, included(found, config)))):
+    if not config.models.teacher or not (config.models.student or config.agent.command):
         return None
-    audits = list(_first_audits(config, included(found, config))) if config.stages.audit else []
+    audits, searches = list[list[Usage]](), list[Usage]()
+    for folder in without_copies(included(found, config)):
+        with suppress(SkillError):
+            skill = folder.load()
+            if config.stages.audit:
+                audits.append([expected_cost(config, each) for each in sittings_by_run(parts_of(skill), ())])
+            cases = load_cases(folder)
+            lacking = lacking_from(cases, config.draft.cases) if config.draft.enabled else {}
+            searches.append(Forecast(config, skill, cases, lacking).total)
+    if not searches:
+        return None
+    workload = workload_of(config.budget, audits, searches)
     return Coverage(
-        skills=len(costs),
-        per_run=_covered(config, costs),
-        usd_for_all=round(sum(cost.usd for cost in costs), 2),
-        audits_per_run=_covered(config, audits) if audits else None,
+        skills=len(searches),
+        per_run=_covered(config, searches),
+        usd_for_all=round(workload.total.usd, 2),
+        audits_per_run=_covered(config, [cost for each in audits for cost in each[:1]]) if audits else None,
+        workload=workload,
     )
 
 
@@ -45,17 +59,3 @@ def _covered(config: Config, costs: Sequence[Usage]) -> int:
         if budget.covers(spent.plus(cost)):
             spent, started = spent.plus(cost), started + 1
     return started
-
-
-def _first_audits(config: Config, folders: Sequence[SkillFolder]) -> Iterator[Usage]:
-    for folder in folders:
-        with suppress(SkillError):
-            yield expected_cost(config, sittings_for(parts_of(folder.load()), ()))
-
-
-def _first_turns(config: Config, folders: Sequence[SkillFolder]) -> Iterator[Usage]:
-    for folder in folders:
-        with suppress(SkillError):
-            cases = load_cases(folder)
-            lacking = lacking_from(cases, config.draft.cases) if config.draft.enabled else {}
-            yield Forecast(config, folder.load(), cases, lacking).total

@@ -10,6 +10,7 @@ from pathlib import Path
 from skillkeeper.commands.coverage import Coverage, coverage_of
 from skillkeeper.commands.demo import template_folder
 from skillkeeper.config import CONFIG_FILE, Config
+from skillkeeper.config.schema import SCHEMA_FILE, schema_text
 from skillkeeper.environments.survey import Survey, survey
 from skillkeeper.errors import UsageError
 from skillkeeper.git.repository import Repository
@@ -40,7 +41,7 @@ def scaffold(repository: Repository, action: str | None) -> Scaffold:
     action = _installed_from() if action is None else _checked(action)
     found = discover(snapshot := WorkingSnapshot(repository))
     paths = watched_paths([*(skill.path for skill in found), *outside_eval_globs(snapshot)])
-    files = {CONFIG_FILE: _config(), **_workflows(action or PLACEHOLDER, paths)}
+    files = {CONFIG_FILE: _config(), SCHEMA_FILE: schema_text(), **_workflows(action or PLACEHOLDER, paths)}
     written = tuple(path for path, text in files.items() if _create(repository.root / path, text))
     kept = tuple(path for path in files if path not in written)
     unfilled = [path for path in files if _holds_placeholder(repository.root / path)]
@@ -49,7 +50,8 @@ def scaffold(repository: Repository, action: str | None) -> Scaffold:
         coverage, environments = coverage_of(config, found), survey(config, included(found, config))
     except UsageError:  # a config that was there already; the next command names its fault
         coverage = environments = None
-    return Scaffold(written, kept, action, tuple(_next_steps(unfilled, action)), coverage, environments)
+    steps = tuple(_next_steps(unfilled, action, SCHEMA_FILE in written and CONFIG_FILE in kept))
+    return Scaffold(written, kept, action, steps, coverage, environments)
 
 
 def watched_paths(skill_folders: Iterable[str]) -> list[str]:
@@ -105,12 +107,14 @@ def _holds_placeholder(path: Path) -> bool:
     return path.is_file() and PLACEHOLDER.encode() in path.read_bytes()
 
 
-def _next_steps(unfilled: list[str], action: str | None) -> Iterator[str]:
+def _next_steps(unfilled: list[str], action: str | None, is_schema_unused: bool) -> Iterator[str]:
     if unfilled:
         yield (
             f"Replace `{PLACEHOLDER}` with {action or 'the OWNER/REPO@COMMIT that you got Skillkeeper from'} "
             f"in {', '.join(unfilled)}. Or delete those files and run `init --action OWNER/REPO@COMMIT`."
         )
+    if is_schema_unused:
+        yield f"For your editor to check {CONFIG_FILE}, make `#:schema ./{SCHEMA_FILE}` its first line."
     yield f"Check the models and the budget in {CONFIG_FILE}; `evolve --dry-run` says what a run would cost."
     yield "Add the repository secret ANTHROPIC_API_KEY, or name your provider's key in the workflows."
     yield 'In Settings > Actions > General, tick "Allow GitHub Actions to create and approve pull requests".'

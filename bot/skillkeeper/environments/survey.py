@@ -16,6 +16,8 @@ from skillkeeper.skills.discovery import SkillFolder
 
 PATIENCE_S = 5
 _WORKERS = 4
+MOST_SURVEYED = 8
+"""Skills with packages. With more, the wait would answer for only a few of them, so none is looked up."""
 
 
 @dataclass(frozen=True)
@@ -34,22 +36,23 @@ class Survey:
             self.packages
             and f"{need} packages, which will be installed on first use: {listed(self.packages)}.",
             self.lacking and lacks_in_words(self.lacking),
-            self.not_looked_up
-            and f"The packages of {self.not_looked_up} were not looked up. `evolve SKILL --dry-run` does.",
+            self.not_looked_up and "`evolve SKILL --dry-run` says whether a skill's packages can be had.",
         ]
         return " ".join(each for each in sentences if isinstance(each, str))
 
 
 def survey(config: Config, folders: Sequence[SkillFolder]) -> Survey:
     wanted = [needs_of(folder, config) for folder in folders]
-    answers = [plan.lacking if plan else None for plan in _plans(config, wanted, PATIENCE_S)]
+    needy = sum(bool(needs.packages) for needs in wanted)
+    plans = _plans(config, wanted, PATIENCE_S if needy <= MOST_SURVEYED else -1)
+    answers = [plan.lacking if plan else None for plan in plans]
     lacking, names = dict[str, MissingDependency](), Counter[str]()
     for needs, answer in zip(wanted, answers, strict=True):
         lacks = {each.name: each for each in (needs.lacking if answer is None else answer)}
         names.update(list(dict.fromkeys(need.name for need in needs.packages if need.name not in lacks)))
         lacking = lacks | lacking
     return Survey(
-        skills=sum(bool(needs.packages) for needs in wanted),
+        skills=needy,
         packages=tuple(name for name, _ in names.most_common()),
         lacking=tuple(sorted(lacking.values(), key=lambda each: each.name)),
         not_looked_up=answers.count(None),

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import reduce
+from functools import cached_property, reduce
 
 from skillkeeper.cases.cost import drafting_cost
 from skillkeeper.config import Config, Role
@@ -12,6 +12,7 @@ from skillkeeper.models.budget import Usage
 from skillkeeper.models.call_cost import at_list_price
 from skillkeeper.models.call_limits import reply_limit
 from skillkeeper.models.cli_endpoint import expected_run
+from skillkeeper.progress import counted
 from skillkeeper.skills.cases import Case, Side, on_side, uses
 from skillkeeper.skills.skill import Skill
 from skillkeeper.tokens import estimate_tokens
@@ -19,6 +20,7 @@ from skillkeeper.tokens import estimate_tokens
 AGENT_STEPS = 3
 CONVERSATION_TOKENS = 1200
 REPLY_TOKENS = 300
+QUERY_TOKENS = 800
 WRITER_CALLS = 8
 """In a step: to locate and contrast two or three failures, then to propose, select and fuse."""
 SEARCH_STEPS = 2
@@ -62,18 +64,26 @@ class Forecast:
         calls = (self._call(role, 4 * size, reply_limit(models.of(role))) for role in roles)
         return max(calls, key=lambda each: (each.usd, each.tokens), default=Usage())
 
-    def in_words(self, fits: bool) -> str:
+    @property
+    def queries(self) -> Usage:
+        """Drafting the trigger queries."""
+        return self._call("writer", estimate_tokens(self.skill.document.text), QUERY_TOKENS)
+
+    @property
+    def steps(self) -> list[str]:
         drafted = sum(self.lacking.values())
-        drafting = f"draft {drafted} cases, then " if drafted else ""
+        search = f"search for an edit with {counted(len(self.cases) + drafted, 'case')}"
+        return [f"draft {counted(drafted, 'case')}", search] if drafted else [search]
+
+    def in_words(self, fits: bool) -> str:
         doubt = " That is over the budget: it would search less, or stop after its first training cases."
-        told = f"It would {drafting}play a round on {len(self.cases) + drafted} cases: about {self.total}."
-        return told + doubt * (not fits)
+        return f"It would {', then '.join(self.steps)}: about {self.total}.{doubt * (not fits)}"
 
     @property
     def rollout(self) -> Usage:
         return self._rollout("student", estimate_tokens(self.skill.document.text))
 
-    @property
+    @cached_property
     def total(self) -> Usage:
         return self.drafting.plus(self.round)
 

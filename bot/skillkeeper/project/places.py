@@ -1,6 +1,7 @@
 """Where each skill is committed: in this repository, or in a submodule or nested one."""
 
 import posixpath
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -11,7 +12,7 @@ from skillkeeper.git.checkouts import untracked_in
 from skillkeeper.git.repository import Repository
 from skillkeeper.git.snapshots import CommitSnapshot, WorkingSnapshot
 from skillkeeper.history.updates import read_history
-from skillkeeper.skills.discovery import SkillFolder, discover, included
+from skillkeeper.skills.discovery import SkillFolder, choose, discover, included
 from skillkeeper.skills.layout import SKILL_FILE, is_eval_file, prefix_of
 from skillkeeper.skills.skill import Skill
 
@@ -63,11 +64,10 @@ def namesakes(
     """The identical copies, this one included, with the one to evolve first; and the folders of the rest."""
     beside = [each for each in places if each.repository is place.repository]
     by_path = {each.committed.path: each for each in beside if each.committed}
-    folders = [each.committed for each in beside if each.committed]
-    identical = [by_path[path] for path in copies_of(skill, folders)]
-    differing = [
-        by_path[each.path].listed.path for each in _named(skill.name, folders) if each.digest != skill.digest
-    ]
+    others = [each.committed for each in beside if each.committed and each is not place]
+    alike = [skill, *_named(skill.name, others)]
+    identical = [by_path[each.path] for each in alike if skill.is_copied_by(each)]
+    differing = [by_path[each.path].listed.path for each in alike if each.digest != skill.digest]
     return sorted(identical, key=lambda each: precedence(each.listed)), differing
 
 
@@ -100,17 +100,23 @@ def by_name(folders: Iterable[SkillFolder]) -> dict[str, SkillFolder]:
 
 def without_copies(folders: Sequence[SkillFolder]) -> list[SkillFolder]:
     """Of identical copies, the one that `evolve` would take."""
-    firsts: dict[str, str] = {}
+    bearers, firsts = Counter(folder.name for folder in folders), dict[str, str]()
     for folder in sorted(folders, key=precedence):
-        try:
-            firsts.setdefault(folder.load().digest, folder.path)
-        except SkillError:
-            firsts[folder.path] = folder.path
+        key = folder.path
+        with suppress(SkillError):  # copies share a name, so the others need not be read
+            key = folder.load().digest if bearers[folder.name] > 1 else key
+        firsts.setdefault(key, folder.path)
     return [folder for folder in folders if folder.path in firsts.values()]
 
 
-def places_by_id(repository: Repository, config: Config) -> dict[str, SkillLocation]:
+def places_by_id(
+    repository: Repository, config: Config, names: Sequence[str] = ()
+) -> dict[str, SkillLocation]:
+    """The committed skills that are named, or else all that the config includes."""
     ids = read_history(repository).ids
     places = places_in(CommitSnapshot(repository, repository.head()), repository)
-    ours = {each.path for each in included([place.listed for place in places], config)} & ids.keys()
+    listed = [place.listed for place in places]
+    ours = {
+        each.path for each in (choose(listed, names, config) if names else included(listed, config))
+    } & ids.keys()
     return {ids[place.listed.path]: place for place in places if place.listed.path in ours}

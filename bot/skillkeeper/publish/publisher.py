@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Literal
 
 from skillkeeper.config import Config
@@ -20,7 +21,7 @@ from skillkeeper.publish.site import Site
 from skillkeeper.publish.standings import standings
 from skillkeeper.publish.vetting import Base
 from skillkeeper.publish.writes import Pin, Propose, Published, Unpin, Write
-from skillkeeper.skills.discovery import SkillFolder
+from skillkeeper.skills.discovery import SkillFolder, rank_of
 from skillkeeper.state.feedback import Feedback
 from skillkeeper.state.ledger import Ledger
 from skillkeeper.state.store import State
@@ -54,7 +55,7 @@ class Publisher:
     state: State
     config: Config
     skills: Callable[[], Mapping[str, SkillFolder]]
-    """For the dashboard."""
+    """By id, for the dashboard and for `priority`."""
     opens_dashboard: bool
     report: Report = field(default_factory=Report)
     _made: set[str] = field(default_factory=set)
@@ -133,10 +134,20 @@ class Publisher:
             writes += ((self._home, pin) for pin in self._for_dashboard(links))
         return writes
 
+    def _rank(self, sighting: Sighting) -> int:
+        """The config's `priority` gets the first pull requests."""
+        folder = self._folders.get(sighting.skill_id) if self.config.priority else None
+        return rank_of(folder.name, folder.path, self.config) if folder else len(self.config.priority)
+
+    @cached_property
+    def _folders(self) -> Mapping[str, SkillFolder]:
+        return self.skills()
+
     def _for_skills(self, lifecycle: Lifecycle, sightings: Sequence[Sighting]) -> list[Write]:
         room, writes = self.config.forge.max_open - sum(bool(each.open) for each in sightings), []
         ledgers = {each.skill_id: Ledger.of(each.skill_id, self.state) for each in sightings}
-        for sighting in sorted(sightings, key=lambda s: lifecycle.harm(s, ledgers[s.skill_id]), reverse=True):
+        by_harm = sorted(sightings, key=lambda s: lifecycle.harm(s, ledgers[s.skill_id]), reverse=True)
+        for sighting in sorted(by_harm, key=self._rank):
             if thread := sighting.open:
                 status: Literal["left alone", "open"] = "left alone" if sighting.is_held else "open"
                 self._note(Published(sighting.branch, status, thread.pull.url))

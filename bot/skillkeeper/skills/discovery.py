@@ -157,7 +157,7 @@ def choose(found: Sequence[SkillFolder], wanted: Sequence[str], config: Config) 
         paths |= named
         if not named:
             near = get_close_matches(name, [each.name for each in found], n=1)
-            hint = f"Did you mean `{near[0]}`?" if near else "`skillkeeper check` lists them."
+            hint = f"Did you mean `{near[0]}`?" if near else "`skillkeeper check --all` lists them."
             raise UsageError(f"There is no skill `{name}`.", hint)
     return [each for each in found if each.path in paths]
 
@@ -170,9 +170,17 @@ def included(found: Sequence[SkillFolder], config: Config, mount: str = ".") -> 
 
 
 def is_included(name: str, path: str, config: Config) -> bool:
-    def matches(globs: Sequence[str]) -> bool:
-        """A glob that names a folder covers everything below it."""
-        cleaned = (glob.removeprefix("./").rstrip("/") for glob in globs)
-        return any(fnmatchcase(f"{path}/", f"{glob}/*") or fnmatchcase(name, glob) for glob in cleaned)
+    is_in = any(matches(name, path, glob) for glob in config.include)
+    return is_in and not any(matches(name, path, glob) for glob in config.exclude)
 
-    return matches(config.include) and not matches(config.exclude)
+
+def rank_of(name: str, path: str, config: Config) -> int:
+    """The place of its first match in `priority`. Skills that match none come after them all."""
+    globs = config.priority
+    return next((rank for rank, glob in enumerate(globs) if matches(name, path, glob)), len(globs))
+
+
+def matches(name: str, path: str, glob: str) -> bool:
+    """A glob that names a folder covers everything below it."""
+    glob = glob.removeprefix("./").rstrip("/")
+    return fnmatchcase(f"{path}/", f"{glob}/*") or fnmatchcase(name, glob)
