@@ -79,8 +79,8 @@ def test_a_failure_for_want_of_a_package_is_no_score(
         score,
         score is None,
     )
-    assert done.err.count("Cannot be had") == 1
-    assert done.err.index("Cannot be had") < done.err.index("running 1 case")
+    assert done.err.count("It has to run without") == 1
+    assert done.err.index("It has to run without") < done.err.index("running 1 case")
 
 
 @pytest.mark.parametrize(("command", "score"), [("python /skill/quiet.py", None), ("cat /skill/quiet.py", 0)])

@@ -7,7 +7,6 @@ import pytest
 
 from skillkeeper.forge import transport
 from skillkeeper.git import remote
-from skillkeeper.publish import publisher
 from support.github_dialect import APP_ACCOUNT
 from support.github_project import Project
 
@@ -37,8 +36,7 @@ class _Clock:
 def waits(monkeypatch):
     """The seconds of each wait that was chosen. None is spent."""
     clock = _Clock()
-    for module in (transport, publisher):
-        monkeypatch.setattr(module, "time", clock)
+    monkeypatch.setattr(transport, "time", clock)
     monkeypatch.setattr(transport, "WRITE_SPACING_S", 0)
     monkeypatch.setattr(remote, "PAUSE_S", 0)
     return clock.waits

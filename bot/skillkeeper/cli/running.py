@@ -89,6 +89,8 @@ def _record_despite_failure(journal: Journal, state: State, budget: Budget) -> N
 def _tell_spend(budget: Budget) -> None:
     for role, usage in budget.by_role.items():
         tell(f"The {role} model: {counted(usage.calls, 'call')}, {usage}.")
+    if replays := budget.total.replays:
+        tell(f"Reused {counted(replays, 'result')} from the cache, at no cost.")
     if (unanswered := budget.at_most.plus(budget.total, times=-1)).calls:
         calls = counted(unanswered.calls, "call")
         tell(f"{calls} got no answer, and may still be billed. They count at their most: {unanswered}.")

@@ -31,6 +31,8 @@ from skillkeeper.progress import doing
 from skillkeeper.records import digest
 from skillkeeper.skills.discovery import SkillFolder
 
+MOST_LACKS_SAID = 10
+
 
 @dataclass(frozen=True)
 class InstallPlan:
@@ -59,12 +61,8 @@ class Environments:
         with self._turn(key := (folder.snapshot, folder.path)):
             if key not in self._made:
                 self._made[key] = made = self._make(folder)
-                if (
-                    made.lacking
-                    and (text := f"{folder.name}: {lacks_in_words(made.lacking)}") not in self._said
-                ):
-                    self._said.add(text)
-                    self._say(text)
+                if made.lacking:
+                    self._tell(f"{folder.name}: {lacks_in_words(made.lacking)}")
             return self._made[key]
 
     def plan_for(self, needs: Dependencies, deadline: float = math.inf) -> InstallPlan:
@@ -77,6 +75,17 @@ class Environments:
             plan,
             lacking=tuple(replace(each, why=each.why.replace(NO_PYTHON, not_yet)) for each in plan.lacking),
         )
+
+    def _tell(self, lacks: str) -> None:
+        with self._guard:
+            if lacks in self._said:
+                return
+            self._said.add(lacks)
+            count = len(self._said)
+        if count <= MOST_LACKS_SAID:
+            self._say(lacks)
+        elif count == MOST_LACKS_SAID + 1:
+            self._say("More skills lack a package or program. `skillkeeper audit --keyless` names them.")
 
     def _make(self, folder: SkillFolder) -> Environment:
         needs = needs_of(folder, self._config)

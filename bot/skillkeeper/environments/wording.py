@@ -18,4 +18,4 @@ def lacks_in_words(lacking: Sequence[MissingDependency]) -> str:
     for each in lacking:
         by_reason[each.why].append(f"`{each.name}`")
     groups = [f"{listed(names)} ({why})" for why, names in by_reason.items()]
-    return f"Cannot be had: {listed(groups, '; ')}."
+    return f"It has to run without {listed(groups, '; ')}."

@@ -239,7 +239,7 @@ class Budget:
         cap, _ = min(self.room_beyond(), key=lambda pair: pair[1] / pair[0].limit if pair[0].limit else 0)
         spent = getattr(self.total, cap.measure)
         if cap.measure == "usd":
-            return f"spent ${spent:.2f} of ${cap.limit:.2f}"
+            return f"spent ${spent:.{2 if spent >= 0.01 or not spent else 4}f} of ${cap.limit:.2f}"
         return f"used {spent:,} of {cap.limit:,.0f} {cap.key}"
 
     def _passed_by(self, *more: Usage) -> Cap | None:

@@ -7,8 +7,10 @@ from skillkeeper.models.budget import Usage
 from skillkeeper.publish.doubles import doubles_among
 from skillkeeper.publish.markdown import MAX_BODY, markdown
 from skillkeeper.publish.markers import marked, marker
+from skillkeeper.publish.sections import sections, tally
 from skillkeeper.publish.site import Site
 from skillkeeper.publish.standings import Standing
+from skillkeeper.state.endings import label_of
 from skillkeeper.state.reservations import usd_reserved
 from skillkeeper.state.spend import Spend
 from skillkeeper.state.store import State, Stored, now
@@ -47,14 +49,16 @@ def dashboard_text(rows: list[Standing], state: State, links: Mapping[str, str],
     """It holds no time of day, so a run that changes nothing leaves it as it is."""
     values = {
         "links": links,
+        "label_of": label_of,
+        "tally": tally,
+        "sections": sections(rows),
         "problems": problems,
         "months": monthly_spend(state),
         "reserved": unreported_usd(state),
     }
     shown, detailed, faults = len(rows), len(rows), FAULTS_SHOWN
     while (
-        len(text := markdown("dashboard", rows=rows, shown=shown, detailed=detailed, faults=faults, **values))
-        > MAX_BODY
+        len(text := markdown("dashboard", shown=shown, detailed=detailed, faults=faults, **values)) > MAX_BODY
     ):
         if faults > 2:
             faults //= 2

@@ -1,23 +1,35 @@
 """Where each skill stands: for `status`, the dashboard and the report."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import reduce
+from typing import Literal, get_args
 
 from skillkeeper.audit.leads import as_finding
 from skillkeeper.errors import SkillError
 from skillkeeper.models.budget import Usage
 from skillkeeper.publish.cautions import cautions
+from skillkeeper.publish.plan import branch_of
 from skillkeeper.publish.searches import summary_of
 from skillkeeper.skills.discovery import SkillFolder
 from skillkeeper.skills.skill import no_skill
 from skillkeeper.state.audits import leads_of
 from skillkeeper.state.drafts import Draft
-from skillkeeper.state.fixes import Fixed, has_fix
+from skillkeeper.state.findings import Finding
+from skillkeeper.state.fixes import DECLINED, Fixed, has_fix
 from skillkeeper.state.ledger import Ledger, chain_of, not_in
+from skillkeeper.state.rounds import Round
 from skillkeeper.state.store import State
 from skillkeeper.state.visits import Visit, last_visits
+
+Need = Literal["review", "answer", "fix", "unblock", "look", ""]
+NEEDS: tuple[Need, ...] = get_args(Need)
+"""What a skill can need of a person, most pressing first."""
+_HELD_UP = (
+    *("error", "outage", "budget", "over_budget", "pr_limit", "held"),
+    *("too_few_cases", "worn_cases", "no_recovery", "created"),
+)
 
 
 @dataclass(frozen=True)
@@ -42,6 +54,32 @@ class Standing:
     """What its last round's search did."""
     cautions: tuple[str, ...] = ()
     """Of the edits that await a maintainer: the cases that they break, and what was not checked."""
+    branches: tuple[str, ...] = ()
+    """Those with a proposal that awaits a maintainer."""
+
+    @property
+    def is_held_up(self) -> bool:
+        """Running it again would not get further."""
+        return self.ending in _HELD_UP
+
+    @property
+    def needs(self) -> Need:
+        if self.ending == "ignored":
+            return ""
+        unfixed = {_need_of(each) for each in self.fixed.unfixed}
+        held: dict[Need, bool] = {"review": bool(self.branches), "unblock": self.is_held_up}
+        return next(need for need in NEEDS if need in unfixed or held.get(need) or not need)
+
+    @property
+    def findings(self) -> list[Finding]:
+        """Those with a proposed fix, and then the others by what they need."""
+        return [*self.fixed.findings, *sorted(self.fixed.unfixed, key=lambda it: NEEDS.index(_need_of(it)))]
+
+
+def _need_of(unfixed: Finding) -> Need:
+    if unfixed.withheld == DECLINED:
+        return ""
+    return "look" if unfixed.proof == "suspected" else "answer" if unfixed.proof == "quoted" else "fix"
 
 
 def standings(state: State, skills: Mapping[str, SkillFolder]) -> list[Standing]:
@@ -49,12 +87,12 @@ def standings(state: State, skills: Mapping[str, SkillFolder]) -> list[Standing]
 
 
 def standings_with_ledgers(state: State, skills: Mapping[str, SkillFolder]) -> list[tuple[Standing, Ledger]]:
-    """Proposals first, then skills with faults left, then those that have a score."""
+    """By what they need of a person, and then those with the most findings first."""
     visits, ledgers = last_visits(state), {skill_id: Ledger.of(skill_id, state) for skill_id in skills}
     rows = [
         _standing(state, each, folder, ledgers[each], visits.get(each)) for each, folder in skills.items()
     ]
-    rows.sort(key=lambda row: (row.ending != "proposed", not row.fixed.unfixed, row.score is None, row.path))
+    rows.sort(key=lambda row: (NEEDS.index(row.needs), -len(row.findings), row.score is None, row.path))
     return [(row, ledgers[row.id]) for row in rows]
 
 
@@ -94,7 +132,17 @@ def _standing(
         scored_on,
         summary_of(ledger.rounds[-1]) if ledger.rounds else "",
         tuple(map(str, cautions(waiting))),
+        _branches(skill_id, outcome[0], fixed, waiting),
     )
+
+
+def _branches(skill_id: str, ending: str, fixed: Fixed, waiting: Sequence[Round]) -> tuple[str, ...]:
+    """Fixes are proposed however the rest of a skill's turn ended."""
+    has_fixes = bool(fixed.findings) and ending != "ignored"
+    shortening = {each.setup.shortening for each in waiting} if ending == "proposed" else set()
+    if has_fixes or (ending == "proposed" and not shortening):
+        shortening.add(False)
+    return tuple(branch_of(skill_id, each) for each in sorted(shortening))
 
 
 def _outcome(folder: SkillFolder, ledger: Ledger, visit: Visit | None, fixed: Fixed) -> tuple[str, str, str]:

@@ -5,14 +5,18 @@ that is on the branch, the job counts as having spent its whole part.
 """
 
 import os
+from datetime import datetime, timedelta
 from typing import Annotated
 
 from pydantic import Field
 
 from skillkeeper.errors import BudgetError
-from skillkeeper.state.store import State, Stored
+from skillkeeper.records import Record
+from skillkeeper.state.store import State, Stored, now
 
 RUN_VARIABLE = "SKILLKEEPER_RUN"
+LONGEST_JOB = timedelta(hours=6)
+"""GitHub stops a job on its own runners after this long."""
 RunName = Annotated[str, Field(pattern=r"^[\w.-]{1,80}$")]
 
 
@@ -37,6 +41,15 @@ class Settlement(Stored):
         return f"settlements/{self.at:%Y-%m}"
 
 
+class WorkflowRun(Record):
+    """One with jobs that have not reported."""
+
+    run: str
+    started: datetime
+    usd: float
+    """What those jobs may spend."""
+
+
 def own_run() -> str:
     """The same in all jobs of one attempt at a workflow, and empty elsewhere."""
     return os.environ.get(RUN_VARIABLE, "")
@@ -48,13 +61,23 @@ def reserved_runs(state: State) -> set[str]:
 
 def usd_reserved(state: State, month: str, but: str = "") -> float:
     """For the jobs that have not reported, other than those of the run `but`."""
-    reserved = {each.run: each.usd for each in state.read(f"reservations/{month}", Reservation)}
-    reserved.pop(but, None)
+    return sum(each.usd for each in _unreported(state, f"reservations/{month}") if each.run != but)
+
+
+def workflows_under_way(state: State) -> list[WorkflowRun]:
+    """As far as the branch tells. An older one that has not reported was lost."""
+    recent = (each for each in _unreported(state, "reservations") if now() - each.started < LONGEST_JOB)
+    return [each for each in recent if each.run != own_run()]
+
+
+def _unreported(state: State, folder: str) -> list[WorkflowRun]:
+    reserved = {each.run: each for each in state.read(folder, Reservation)}
     parts = {(e.run, e.shard, e.shards) for e in state.read("settlements", Settlement)} if reserved else ()
     left = dict.fromkeys(reserved, 1.0)
     for run, _, shards in parts:
         left[run] = left.get(run, 0) - 1 / shards
-    return sum(usd * max(round(left[run], 9), 0) for run, usd in reserved.items())
+    shares = ((each, round(left[run], 9)) for run, each in reserved.items())
+    return [WorkflowRun(run=e.run, started=e.at, usd=e.usd * share) for e, share in shares if share > 0]
 
 
 def require_reservation(state: State) -> None:
