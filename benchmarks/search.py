@@ -40,6 +40,8 @@ class Simulation:
     """A world's student and writer, behind the interfaces of the real ones."""
 
     concurrency = 8
+    is_outside = True
+    lacking = ()
 
     def __init__(self, trial: Any) -> None:
         self.trial, self._versions = trial, [trial.start]

@@ -7,7 +7,7 @@ import pytest
 
 from support.drafter import reviewed
 from support.repos import Repo, skill_md
-from support.world import BODY, RULE, SCRIPT, asked, config_for, drafted_case, parcel_files
+from support.world import BODY, RULE, SCRIPT, asked, config_for, drafted_case, edit, parcel_files
 
 EVALS = "skills/parcels/evals/evals.json"
 
@@ -33,23 +33,38 @@ def entries(repo):
     return json.loads((repo.path / EVALS).read_text())["evals"]
 
 
-def test_a_skill_with_no_evals_gets_a_measured_proposal_and_pays_once(start, repo, cli, server, tmp_path):
+def test_a_skill_with_no_evals_gets_a_measured_proposal_and_pays_once(
+    start, repo, cli, server, world, tmp_path
+):
     start()
-    skill = cli("evolve", "--json").skill
+    # The edit rewrites the passage that the failing cases rest on, which must not make them lapse.
+    rewrite = edit(
+        f"{RULE} Give the sum.", operation="replace", anchor="Answer with the total.", failures=[1]
+    )
+    propose = world.propose
+    world.propose = lambda *asked: propose(*asked) | {"edits": [rewrite | {"example": ""}]}
+    evolved = cli("evolve", "--json")
+    skill, body = evolved.skill, evolved.skill["body"]
 
     assert (skill["ending"], repo.git("status", "--porcelain")) == ("proposed", "")
-    cases = json.loads(repo.git("show", f"{skill['branch']}~:{EVALS}"))["evals"]
-    assert {case["written_by"] for case in cases} == {"model"}
+    assert repo.git("diff", "--name-only", "main", skill["branch"]) == "skills/parcels/SKILL.md"
+    [draft] = repo.git("ls-tree", "-r", "--name-only", "skillkeeper/state", "drafts").split()
+    cases = json.loads(repo.git("show", f"skillkeeper/state:{draft}"))["cases"]
     # Only four a side were asked for, but this student must gain five held-out cases to pass the gate.
     failed = Counter(case["split"] for case in cases if case["id"].startswith("grams"))
     assert min(failed["held-out"], failed["train"]) >= 5
     assert not any(case["id"].startswith("invented") for case in cases)
-    assert (
-        repo.git("diff", "--name-only", f"{skill['branch']}~", skill["branch"]) == "skills/parcels/SKILL.md"
-    )
-    assert f"**Model-written cases.** {len(cases)} cases are added" in skill["body"]
-    assert "what it would do" not in skill["body"]
     held_out = [case["prompt"] for case in cases if case["split"] == "held-out"]
+    count, [month] = len(held_out), cli("status", "--json").json["usd_by_month"].values()
+    for said in (
+        f"| {count - failed['held-out']} → **{count}** of {count} |",
+        f"A model drafted all {count} ",
+        f"All {count} were graded by code. The agent ran shell commands in all {count},",
+        f"\\${month:.4f} in all: ",
+        "for drafting cases and ",
+    ):
+        assert said in body
+    assert "what it would do" not in body
     for stage in ("locate", "contrast", "propose"):
         assert asked(server, stage)
         assert not any(prompt in text for prompt in held_out for text in asked(server, stage))
@@ -60,7 +75,13 @@ def test_a_skill_with_no_evals_gets_a_measured_proposal_and_pays_once(start, rep
     assert len(server.requests) == calls
 
     repo.git("merge", "-q", skill["branch"])
-    assert cli("check", "--json").skill["cases"] == len(cases)
+    again = cli(*re.search(r"skillkeeper (eval skills/.*)", body)[1].split(), "--json").skill
+    assert (again["verdict"], again["measurement"]["passed_after"]) == ("better", count)
+    assert cli("check", "--json").skill["cases"] == 0
+    cli("draft")
+    assert [(each["id"], each["split"], each["written_by"]) for each in entries(repo)] == [
+        (each["id"], each["split"], "model") for each in cases
+    ]
 
 
 def test_when_everything_passes_harder_cases_are_drafted_once(start, repo, cli, server):
@@ -125,8 +146,8 @@ def test_draft_adds_to_the_file_and_drops_what_is_useless(start, repo, cli, worl
     for reason in (
         "Kept 1 of 8 cases.",
         "1 nearly copied another case.",
-        "The reviewer rejected 1.",
-        "3 would not load.",
+        "A reviewing model rejected 1 as unfair.",
+        "3 had a format or a check that was not valid.",
         "The model passed 1 without the skill.",
         "1 could not be run.",
     ):

@@ -89,7 +89,10 @@ def test_a_case_whose_check_is_at_fault_is_mended(start, repo, cli, check):
 
     start(write, files=parcel_files(training=3, held_out=4))
 
-    assert "Kept 4 of 4 cases. Corrected the checks of 1." in cli("draft", "--json").skill["note"]
+    assert (
+        "Kept 4 of 4 cases. A reviewing model corrected the checks of 1."
+        in cli("draft", "--json").skill["note"]
+    )
     assert [{"type": "regex", "value": "^3300 kg"}] in [case["assertions"] for case in entries(repo)]
 
 

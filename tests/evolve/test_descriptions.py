@@ -5,6 +5,8 @@ import pytest
 from support.repos import skill_md
 from support.world import RULE, asked, config_for, parcel_files
 
+TOKENS = ("input_tokens", "output_tokens")
+
 
 def queries(*rows):
     return json.dumps(
@@ -34,7 +36,8 @@ def test_a_description_is_rewritten_and_gated_on_trigger_queries(routed, cli, se
 
     expected = skill_md("parcels", description=f"'{world.description}'\nlicense: MIT")
     assert routed.git("show", f"{skill['branch']}:parcels/SKILL.md") == expected.strip()
-    assert "| Held-out trigger queries |" in skill["body"]
+    for said in ("| 3 → **10** of 10 |", "neighbouring skills make up 1 of them", "No task was run."):
+        assert said in skill["body"]
     assert all("Gives the price of postage." in text for text in asked(server, "route"))
     [proposer] = asked(server, "describe")
     assert 'WRONGLY LEFT: "Mass of box 1"' in proposer
@@ -99,4 +102,6 @@ def test_two_accepted_rounds_are_two_commits_and_both_are_measured_again_after_a
     assert routed.git("rev-list", "--count", f"main..{second['branch']}") == "2"
     assert f"+{RULE}" in second["diff"]
     assert "## 2. " in second["body"]
+    tokens = sum(each["usage"][kind] for run in (first, second) for each in run["rounds"] for kind in TOKENS)
+    assert f"**Cost:** {tokens:,} tokens" in second["body"]
     assert len(asked(server, "propose")) == len(asked(server, "describe")) == 1

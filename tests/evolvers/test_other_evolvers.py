@@ -64,8 +64,9 @@ def test_a_skill_that_skillclaw_creates_must_beat_the_old_one(repo, cli, server,
     assert cli("evolve", "--json").skill["ending"] == ending
 
     branches = repo.git("branch", "--list", "skillkeeper/skill/*").split()
-    assert branches == ["skillkeeper/skill/gram-parcels"] * (ending == "created")
+    assert len(branches) == (ending == "created")
     for branch in branches:
+        assert branch == f"skillkeeper/skill/gram-parcels-from-{cli('status', '--json').skill['id']}"
         assert repo.git("diff", "--name-only", "main", branch) == "skills/gram-parcels/SKILL.md"
 
 

@@ -62,7 +62,7 @@ def test_an_accepted_edit_of_mixed_provenance_leaves_the_weights_at_a_half(parce
     skill = cli("evolve", "parcels", "--json").skill
 
     assert skill["rounds"][0]["attention"] == {"before": 0.5, "f_s": 0, "f_v": 1}
-    assert "`λ_exp` | 0.500 | 0.500 |" in skill["body"]
+    assert "(`λ_exp`) 0.500 → 0.500" in skill["body"]
 
 
 @pytest.mark.few_cases
@@ -79,7 +79,7 @@ def test_the_weight_is_carried_across_steps_and_runs(parcels, cli, server, world
     assert (weights[:2], weights[-1]) == (["0.50", "0.40"], "0.30")
     assert "Feedback from the last round, from -1 to 1: -1.00" in asked(server, "select")[-1]
     assert "| -1.00 | +1 |" in body
-    assert "`λ_exp` | 0.300 | 0.300 |" in body
+    assert "(`λ_exp`) 0.300 → 0.300" in body
 
 
 @pytest.mark.few_cases

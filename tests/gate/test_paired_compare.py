@@ -56,6 +56,7 @@ def test_a_clear_win_takes_few_rollouts_in_few_batches():
 
 def test_at_temperature_zero_each_case_is_run_once():
     result = measure([0] * 8 + [1] * 4, [1] * 12, deterministic=True)
+    assert measure([0.5] * 12, [0.75] * 4 + [1] * 8, deterministic=True).passes == "0 → 8 of 12 cases passed"
     assert (result.verdict, result.rollouts, result.p_value) == ("better", 12, 1 / 256)
 
 

@@ -22,7 +22,7 @@ def test_it_is_a_draft_while_it_breaks_a_case_until_a_maintainer_says_otherwise(
     project = new_project()
     first = publish(project, project.accepted("One.", measurement=BREAKS))
 
-    lead = "It breaks 1 held-out case that passed before"
+    lead = "It breaks 1 held-out case that did well before"
     [pull], [dashboard] = project.pulls(), project.dashboards()
     message = Repository(first.clone.path).git("log", "-1", "--format=%b", pull["head"]["sha"]).decode()
     assert project.drafts.numbers == {1}

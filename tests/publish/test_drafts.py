@@ -27,9 +27,16 @@ def test_drafted_cases_reach_the_pull_request_from_another_job(unevaluated, cli,
     assert cli("publish", str(tmp_path / "results"), at=tmp_path / "writer").status == 0
 
     [pull] = unevaluated.pulls()
-    assert {EVALS, "skills/parcels/SKILL.md"} < set(files_of(unevaluated, pull["number"]))
-    assert "10 of these cases test **what it would do**" in pull["body"]
+    assert files_of(unevaluated, pull["number"]) == ["skills/parcels/SKILL.md"]
+    assert "the agent only said what it would do" in pull["body"]
+    assert "| held out | Weigh the " in pull["body"]
 
+    cli("draft")
+    unevaluated.repo.git("fetch", "-q", "origin")
+    unevaluated.repo.git("switch", "-q", "-c", "adopted", pull["head"]["sha"])
+    unevaluated.repo.commit()
+    unevaluated.push(f"adopted:{pull['head']['ref']}")
+    unevaluated.repo.git("switch", "-q", "main")
     remarks = [(EVALS, "It should be 4242 kg."), ("skills/parcels/SKILL.md", "Keep it terse.")]
     comments = [{"path": path, "body": body, "new_position": 8} for path, body in remarks]
     unevaluated.api("POST", "/pulls/1/reviews", event="COMMENT", body="", comments=comments)

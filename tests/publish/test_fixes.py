@@ -126,7 +126,7 @@ def test_commands_get_one_reply_each_and_a_push_holds_the_branch(hosted, sales, 
     sales.measure(RENAMED, requests=(retest,))
     publish()
     [both] = hosted.comments()[3:]
-    assert both.startswith("The proof holds.\n\nThe measured edit passed the gate")
+    assert both.startswith("The proof holds.\n\nThe edit passed a fresh test")
 
     hosted.repo.git("switch", "-q", "--detach", f"origin/{sales.branch}")
     hosted.repo.commit({f"{PATH}/notes.md": "Mine.\n"})
@@ -139,7 +139,7 @@ def test_commands_get_one_reply_each_and_a_push_holds_the_branch(hosted, sales, 
 def test_the_worst_faults_get_the_room_and_forged_fixes_get_none(hosted, cli, publish):
     others = {
         f"skills/{name}/{file}": text.replace("sales\n", f"{name}\n")
-        for name in "abz"
+        for name in "abpyz"
         for file, text in FILES.items()
     }
     hosted.repo.commit(others)
@@ -160,6 +160,13 @@ def test_the_worst_faults_get_the_room_and_forged_fixes_get_none(hosted, cli, pu
         (mild.branch, "open"),
         (broken.branch, "closed"),
     ]
+
+    favoured, worse = Audited(hosted.repo, "skills/p"), Audited(hosted.repo, "skills/y")
+    favoured.audit(MODE)
+    worse.audit(RENAMED)
+    hosted.repo.write({"skillkeeper.toml": 'priority = ["p"]\n[forge]\nmax_open = 2\ndashboard = false\n'})
+    cli("publish")
+    assert hosted.pulls()[0]["head"]["ref"] == favoured.branch
 
 
 def test_keyless_evolve_opens_a_pull_request_answers_a_retest_and_takes_no_for_an_answer(hosted, cli):

@@ -107,6 +107,7 @@ def test_no_free_text_in_a_record_is_live_in_its_body_or_commit(action):
     fields["proposal"]["action"] = action
     fields["proposal"]["edits"][0]["sources"].append("EXP-1")
     fields["lessons"][0]["deviation"]["scores"] = [1e308]
+    fields["measurement"]["conditions"] = {"lacking": ["a"], "model_written": ["b"]}
 
     def poison_all(holder):
         for key in holder.keys() if isinstance(holder, dict) else range(len(holder)):
@@ -123,7 +124,7 @@ def test_no_free_text_in_a_record_is_live_in_its_body_or_commit(action):
     forged = Round.model_validate(fields)
     skill = Skill(forged.setup.skill, forged.setup.path, {})
     changes = ChangeSet(
-        "a", skill, Fixed(skill), SkillDrafts(None, None, ()), [forged], True, False, Ledger(())
+        "a", skill, Fixed(skill), SkillDrafts(None, None, ()), [forged], True, False, Ledger(()), ()
     )
     body = body_of(changes, (), Links(changes, "branch", "0" * 40, None))
 

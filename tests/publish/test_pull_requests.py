@@ -16,9 +16,9 @@ def test_a_good_edit_opens_one_pull_request_and_reruns_change_nothing(hosted, cl
     assert f"pull request opened: {pull['html_url']}" in result.out
     assert pull["title"] == "skillkeeper(parcels): Convert grams"
     assert [file["filename"] for file in hosted.api("GET", "/pulls/1/files")] == ["skills/parcels/SKILL.md"]
-    assert "| SELF-1, EXP-1; failing cases [`train-" in pull["body"]
+    assert "(SELF-1) and a lesson from past changes (EXP-1), for the cases [`train-" in pull["body"]
     assert any(f"/{hosted.name}/commit/{commit})" in pull["body"] for commit in commits)
-    assert "`λ_exp` | 0.500 | 0.500 |" in pull["body"]
+    assert "(`λ_exp`) 0.500 → 0.500" in pull["body"]
     assert "spend/" in hosted.repo.git("ls-tree", "-r", "origin/skillkeeper/state")
     assert hosted.gitea.token not in result.out + result.err + hosted.repo.git("log", "--all", "-p")
 

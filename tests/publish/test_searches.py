@@ -45,11 +45,11 @@ def test_the_weights_span_the_kept_and_the_dropped_steps(plan_of):
     steps = [step.model_dump() for step in stored().steps[1:]]
     body = plan_of(stored(steps=[unwritten, *steps])).body
 
-    assert "`λ_exp` | 0.400 | 0.600 |" in body
+    assert "(`λ_exp`) 0.400 → 0.600" in body
     assert "took 3 steps on training cases, and kept 2" in body
-    assert "| 1 | It failed. | 0 failures | no edit: the teacher failed too |  |  |" in body
+    assert "| 1 | It failed. | 0 failures | no edit: the teacher model failed too |  |  |" in body
     assert "| 2 | Convert grams | 6 failures | kept; fixed 4 of 6 tried | +1.00 | +1 |" in body
-    assert "6 of 8 training cases that were run on the unedited skill failed" in body
+    assert "failed 6 of the 8 training cases that were run" in body
     assert body.startswith("**What went wrong.**")
 
 
@@ -61,6 +61,22 @@ def test_what_was_not_checked_comes_first(plan_of, repo):
         for said in ("may break 1 held-out case", "only 12 of 20", "leave out 2", "no usable reply"):
             assert said in text
     assert plan.harms[0].cases == ("x",)
+
+
+def test_a_mean_score_does_not_hide_that_no_case_passed_or_that_nothing_was_run(plan_of):
+    conditions = {"judged": 12, "judged_only": 9, "ran_commands": 0, "plan_only": 3, "lacking": ["ffmpeg"]}
+    figures = {"before": 0.52, "after": 1, "passed_before": 0, "passed_after": 12, "conditions": conditions}
+    first_screen = plan_of(stored(figures)).body.partition("<details>")[0]
+
+    for said in (
+        "| 0 → **12** of 12 | 52% → 100% |",
+        "9 of the 12 were graded by a model's judgement. 3 of the 12 were graded partly by code",
+        "**No command was run,**",
+        "in 3 of the 12 the agent only said what it would do. The sandbox did not have `ffmpeg`.",
+        "**Provenance:**",
+        "**Attention weights:**",
+    ):
+        assert said in first_screen
 
 
 def test_the_longest_search_fits_its_record_and_its_body(plan_of):
@@ -75,6 +91,11 @@ def test_the_longest_search_fits_its_record_and_its_body(plan_of):
         whole.measurement,
     )
     assert len(body) <= MAX_BODY
-    for part in ("| 24 |", "`λ_exp` | 0.500 | 0.620 |", "The gate", "**Merge** to adopt"):
+    for part in (
+        "| 24 |",
+        "(`λ_exp`) 0.500 → 0.620",
+        "The checks that the edit passed",
+        "**Merge** to adopt",
+    ):
         assert part in body
     assert fitted(small := stored()) is small

@@ -1,6 +1,6 @@
-"""A skill's drafts that are not in its eval files yet."""
+"""A skill's drafted cases, which stay on the state branch until a maintainer puts them in its eval files."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
@@ -10,10 +10,12 @@ from skillkeeper.cases.writing import Additions, additions, with_additions
 from skillkeeper.errors import SkillError
 from skillkeeper.skills.cases import Case, plain_prompt
 from skillkeeper.skills.discovery import SkillFolder
+from skillkeeper.skills.edits import Edit
 from skillkeeper.skills.evals.loading import load_cases, load_queries, query_file
 from skillkeeper.skills.skill import Skill
 from skillkeeper.state.drafts import Draft, DraftedCase, DraftedQuery
 from skillkeeper.state.ledger import Ledger
+from skillkeeper.state.rounds import Round
 from skillkeeper.state.store import State
 
 MIN_QUERIES = 4
@@ -30,14 +32,15 @@ class SkillDrafts:
     """The ids of those that a maintainer has merged or declined."""
     shortening: bool = False
     """Whether the cases that were drafted to measure a shorter skill count."""
+    accepted: Sequence[Round] = ()
 
     @classmethod
     def of(
         cls, skill_id: str, folder: SkillFolder, skill: Skill, state: State, shortening: bool = False
     ) -> Self:
         drafts = state.read(f"drafts/{skill_id}", Draft)
-        decided = Ledger.of(skill_id, state).decided_drafts if drafts else frozenset()
-        return cls(folder, skill, drafts, decided, shortening)
+        ledger = Ledger.of(skill_id, state) if drafts else Ledger(())
+        return cls(folder, skill, drafts, ledger.decided_drafts, shortening, ledger.accepted)
 
     def only(self, ids: Sequence[str]) -> "SkillDrafts":
         return replace(self, all=[each for each in self.all if each.id in ids], shortening=True)
@@ -52,7 +55,8 @@ class SkillDrafts:
         pending: list[Draft] = []
         for draft in undecided:
             # A case lapses with the passage that it rests on, or it would defend what was changed on purpose.
-            cases = tuple(case for case in draft.cases if is_quoted_from(case.basis, self.skill))
+            versions = list(self._versions_for(draft))
+            cases = tuple(c for c in draft.cases if any(is_quoted_from(c.basis, each) for each in versions))
             left = draft.model_copy(update={"cases": cases, "queries": () if has_queries else draft.queries})
             if (
                 (cases or left.queries)
@@ -62,6 +66,13 @@ class SkillDrafts:
                 pending.append(left)
                 has_queries |= bool(left.queries)
         return pending
+
+    def _versions_for(self, draft: Draft) -> Iterator[Skill]:
+        """The skill, and the skill before each edit that was proved on these cases: they guard that edit."""
+        yield (skill := self.skill)
+        for each in reversed(self.accepted):
+            if draft.id in each.setup.drafts and each.stands_in(skill):
+                yield (skill := _without(each.edits, skill))
 
     def _would_load(self, drafts: Sequence[Draft]) -> bool:
         """One that clashes with the eval files, as they now are, must not take them down."""
@@ -89,7 +100,7 @@ class SkillDrafts:
 
     @cached_property
     def merged(self) -> SkillFolder:
-        """The folder as it will be with the pending drafts in it."""
+        """The folder as it would be with the pending drafts in it."""
         return with_additions(self.folder, self.additions)
 
     @property
@@ -130,6 +141,15 @@ class SkillDrafts:
 def lacks_queries(folder: SkillFolder) -> bool:
     """A few that came from another format's graders cannot measure a description."""
     return not query_file(folder) and len(load_queries(folder)) < 2 * MIN_QUERIES
+
+
+def _without(edits: Sequence[Edit], skill: Skill) -> Skill:
+    """True to the words, and not to the spacing. What an edit deleted stays deleted."""
+    texts = dict(skill.texts)
+    for edit in reversed(edits):
+        if edit.file in texts and (new := edit.text.strip()):
+            texts[edit.file] = texts[edit.file].replace(new, edit.anchor * (edit.operation == "replace"), 1)
+    return replace(skill, files={**skill.files, **{file: text.encode() for file, text in texts.items()}})
 
 
 def _names(cases: Sequence[Case | DraftedCase]) -> set[str]:

@@ -3,13 +3,24 @@ import click
 from skillkeeper.cli.invocation import invocation, json_flag, show, show_json
 
 
-@click.command()
+@click.command(
+    epilog='\b\nExamples:\n  skillkeeper decline pdf --why "We only support Python 3.12."\n'
+    "  skillkeeper decline pdf --drafts"
+)
 @click.argument("skills", metavar="SKILL...", nargs=-1, required=True)
-@click.option("--why", metavar="TEXT", default="", help="Your reason, for the writer of the next proposal.")
-@click.option("--drafts", is_flag=True, help="Decline its drafted cases instead.")
+@click.option(
+    "--why", metavar="TEXT", default="", help="Your reason. The model that writes the next edit reads it."
+)
+@click.option(
+    "--drafts", is_flag=True, help="Stop using the cases that a model drafted for the skill, instead."
+)
 @json_flag
 def decline(skills: tuple[str, ...], why: str, drafts: bool, as_json: bool) -> None:
-    """Turn down a proposal, as closing its pull request would."""
+    """Turn down a proposal, as closing its pull request would.
+
+    The same idea is not proposed again. This calls no model and pushes nothing: `publish` then
+    closes any pull request for it.
+    """
     from skillkeeper.commands.decline import Declined, decline_drafts, decline_proposals
     from skillkeeper.config import Config
     from skillkeeper.git.repository import Repository
@@ -40,7 +51,9 @@ def decline(skills: tuple[str, ...], why: str, drafts: bool, as_json: bool) -> N
         if each.edits or each.fixes:
             told = "declined. The idea will not be offered again, and you can delete its branch."
         elif each.cases:
-            told = f"declined {each.cases} drafted cases and queries, and any proposal measured on them."
+            told = (
+                f"declined {each.cases} drafted cases and queries, and any open proposal that they measured."
+            )
         else:
-            told = "no drafted cases are waiting." if drafts else "no proposal is waiting."
+            told = "it has no drafted cases to decline." if drafts else "no proposal is waiting."
         show(f"{each.name} ({each.path}): {told}")

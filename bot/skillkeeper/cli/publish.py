@@ -12,15 +12,20 @@ if TYPE_CHECKING:
 WAITING_SHOWN = 5
 
 
-@click.command()
+@click.command(epilog="\b\nExamples:\n  skillkeeper publish\n  skillkeeper publish results/")
 @click.argument("results", type=click.Path(path_type=Path), required=False, metavar="[DIR]")
 @click.option("--check", is_flag=True, help="Only check that records can be pushed, by pushing one commit.")
 @click.option(
-    "--idle", is_flag=True, help="With --check: a dry run foresaw no spend, so push only if there is news."
+    "--idle",
+    is_flag=True,
+    help="With --check: nothing is about to be spent, so push only if there is something new.",
 )
 @json_flag
 def publish(results: Path | None, check: bool, idle: bool, as_json: bool) -> None:
     """Bring pull requests and the dashboard up to date.
+
+    It pushes the branches and records of earlier runs, and answers maintainers' comments. It needs
+    GITHUB_TOKEN, and calls no model.
 
     DIR holds what `evolve --results` or `review --results` wrote on another machine.
     """

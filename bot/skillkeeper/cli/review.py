@@ -12,19 +12,24 @@ if TYPE_CHECKING:
 _SEVERITIES = {"reproduced": "error", "quoted": "warning", "suspected": "notice"}
 
 
-@click.command()
+@click.command(epilog="\b\nExamples:\n  skillkeeper review main\n  skillkeeper review origin/main --keyless")
 @click.argument("base")
 @click.option(
     "--pull", type=COUNT, metavar="N", help="The pull request's number, for `publish` to comment on."
 )
-@click.option("--head", metavar="SHA", help="Its last commit, when HEAD is a merge of it.")
+@click.option("--head", metavar="SHA", help="The pull request's last commit, if HEAD is a merge of it.")
 @click.option("--keyless", is_flag=True, help="Only check: run nothing and call no model, as for a fork.")
 @results_option
 @json_flag
 def review(
     base: str, pull: int | None, head: str | None, keyless: bool, results: Path | None, as_json: bool
 ) -> None:
-    """Check, audit and measure the skills changed since BASE."""
+    """Check, audit and measure the skills changed since BASE.
+
+    BASE is a branch or a commit. Each skill that a later commit changes is checked for faults, and
+    run on BASE's cases before and after the change. The config comes from BASE too. The exit status
+    is 1 if a skill has errors or got worse.
+    """
     from skillkeeper.cli.annotations import annotation
     from skillkeeper.cli.running import running
     from skillkeeper.commands.review import PullChanges, checkout_of, record_assessment, review_changes
@@ -67,7 +72,8 @@ def _show(reviewed: "Reviewed", annotates: bool) -> None:
     skill = reviewed.assessment
     counts = f"errors: {skill.errors}, warnings: {skill.warnings}"
     counts += f", ignored or in the baseline: {skill.ignored}" * bool(skill.ignored)
-    tell(f"{skill.path}: {counts}; {skill.verdict or 'not run'}. {skill.note}")
+    passes = f" ({skill.measurement.passes})" if skill.measurement and skill.measurement.passes else ""
+    tell(f"{skill.path}: {counts}; {skill.verdict or 'not run'}{passes}. {skill.note}")
     for finding in skill.findings if annotates else ():
         path, severity = f"{skill.path}/{finding.passage.file}".removeprefix("./"), _SEVERITIES[finding.proof]
         show(annotation_at(path, finding.passage.line, severity, finding.proof, finding.fault))

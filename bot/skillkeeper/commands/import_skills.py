@@ -116,7 +116,8 @@ def _created(
         f"This work recurred in {transcripts} transcripts, and no skill covered it. A model wrote the cases, "
         "which the user approved, and then wrote the skill from the training cases alone."
     )
-    proposal = NewSkillProposal(folder, candidate, cases, no_skill(folder.name), why, eval_files)
+    branch = branch_of(folder.name, shortening=False)
+    proposal = NewSkillProposal(folder, candidate, cases, no_skill(folder.name), why, branch, eval_files)
     decision, plan = create_skill(repository, workshop, proposal, Terms(level))
     return replace(
         _outcome(folder, _ENDINGS.get(decision.ending, decision.ending), decision.reason), plan=plan

@@ -90,7 +90,7 @@ def review_changes(
     changed, audits = changes.changed, {}
     if project.config.stages.audit:
         audits = _faults_brought_in(project, workshop, changed, changes.earlier)
-    evaluator = Evaluator(workshop, changes.found, changes.earlier, cases_from_earlier=True)
+    evaluator = Evaluator(project, workshop, changes.found, changes.earlier, cases_from_earlier=True)
     return [
         Reviewed(report, evaluation, audits.get(evaluation.path))
         for evaluation, report in zip(evaluator.evaluate_all(changed), changes.reports, strict=True)

@@ -99,7 +99,7 @@ def _open_proposal(workshop: Workshop, due: Due, allowance: Allowance, room: int
 def _why_nothing_was_kept(searched: Searched) -> Decision:
     if tried := searched.edits_tried:
         edits = "An edit was" if tried == 1 else f"{tried} edits were"
-        return Decision("no_gain", f"{edits} tried on the training cases that fail, without a gain.")
+        return Decision("no_gain", f"{edits} tried on the training cases that fail, and did not help.")
     if ended := [step for step in searched.steps if step.ending]:
         return _decision_of(min(ended, key=lambda step: step.ending == "unusable_reply"))
     if lost := searched.lost:
@@ -107,10 +107,8 @@ def _why_nothing_was_kept(searched: Searched) -> Decision:
             f"No failure needs an edit so far, but {len(lost)} training cases could not be scored.",
             lost[0].unmet[0],
         )
-    luck = f" It slipped on {searched.failures}, which passed when they were run again." * bool(
-        searched.failures
-    )
-    return Decision("all_pass", f"The student passes every training case.{luck}")
+    luck = f" It failed {searched.failures} once, and passed when run again." * bool(searched.failures)
+    return Decision("all_pass", f"The agent passes every training case.{luck}")
 
 
 def _decision_of(step: SearchStep) -> Decision:

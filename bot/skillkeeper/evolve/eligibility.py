@@ -88,11 +88,13 @@ def _eligibility(
     """`ours` are the places that may be edited."""
     outcome, folder = Outcome(place.listed.name, place.listed.path), place.committed
     if project.ledger(place).is_ignored:
-        return outcome.ending_in("ignored", "A maintainer asked for that.")
+        return outcome.ending_in("ignored", "A maintainer commented `/skillkeeper ignore`.")
     if connection and not included([place.listed], project.config):
         return outcome.ending_in("excluded", "The config leaves it out, so it can have no pull request.")
     if folder is None:
-        return outcome.ending_in("not_committed", "It is not in HEAD.")
+        return outcome.ending_in(
+            "not_committed", "`evolve` works from the last commit, which does not have it."
+        )
     try:
         require_checked_out(folder)
         identical, differing = namesakes(skill := folder.load(), place, ours)

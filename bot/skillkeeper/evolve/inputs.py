@@ -70,7 +70,10 @@ class Inputs:
             raise Ended("not_needed", self.drafts.not_needed)
         lacking = {"training": 0 if self.setup.shortening else 1 - training, "held-out": MIN_CASES - held_out}
         needed = " and ".join(f"{count} more {side}" for side, count in lacking.items() if count > 0)
-        reason = f"It has {training} training and {held_out} held-out cases, and needs {needed}."
+        reason = (
+            f"It has {training} training cases, to write an edit from, and {held_out} held-out cases, "
+            f"to measure it on. It needs {needed}."
+        )
         raise Ended("too_few_cases", " ".join((reason, *(each.summary for each in self.drafts.all[-1:]))))
 
     def require_fresh_cases(self, ledger: Ledger) -> None:
@@ -80,10 +83,11 @@ class Inputs:
             held_out = on_side(cases, "held-out")
             worn = sum(uses[case.mark] >= DECISIONS_A_CASE_LASTS for case in held_out)
             if (lacking := 2 * worn - len(held_out)) > 0:
-                used = (
-                    f"{worn} of {len(held_out)} held-out cases have met {DECISIONS_A_CASE_LASTS} candidates"
+                used = f"{worn} of {len(held_out)} cases have each judged {DECISIONS_A_CASE_LASTS} edits"
+                raise Ended(
+                    "worn_cases",
+                    f"{used}, so another could pass them by luck. It needs {lacking} fresh ones.",
                 )
-                raise Ended("worn_cases", f"{used}; it needs {lacking} fresh ones.")
 
 
 def inputs_of(project: Project, eligible: Eligible, embedder: Embedder, shortening: bool) -> Inputs:

@@ -17,6 +17,7 @@ from skillkeeper.git.filters import cleaned
 from skillkeeper.git.repository import Repository
 from skillkeeper.models.embeddings import Embedder
 from skillkeeper.project.project import Project
+from skillkeeper.publish.evidence import grading
 from skillkeeper.publish.plan import Plan, branch_of, leave_branch
 from skillkeeper.skills.cases import Case, on_side
 from skillkeeper.skills.checks import check_skill
@@ -41,6 +42,7 @@ class NewSkillProposal:
     """What had its tasks until now, which may be no skill."""
     why: str
     """For the commit message."""
+    branch: str
     eval_files: Mapping[str, bytes] = field(default_factory=dict)
 
 
@@ -58,6 +60,8 @@ def try_new_skill(
         [*on_side(inputs.tasks, "train"), *held_out],
         rival=parent,
         why=f"A model wrote it for some of the tasks of {parent.name}, from training cases alone.",
+        # Two skills can each give rise to a new one of the same name.
+        branch=branch_of(f"{new.name}-from-{inputs.setup.skill_id}", shortening=False),
     )
     return create_skill(project.repository, workshop, proposal, terms, inputs.setup.inputs)[0]
 
@@ -72,19 +76,22 @@ def create_skill(
     if decision.ending != "accepted" or not (measured := decision.measurement):
         return decision, None
     name, rival = new.folder.name, "no skill" if new.rival.is_no_skill else new.rival.name
+    passes = (
+        f"Of {measured.compared} held-out cases, the agent passed {measured.passed_before} with {rival} "
+        f"and {measured.passed_after} with the new skill."
+    )
     figures = f"{measured.before:.0%} with {rival}, {measured.after:.0%} with it"
-    figures += f", on {measured.cases} held-out cases"
-    message = render("evolve/new_skill", name=name, why=new.why, measured=measured, figures=figures)
+    figures += f", on {measured.compared} held-out cases"
+    told = {"name": name, "why": new.why, "passes": passes, "grading": grading(measured), "figures": figures}
+    message = render("evolve/new_skill", measured=measured, **told)
     files, head = _skill_file(new.candidate.skill), repository.head()
     blobs = cleaned(repository, head, {**new.eval_files, **files})
     commit = commit_files(repository, [head], blobs, f"{message}\n", now())
     # The ledger keeps this diff, since a runner's branches do not last.
     diff = "".join(patch_of(path, None, content) for path, content in files.items())
     title, _, body = message.partition("\n\n")
-    leave_branch(
-        repository, plan := Plan(branch_of(name, shortening=False), (commit,), title, body, "", diff)
-    )
-    reason = f"The new skill {name} is on {plan.branch}. Its tasks scored {figures}."
+    leave_branch(repository, plan := Plan(new.branch, (commit,), title, body, "", diff))
+    reason = f"The new skill {name} is on the branch {plan.branch}. {passes}"
     return replace(decision, ending="created", reason=reason, diff=diff), plan
 
 

@@ -12,6 +12,7 @@ from skillkeeper.evolve.turn import Turn
 from skillkeeper.project.project import Project
 from skillkeeper.publish.plan import leave_branch, local_plan
 from skillkeeper.state.audits import leads_of
+from skillkeeper.state.endings import label_of
 from skillkeeper.state.fixes import Fixed
 
 _COMMITTING = threading.Lock()
@@ -56,7 +57,7 @@ def _with_findings(project: Project, skill: Eligible, outcome: Outcome, fixer: F
         return replace(outcome, reason=_counted(fixed), remedy=outcome.remedy * bool(fixed.unfixed))
     if not fixed.findings or outcome.exit_status:
         return outcome
-    of_cases = "" if outcome.is_proposed else f"Its cases gave no edit ({outcome.ending.replace('_', ' ')}). "
+    of_cases = "" if outcome.is_proposed else f"No further edit is proposed ({label_of(outcome.ending)}). "
     return outcome.ending_in("proposed", f"{_counted(fixed)} {of_cases}{outcome.reason}")
 
 
@@ -64,4 +65,4 @@ def _counted(fixed: Fixed) -> str:
     found, proposed = len(fixed.findings) + len(fixed.unfixed), len(fixed.findings)
     if not found:
         return "The audit found no fault."
-    return f"The audit found {found} fault{'s' * (found > 1)}, and fixed {proposed if proposed else 'none'}."
+    return f"The audit found {found} fault{'s' * (found > 1)}, and has a fix for {proposed or 'none'}."

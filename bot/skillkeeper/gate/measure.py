@@ -2,11 +2,14 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
+from itertools import count
 
 from skillkeeper.errors import BudgetError, OutsideError
+from skillkeeper.gate.conditions import conditions_of, ran_a_command
 from skillkeeper.gate.cost import affordable
 from skillkeeper.gate.paired.compare import compare
 from skillkeeper.gate.paired.draws import Draw, DrawResult, RunDraws, Terms
+from skillkeeper.progress import doing
 from skillkeeper.records import digest
 from skillkeeper.rollouts.job import Job
 from skillkeeper.rollouts.runner import Runner
@@ -33,10 +36,17 @@ def measure(
     terms: Terms,
     test: Test = compare,
     label: str = "",
+    sample: Sequence[Case] | None = None,
 ) -> Measurement:
-    """A new `label` gives new pairs for the same two versions."""
-    of_baseline, every, cases = baseline_label(cases), _distinct(cases), measured_on(cases, terms)
+    """A new `label` gives new pairs for the same two versions.
+
+    The room changes while other skills spend, so a caller that must know the `sample` draws it itself.
+    """
+    of_baseline, every = baseline_label(cases), _distinct(cases)
+    cases = measured_on(every, terms) if sample is None else sample
     by_id, arms = {case.id: case for case in cases}, {"base": base, "candidate": candidate}
+
+    batches, with_commands = count(1), set[str]()
 
     def run(draws: Sequence[Draw]) -> list[DrawResult]:
         # The candidate is in the label of both arms, so that no pair is reused from another comparison.
@@ -44,9 +54,15 @@ def measure(
             Job(arms[d.arm], by_id[d.case], f"{base.digest} {candidate.digest} {label} {d.repeat}")
             for d in draws
         ]
-        return [_outcome(rollout) for rollout in runner.run(jobs)]
+        with doing(f"batch {next(batches)}"):
+            made = list(zip(draws, runner.run(jobs), strict=True))
+        with_commands.update(
+            draw.case for draw, each in made if draw.arm == "candidate" and ran_a_command(each)
+        )
+        return [_outcome(rollout) for _, rollout in made]
 
-    baseline = dict(zip(by_id, map(_outcome, runner.first_pass(base, cases, of_baseline)), strict=True))
+    with doing("before the change"):
+        baseline = dict(zip(by_id, map(_outcome, runner.first_pass(base, cases, of_baseline)), strict=True))
     known = replace(
         terms,
         critical=frozenset(case.id for case in cases if case.critical),
@@ -55,7 +71,9 @@ def measure(
         expects_gain=terms.expects_gain
         and all(runner.has_made(Job(base, each, of_baseline)) for each in cases),
     )
-    return test(baseline, run, known).model_copy(update={"left_out": len(every) - len(cases)})
+    measured = test(baseline, run, known)
+    conditions = conditions_of(runner, cases, with_commands)
+    return measured.model_copy(update={"left_out": len(every) - len(cases), "conditions": conditions})
 
 
 def measured_on(cases: Sequence[Case], terms: Terms) -> list[Case]:

@@ -5,17 +5,17 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from urllib.parse import quote
 
-from skillkeeper.cases.skill_drafts import SkillDrafts
 from skillkeeper.publish import cautions, searches
 from skillkeeper.publish.changes import ChangeSet
+from skillkeeper.publish.costs import cost_of
 from skillkeeper.publish.excerpts import excerpt_of
 from skillkeeper.publish.inert import code, inert
 from skillkeeper.publish.markdown import MAX_BODY, markdown, place_of
 from skillkeeper.publish.messages import link_to
+from skillkeeper.publish.provenance import Provenance
 from skillkeeper.skills.evals.sources import EVAL_FILE
 from skillkeeper.state.bank import Origin
 from skillkeeper.state.findings import Passage
-from skillkeeper.state.fixes import is_mechanical
 
 # The level of detail, and how many fixes and other faults are told in full. The first that fits is used.
 _SIZES = ((2, 30), (2, 10), (1, 10), (1, 3), (0, 3), (0, 1))
@@ -35,12 +35,11 @@ class Links:
         return inert(f"{origin.label} in {origin.source}" if origin.source else origin.label)
 
     def case(self, case: str, is_query: bool) -> str:
-        setup, is_drafted = self.changes.rounds[0].setup, case in {c.id for c in self.changes.drafts.cases}
+        setup, drafts = self.changes.rounds[0].setup, self.changes.drafts
+        if drafts.queries if is_query else case in {each.id for each in drafts.cases}:
+            return code(case)  # it is in no eval file, and the body lists it
         usual = f"{self.changes.skill.path}/{setup.query_file if is_query else EVAL_FILE}".removeprefix("./")
-        # A signed commit gets another id, so a drafted case is linked by its branch.
-        return self._blob(
-            code(case), self.branch if is_drafted else self.base, setup.case_files.get(case, usual)
-        )
+        return self._blob(code(case), setup.case_files.get(case, usual))
 
     def passage(self, passage: Passage) -> str:
         skill, line = self.changes.skill, passage.line
@@ -49,31 +48,24 @@ class Links:
             return label
         # GitHub and Gitea each need telling to show Markdown as lines.
         anchor = f"?plain=1&display=source#L{line}" if line else ""
-        return self._blob(label, self.base, skill.path_from_root(passage.file), anchor)
+        return self._blob(label, skill.path_from_root(passage.file), anchor)
 
-    def _blob(self, label: str, ref: str, path: str, anchor: str = "") -> str:
+    def _blob(self, label: str, path: str, anchor: str = "") -> str:
         if not self.web:
             return label
-        return f"[{label}]({quote(self.web, safe=':/')}/blob/{quote(f'{ref}/{path}')}{anchor})"
-
-
-def cases_section(drafts: SkillDrafts, with_edits: bool) -> str:
-    return markdown("cases", drafts=drafts, with_edits=with_edits) if drafts.additions else ""
+        return f"[{label}]({quote(self.web, safe=':/')}/blob/{quote(f'{self.base}/{path}')}{anchor})"
 
 
 def body_of(changes: ChangeSet, copies: Sequence[str], links: Links, room: int = MAX_BODY) -> str:
-    written = [step for step in changes.fixes if not is_mechanical(step.finding)]
     values = {
         "changes": changes,
         "cautions": cautions,
         "searches": searches,
         "copies": copies,
         "links": links,
-        "drafted": cases_section(changes.drafts, with_edits=True),
+        "provenance": Provenance(changes),
+        "cost": cost_of(changes),
         "excerpts": [excerpt_of(step.candidate) for step in changes.fixes],
-        "written": written,
-        "origins": [each for each in changes.audits if any(step.origin is each for step in written)],
-        "used_a_model": bool(changes.rounds or written or changes.usage.calls or changes.usage.replays),
     }
     for detail, shown in _SIZES:
         if len(body := markdown("body", detail=detail, shown=shown, **values)) <= room:
@@ -82,8 +74,11 @@ def body_of(changes: ChangeSet, copies: Sequence[str], links: Links, room: int =
 
 
 def unfolded_part(body: str) -> str:
-    """For a terminal: without the folded HTML, or the closing words on what a forge's buttons do."""
+    """For a terminal: without the folded HTML, escapes of `$`, or the words on a forge's buttons."""
     fenced = r"^(`{3,})[^\n]*\n.*?^\1$"
     folded = r"^<details>(?:^(`{3,})[^\n]*\n.*?^\2$|.)*?^</details>\n+"
     shown = body.rsplit("**Merge** to adopt", 1)[0]
-    return re.sub(rf"(?ms){fenced}|{folded}", lambda found: found[0] if found[1] else "", shown).rstrip()
+    escape = r"\\(?=\$)"
+    return re.sub(
+        rf"(?ms){fenced}|{folded}|{escape}", lambda found: found[0] if found[1] else "", shown
+    ).rstrip()

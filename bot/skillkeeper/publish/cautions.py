@@ -32,7 +32,7 @@ def harms(rounds: Iterable[Round]) -> list[Caution]:
     broken = tuple(dict.fromkeys(case for each in measured for case in each.broken))
     unsettled = tuple(dict.fromkeys(case for each in measured for case in each.unsettled))
     found = (
-        Caution(f"It breaks {_cases(len(broken))} that passed before", broken),
+        Caution(f"It breaks {_cases(len(broken))} that did well before", broken),
         Caution(
             f"It may break {_cases(len(unsettled))} that failed once, with no budget left to run again",
             unsettled,
@@ -50,7 +50,7 @@ def gaps(record: Round) -> Iterator[Caution]:
         yield Caution(f"The budget reached only {measured.cases} of {every}, so the rest were not run")
     if measured.unmeasured:
         yield Caution(
-            f"The figures leave out {_cases(measured.unmeasured)} without a score for both versions"
+            f"The figures leave out {_cases(measured.unmeasured)} that lacked a score before or after"
         )
     if got_no_review(record):
         yield Caution("No model reviewed the edit, as the reviewer gave no usable reply")

@@ -1,16 +1,16 @@
-"""All that one pull request holds for a skill: its fixes, then drafted cases, then measured edits."""
+"""All that one pull request holds for a skill: its fixes, and then its measured edits."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property, reduce
+from functools import cached_property
 from typing import NamedTuple, Self, get_args
 
 from skillkeeper.cases.skill_drafts import SkillDrafts
 from skillkeeper.gate.candidate import FixCandidate
-from skillkeeper.models.budget import Usage
 from skillkeeper.skills.discovery import SkillFolder
 from skillkeeper.skills.skill import Skill
 from skillkeeper.state.audits import Audit
+from skillkeeper.state.drafts import Draft
 from skillkeeper.state.findings import Finding, Harm
 from skillkeeper.state.fixes import Fixed
 from skillkeeper.state.ledger import Ledger
@@ -36,12 +36,13 @@ class ChangeSet:
     """As it is on the base."""
     fixed: Fixed
     drafts: SkillDrafts
-    """The drafts that the rounds were measured on."""
+    """The drafts that the rounds were measured on, and that are not in the eval files."""
     rounds: Sequence[Round]
     is_measured: bool
     """Whether any round has been played on the fixed skill."""
     shortening: bool
     ledger: Ledger
+    every_draft: Sequence[Draft]
 
     @classmethod
     def of(cls, skill_id: str, folder: SkillFolder, ledger: Ledger, state: State, shortening: bool) -> Self:
@@ -49,12 +50,9 @@ class ChangeSet:
         fixed = Fixed(skill) if shortening else ledger.fixes.on(skill)
         ledger = ledger.sound_for(fixed.skill)
         rounds = ledger.standing(fixed.skill.digest, shortening)
-        drafts = (
-            SkillDrafts.of(skill_id, folder, fixed.skill, state).only(rounds[0].setup.drafts)
-            if rounds
-            else SkillDrafts(folder, fixed.skill, ())
-        )
-        return cls(skill_id, skill, fixed, drafts, rounds or (), rounds is not None, shortening, ledger)
+        drafts = SkillDrafts.of(skill_id, folder, fixed.skill, state)
+        used, is_measured = drafts.only(rounds[0].setup.drafts if rounds else ()), rounds is not None
+        return cls(skill_id, skill, fixed, used, rounds or (), is_measured, shortening, ledger, drafts.all)
 
     @cached_property
     def fixes(self) -> list[FixStep]:
@@ -85,9 +83,6 @@ class ChangeSet:
         every = self.ledger.audits if self.fixed.audit else ()
         return [each for each in every if each.skill_digest == self.skill.digest or each.at in origins]
 
-    @property
-    def usage(self) -> Usage:
-        """The audits, the drafting, and the rejected rounds as well as the accepted ones."""
-        played = self.ledger.on(self.rounds[0].setup.inputs) if self.rounds else []
-        paid: list[Usage] = [each.usage for part in (self.audits, self.drafts.all, played) for each in part]
-        return reduce(Usage.plus, paid, Usage())
+    def history_of(self, accepted: Round) -> list[Round]:
+        """The rounds that wrote its edit, revised it and measured it. Oldest first."""
+        return [*(each for each in self.ledger.rounds if each.id in accepted.replaces), accepted]

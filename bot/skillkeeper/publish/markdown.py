@@ -2,7 +2,9 @@
 
 import shlex
 
+from skillkeeper.publish import evidence
 from skillkeeper.publish.inert import code, inert, preformatted, verbatim
+from skillkeeper.state.endings import label_of
 from skillkeeper.state.findings import Passage
 from skillkeeper.templates import ENVIRONMENT, render
 
@@ -16,6 +18,7 @@ def place_of(passage: Passage) -> str:
 
 ENVIRONMENT.filters.update(
     inert=inert,
+    label=label_of,
     place=place_of,
     code=code,
     preformatted=preformatted,
@@ -25,4 +28,4 @@ ENVIRONMENT.filters.update(
 
 
 def markdown(template: str, /, **values: object) -> str:
-    return render(f"publish/templates/{template}.md", **values)
+    return render(f"publish/templates/{template}.md", evidence=evidence, **values)

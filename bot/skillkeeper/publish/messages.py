@@ -54,7 +54,7 @@ def round_message(accepted: Round) -> str:
     trailers = [
         ("Round", accepted.id),
         ("Skill", accepted.setup.skill_id),
-        ("Held-Out", f"{measured.before:.0%} -> {measured.after:.0%} on {measured.cases} cases"),
+        ("Held-Out", f"{measured.before:.0%} -> {measured.after:.0%} on {measured.compared} cases"),
         *(
             ("Edit", f"{s.edit.operation} {plain(s.edit.file)} from {', '.join(s.sources)}")
             for s in proposal.edits
@@ -62,7 +62,8 @@ def round_message(accepted: Round) -> str:
         *_experience(accepted.experience, proposal.sources),
     ]
     why = f"Problem: {proposal.problem} Change: {proposal.change}"
-    paragraphs = map(_prose, (" ".join(map(str, cautions([accepted]))), why, summary_of(accepted)))
+    result = f"On held-out cases: {measured.passes}. {summary_of(accepted)}"
+    paragraphs = map(_prose, (" ".join(map(str, cautions([accepted]))), why, result))
     return _message(_titled(accepted.setup.skill, proposal.title), list(filter(None, paragraphs)), trailers)
 
 

@@ -10,10 +10,10 @@ from skillkeeper.git.commits import commit_files, contains, has_human_commits, m
 from skillkeeper.git.filters import cleaned
 from skillkeeper.git.remote import address_of
 from skillkeeper.git.repository import Repository
-from skillkeeper.publish.body import Links, body_of, cases_section
+from skillkeeper.publish.body import Links, body_of
 from skillkeeper.publish.cautions import Caution, harms
 from skillkeeper.publish.changes import ChangeSet, has_had_a_proposal
-from skillkeeper.publish.markdown import MAX_BODY
+from skillkeeper.publish.markdown import MAX_BODY, markdown
 from skillkeeper.publish.markers import marker
 from skillkeeper.publish.messages import (
     cases_message,
@@ -60,18 +60,11 @@ def cases_branch_of(skill_id: str) -> str:
 def cases_plan_for(repository: Repository, base: str, drafts: SkillDrafts) -> Plan:
     """Drafted cases, offered with no edit."""
     stamp = f"{' '.join(each.id for each in drafts.pending)}:{digest(drafts.additions)[:8]}"
-    body = f"{cases_section(drafts, with_edits=False)}\n\n{marker('rounds', stamp)}"
+    body = f"{markdown('cases', drafts=drafts)}\n\n{marker('rounds', stamp)}"
     message = with_proposal(cases_message(drafts), (each.id for each in drafts.pending))
-    branch, commit = (
-        cases_branch_of(drafts.pending[0].skill_id),
-        _cases_commit(repository, base, drafts, message),
-    )
-    return Plan(branch, (commit,), cases_title(drafts), body, stamp, "")
-
-
-def _cases_commit(repository: Repository, base: str, drafts: SkillDrafts, message: str) -> str:
     blobs = cleaned(repository, base, drafts.additions)
-    return commit_files(repository, [base], blobs, message, drafts.pending[-1].at)
+    commit = commit_files(repository, [base], blobs, message, drafts.pending[-1].at)
+    return Plan(cases_branch_of(drafts.pending[0].skill_id), (commit,), cases_title(drafts), body, stamp, "")
 
 
 def local_plan(
@@ -100,7 +93,7 @@ def plan_for(
     skill, commits = changes.skill, [base]
 
     def commit(edited: Skill, files: Iterable[str], message: str, at: datetime) -> None:
-        if len(commits) == len(changes.ids) + bool(changes.drafts.additions):
+        if len(commits) == len(changes.ids):
             message = with_proposal(message, changes.ids)
         paths = {prefix_of(folder) + file: file for file in files for folder in (skill.path, *copies)}
         contents = cleaned(
@@ -111,8 +104,6 @@ def plan_for(
 
     for step in changes.fixes:
         commit(step.candidate.skill, step.candidate.fix.files, fix_message(step), step.origin.at)
-    if changes.drafts.additions:
-        commits.append(_cases_commit(repository, commits[-1], changes.drafts, cases_message(changes.drafts)))
     current = changes.fixed.skill
     for each in changes.rounds:
         current = apply_edits(current, each.edits)
@@ -126,7 +117,10 @@ def plan_for(
 
 def stamp_of(changes: ChangeSet, copies: Sequence[str]) -> str:
     fixed, audit = changes.fixed, changes.fixed.audit
-    parts: list[object] = [sorted((changes.skill.path, *copies)), *changes.drafts.additions.values()]
+    parts: list[object] = [
+        sorted((changes.skill.path, *copies)),
+        *(each.id for each in changes.drafts.pending),
+    ]
     if audit and audit.findings:
         # A fix keeps its id when the skill changes around it, but its commit and its lines do not last.
         parts += changes.skill.digest, fixed.findings, fixed.unfixed, audit.unread
@@ -148,8 +142,6 @@ def _local_base(repository: Repository, changes: ChangeSet, copies: Sequence[str
         return head
     names = {file.partition("/")[0] for file in skill.files}
     paths = [prefix_of(folder) + name for folder in (skill.path, *copies) for name in sorted(names)]
-    if changes.drafts.all:  # their cases were added to HEAD's eval files
-        paths += (prefix_of(skill.path) + name for name in ("evals", "eval_queries.json"))
     has_changed = repository.git("diff-tree", "-r", commit, head, "--", *(f":(literal){p}" for p in paths))
     return head if has_changed else commit
 

@@ -7,10 +7,10 @@ from skillkeeper.state.rounds import Round
 from skillkeeper.state.steps import SearchStep
 
 _ENDINGS = {
-    "no_recovery": "no edit: the teacher failed too",
+    "no_recovery": "no edit: the teacher model failed too",
     "skipped": "no edit",
     "unusable_reply": "no edit: no usable reply",
-    "failed_checks": "refused by the static checks",
+    "failed_checks": "refused: it broke a rule for edits",
 }
 
 
@@ -30,13 +30,14 @@ def summary_of(record: Round) -> str:
     if not record.steps or record.setup.shortening:
         return ""
     count, kept = len(record.steps), sum(step.kept for step in record.steps)
-    return f"The search took {count} step{'s' * (count > 1)} on training cases, and kept {kept}."
+    return f"The search for an edit took {count} step{'s' * (count > 1)} on training cases, and kept {kept}."
 
 
 def why_weights_stay(record: Round) -> str:
     if any(step.moves_attention for step in record.steps):
-        return "no fused edit was tried"
-    return "the config fixes them" if any(step.experience for step in record.steps) else "no step was fused"
+        return "no edit that drew on a lesson was tried"
+    has_lessons = any(step.experience for step in record.steps)
+    return "the config fixes them" if has_lessons else "no lesson from past changes was used"
 
 
 def result_of(step: SearchStep) -> str:

@@ -39,7 +39,7 @@ def why_nothing_stands(changes: ChangeSet, proposed: Sequence[str]) -> str:
     if not {*fixes.refused, *(each.id for each in ledger.refused)}.isdisjoint(proposed):
         return "A maintainer has declined it."
     if has_edit and changes.is_measured:
-        return f"It no longer passes the gate. {ledger.rounds[-1].reason}"
+        return f"The edit was tested again, and no longer passes. {ledger.rounds[-1].reason}"
     if has_edit or all(each.fix and has_fix(changes.skill, each.fix) for each in had):
         return "The skill already has this change."
     if left := [each for each in changes.fixed.unfixed if each.id in {one.id for one in had}]:

@@ -52,12 +52,8 @@ class Ledger:
 
     @property
     def decided_drafts(self) -> frozenset[str]:
-        """Merged with an edit, or merged or closed as an offer of their own. Closing an edit keeps them."""
-        landed = {name for name, event in self.fates.items() if event.kind == "merged"}
-        merged = (each for each in self.accepted if each.id in landed)
-        return frozenset(
-            (*self._answers_to_offers, *(draft for each in merged for draft in each.setup.drafts))
-        )
+        """Declined, or merged in a pull request of their own. An edit's fate does not decide its cases'."""
+        return frozenset(self._answers_to_offers)
 
     @property
     def _answers_to_offers(self) -> dict[str, str]:

@@ -38,19 +38,19 @@ def no_gain(trial: PairedTrial, gain: Significance) -> Measurement:
     if gain.shown:
         reason = "The edit gains in some cases, but the held-out set as a whole did not score higher."
     elif gain.p_value <= level:
-        reason = f"The edit gains in {_cases(len(gain.cases))}, and {GAINED_CASES} are needed."
+        reason = f"The edit does better in only {_cases(len(gain.cases))}, and {GAINED_CASES} are needed."
     elif gain.cases and not trial.varies:
         reason = (
             f"The edit gains in {_cases(len(gain.cases))}, which chance could explain: the agent repeats "
             f"itself, so each case counts once and {cases_to_reach(level)} must gain, or more if any lose."
         )
     else:
-        reason = f"{trial.rollouts} rollouts on held-out cases showed no gain beyond chance."
+        reason = f"In {trial.rollouts} runs of held-out cases, the edit did no better than chance explains."
     return _ending(trial, "inconclusive", "no_gain", reason, gain.p_value)
 
 
 def cut_short(trial: PairedTrial, p_value: float = 1.0) -> Measurement:
-    reason = f"The budget ended the measurement after {trial.rollouts} rollouts, with no gain shown."
+    reason = f"The budget ended the measurement after {trial.rollouts} runs, with no gain shown."
     return _ending(trial, "inconclusive", "no_gain", reason, p_value).model_copy(update={"cut_short": True})
 
 
@@ -62,18 +62,20 @@ def too_few_cases(trial: PairedTrial, missing: int, replays: bool) -> Measuremen
 
 
 def unscored(trial: PairedTrial) -> Measurement:
-    reason = f"No decision can stand, as {trial.unscored} of {trial.rollouts} rollouts could not be scored."
+    reason = f"No decision can stand, as {trial.unscored} of {trial.rollouts} runs could not be scored."
     return _ending(trial, "inconclusive", "unscored", reason)
 
 
 def with_whole_set(
     ending: Measurement, trial: PairedTrial, whole: Estimate, gain: Significance, broken: Sequence[str]
 ) -> Measurement:
-    fixed = gain.cases | fixed_cases(trial)
+    fixed, firsts = gain.cases | fixed_cases(trial), trial.first_scores().values()
     figures = {
         "before": whole.before,
         "after": whole.after,
         "interval": whole.interval,
+        "passed_before": sum(before == 1 for before, _ in firsts),
+        "passed_after": sum(after == 1 for _, after in firsts),
         "fixed": tuple(sorted(fixed.difference(broken))),
         "broken": tuple(sorted(broken)),
         "unsettled": tuple(sorted(unsettled(trial, broken))),
@@ -82,7 +84,7 @@ def with_whole_set(
             for case in sorted(trial.first_scores().keys() - fixed - set(broken))
             if 1 not in (*trial.scores(case, "base"), *trial.scores(case, "candidate"))
         ),
-        "unmeasured": len(trial.baseline) - len(trial.first_scores()),
+        "unmeasured": len(trial.baseline) - len(firsts),
     }
     return ending.model_copy(update=figures)
 
@@ -102,7 +104,7 @@ def _ending(
 
 
 def _odds(trial: PairedTrial, evidence: Significance) -> str:
-    return f"p = {evidence.p_value:.2g}, level {trial.terms.level:.2g}"
+    return f"p = {evidence.p_value:.2g}, under the limit of {trial.terms.level:.2g}"
 
 
 def _cases(count: int) -> str:

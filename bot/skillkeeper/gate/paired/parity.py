@@ -60,9 +60,7 @@ def _wealth(trial: PairedTrial) -> float:
 def _ending(trial: PairedTrial, evidence: Significance) -> Measurement:
     if not evidence.shown and trial.room < len(ARMS) * len(trial.cases):
         return findings.cut_short(trial, evidence.p_value)
-    claim = f"that the shorter skill loses under {100 * MARGIN:.0f} points"
+    claim = f"that the shorter skill loses under {100 * MARGIN:.0f} points of 100"
     shown = "no_worse" if evidence.shown else "no_gain"
-    reason = (
-        f"{trial.rollouts} rollouts on held-out cases {'show' if evidence.shown else 'do not show'} {claim}."
-    )
+    reason = f"{trial.rollouts} runs of held-out cases {'show' if evidence.shown else 'do not show'} {claim}."
     return findings.no_gain(trial, evidence).model_copy(update={"finding": shown, "reason": reason})
