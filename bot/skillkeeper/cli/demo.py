@@ -83,12 +83,18 @@ PARTS = (
 )
 
 
-@click.command()
+@click.command(epilog="\b\nExample:\n  skillkeeper demo")
 @json_flag
 def demo(as_json: bool) -> None:
-    """Fix, mine and improve the template's skills, with a local model and no key."""
-    from skillkeeper.commands.demo import copy_template
+    """Watch Skillkeeper fix and improve some sample skills, with no key.
 
+    It works in a new temporary repository, and changes none of yours. A small model runs on this machine's
+    processor, so the demo needs the `local` extra, and downloads about 6 GB the first time.
+    """
+    from skillkeeper.commands.demo import copy_template
+    from skillkeeper.models.local_extra import require_local_extra
+
+    require_local_extra("The demo")
     started = time.monotonic()
     called = Invocation(copy_template(), invocation(as_json).json)
     click.get_current_context().obj = called

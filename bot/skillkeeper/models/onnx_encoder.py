@@ -8,15 +8,11 @@ from huggingface_hub import hf_hub_download
 from numpy.typing import NDArray
 from tokenizers import Tokenizer
 
-# Otherwise the import starts to send usage reports to Microsoft.
-os.environ["ORT_DISABLE_TELEMETRY"] = "1"
-
-import onnxruntime
+from skillkeeper.models.onnx_session import open_session
 
 REPOSITORY, REVISION = "Xenova/all-MiniLM-L6-v2", "751bff37182d3f1213fa05d7196b954e230abad9"
 FILES = ("tokenizer.json", "onnx/model.onnx")
 MAX_TOKENS = 256  # the model's `max_seq_length` in sentence-transformers
-MAX_THREADS = 4
 
 
 def download(cache_dir: str | None = None) -> list[str]:
@@ -30,12 +26,7 @@ class OnnxEncoder:
         self._tokenizer = Tokenizer.from_file(tokenizer)
         self._tokenizer.enable_truncation(MAX_TOKENS)
         self._tokenizer.no_padding()
-        options = onnxruntime.SessionOptions()
-        # Left to itself it pins a thread to every core, and logs errors in a container that has only some.
-        options.intra_op_num_threads = min(os.cpu_count() or 1, MAX_THREADS)
-        # Spinning threads would starve the agents' commands.
-        options.add_session_config_entry("session.intra_op.allow_spinning", "0")
-        self._session = onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
+        self._session = open_session(model, os.cpu_count() or 1)
 
     def __call__(self, texts: Sequence[str]) -> NDArray[np.float32]:
         return np.stack([self._vector(text) for text in texts])

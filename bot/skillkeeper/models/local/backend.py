@@ -6,6 +6,7 @@ from collections.abc import Callable
 from functools import cache
 
 from skillkeeper.models.chat import Reply, Request
+from skillkeeper.progress import waiting
 
 _loading = threading.Lock()
 
@@ -38,7 +39,8 @@ class LocalBackend:
 
 @cache
 def _loaded(source: str) -> Callable[[Request], Reply]:
-    """Roles that name one model share its weights, its batches and its prefixes."""
-    from skillkeeper.models.local.engine import load_engine
+    """Roles that name one model share its weights and its prefixes."""
+    with waiting(f"loading the model {source}, which is downloaded on first use"):
+        from skillkeeper.models.local.loading import load_engine
 
-    return load_engine(source).complete
+        return load_engine(source).complete

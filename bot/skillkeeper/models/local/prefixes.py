@@ -1,44 +1,36 @@
-"""Which slot of the key-value store holds which token of which prefix."""
+"""The keys and values of recent calls, so that a prompt's known beginning is not computed again."""
 
-from collections import OrderedDict
 from collections.abc import Sequence
+from copy import deepcopy
+from typing import Any
 
-_ROOT = -1
+from transformers import DynamicCache
 
 
-class PrefixTree:
-    """A trie with one slot a token. The least recently used leaf gives up its slot.
-
-    Each forward pass places its sequences and then calls `release`. Until then their slots are safe.
-    """
-
+class RecentPrefixes:
     def __init__(self, capacity: int) -> None:
+        """`capacity` is in tokens. Beyond it, the calls that were used longest ago are forgotten."""
         self._capacity = capacity
-        self._slots: OrderedDict[tuple[int, int], int] = OrderedDict()
-        self._held: dict[tuple[int, int], None] = {}
+        self._caches: dict[tuple[int, ...], Any] = {}
 
-    def place(self, tokens: Sequence[int], most_new: int) -> tuple[list[int], int]:
-        """The slots of as many leading tokens as fit, and how many of those had one already."""
-        slots: list[int] = []
-        new = 0
-        for token in tokens:
-            edge = (slots[-1] if slots else _ROOT, token)
-            if edge not in self._slots:
-                if new >= most_new or len(self._held) == self._capacity:
-                    break
-                self._slots[edge] = self._free_slot()
-                new += 1
-            self._slots.move_to_end(edge)
-            self._held[edge] = None
-            slots.append(self._slots[edge])
-        return slots, len(slots) - new
+    def cache_for(self, prompt: list[int]) -> Any:
+        """A cache of as much of the prompt as is known. The last token is left, to give the first logits."""
+        shared = {tokens: shared_length(tokens, prompt[:-1]) for tokens in self._caches}
+        if not any(shared.values()):
+            return DynamicCache()
+        best = max(shared, key=shared.__getitem__)
+        self._caches[best] = self._caches.pop(best)
+        cache = deepcopy(self._caches[best])
+        cache.crop(shared[best] - len(best))
+        return cache
 
-    def release(self) -> None:
-        # Parents end up more recent than their children, so the oldest entry is always a leaf.
-        for edge in reversed(self._held):
-            self._slots.move_to_end(edge)
-        self._held.clear()
+    def keep(self, tokens: list[int], cache: Any) -> None:
+        """The cache holds the first of these tokens."""
+        self._caches[tuple(tokens[: cache.get_seq_length()])] = cache
+        while sum(map(len, self._caches)) > self._capacity:
+            del self._caches[next(iter(self._caches))]
 
-    def _free_slot(self) -> int:
-        used = len(self._slots)
-        return used if used < self._capacity else self._slots.popitem(last=False)[1]
+
+def shared_length(first: Sequence[int], second: Sequence[int]) -> int:
+    differing = (at for at, (one, other) in enumerate(zip(first, second, strict=False)) if one != other)
+    return next(differing, min(len(first), len(second)))

@@ -2,7 +2,6 @@
 
 import re
 import uuid
-from concurrent.futures import Future
 from typing import Any
 
 import llguidance
@@ -66,13 +65,13 @@ class Generation:
     """One reply in the making. `tokens` holds the prompt and the reply so far."""
 
     def __init__(self, request: Request, vocabulary: Vocabulary, context: int) -> None:
-        self.reply: Future[Reply] = Future()
+        self.reply: Reply | None = None
         self.tokens = vocabulary.encode(request.messages)
-        self._prompt_length = len(self.tokens)
-        if self._prompt_length >= context:
-            cause = f"A prompt of {self._prompt_length} tokens does not fit the local model's {context}."
+        self.prompt_length = len(self.tokens)
+        if self.prompt_length >= context:
+            cause = f"A prompt of {self.prompt_length} tokens does not fit the local model's {context}."
             raise ReplyError(cause, SHORTEN, "too_long")
-        self._limit = min(context, self._prompt_length + request.max_tokens)
+        self._limit = min(context, self.prompt_length + request.max_tokens)
         self._vocabulary = vocabulary
         self._temperature = _DEFAULT_TEMPERATURE if request.temperature is None else request.temperature
         self._random = torch.Generator().manual_seed(int(digest(request.messages, request.repeat)[:12], 16))
@@ -114,13 +113,11 @@ class Generation:
         return forced
 
     def _finish(self, *, truncated: bool) -> None:
-        written = self.tokens[self._prompt_length : self._limit]
-        self.reply.set_result(
-            Reply(
-                message={"role": "assistant", "content": self._vocabulary.decode(written)},
-                input_tokens=self._prompt_length,
-                output_tokens=len(written),
-                usd=0.0,
-                truncated=truncated,
-            )
+        written = self.tokens[self.prompt_length : self._limit]
+        self.reply = Reply(
+            message={"role": "assistant", "content": self._vocabulary.decode(written)},
+            input_tokens=self.prompt_length,
+            output_tokens=len(written),
+            usd=0.0,
+            truncated=truncated,
         )
