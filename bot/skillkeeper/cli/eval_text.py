@@ -11,7 +11,8 @@ MOST_CAUSES = 5
 
 
 def lines_of(result: Evaluation, heading: str, most_explained: int) -> Iterator[str]:
-    yield f"{heading}: {', '.join(filter(None, _facts(result)))}"
+    facts = ", ".join(filter(None, _facts(result)))
+    yield f"{heading}: {'. '.join(filter(None, (facts, result.note)))}"
     if result.broken:
         yield f"  broken: {named(result.broken)}"
     if fixed := [each.id for each in result.compared if each.change == "fixed"]:
@@ -58,7 +59,6 @@ def _facts(result: Evaluation) -> Iterator[str | None]:
         yield f"{counted(result.rollouts, 'run')} ({cached})"
     elif result.rollouts:
         yield counted(result.rollouts, "run")
-    yield result.note
 
 
 def _baseline(baseline: Baseline) -> Iterator[str]:

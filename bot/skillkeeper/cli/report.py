@@ -5,8 +5,13 @@ import click
 from skillkeeper.cli.invocation import invocation, json_flag, show, show_json, skill_names, tell
 from skillkeeper.cli.status import standing_as_json
 
+EXAMPLES = """\b
+Examples:
+  xdg-open "$(skillkeeper report)"
+  skillkeeper report uptime-report --full -o history.html"""
 
-@click.command("report")
+
+@click.command("report", epilog=EXAMPLES)
 @skill_names
 @click.option(
     "-o",
@@ -15,9 +20,18 @@ from skillkeeper.cli.status import standing_as_json
     metavar="FILE",
     help="Write the page here, and not in the cache folder.",
 )
+@click.option(
+    "--full",
+    is_flag=True,
+    help="Show every round in detail. This can be large, so name the skills that you want.",
+)
 @json_flag
-def report(skills: tuple[str, ...], output: Path | None, as_json: bool) -> None:
-    """Write an HTML page of scores, failures, edits and their sources."""
+def report(skills: tuple[str, ...], output: Path | None, full: bool, as_json: bool) -> None:
+    """Write an HTML page about each skill, and print its path.
+
+    The page leads with what needs you. It then shows each skill's faults, its cases with the agent's
+    answers, and its latest edits with their sources. It calls no model.
+    """
     from functools import cache
 
     from skillkeeper.config import Config
@@ -48,9 +62,10 @@ def report(skills: tuple[str, ...], output: Path | None, as_json: bool) -> None:
     folders = {ids[each.path]: each for each in chosen if each.path in ids}
     contents = Contents.read(
         State(repository, config.forge.remote),
-        Heading(repository.root.name, head, web(repository)),
+        Heading(repository.root, head, web(repository)),
         folders,
         {skill_id: web(places[each.path].repository) for skill_id, each in folders.items()},
+        is_whole=full,
     )
     path = save_page(page_of(contents), repository.root, skills, output and called.folder / output)
     if called.json:

@@ -16,10 +16,12 @@ class Plot:
     columns: int
     low: float = 0.0
     high: float = 1.0
+    first: int = 1
+    """The number of its first column."""
 
     def x(self, column: int) -> str:
-        """The middle of a column, counted from 1."""
-        return share((column - 0.5) / self.columns)
+        """The middle of a column."""
+        return share((column - self.first + 0.5) / self.columns)
 
     def y(self, value: float) -> str:
         return share((self.high - value) / (self.high - self.low))
@@ -27,7 +29,7 @@ class Plot:
     @property
     def labelled(self) -> Sequence[int]:
         """As many columns as there is room to label, the last among them."""
-        return range(self.columns, 0, -ceil(self.columns / MOST_LABELS))
+        return range(self.first + self.columns - 1, self.first - 1, -ceil(self.columns / MOST_LABELS))
 
 
 def share(part: float) -> str:
@@ -35,13 +37,20 @@ def share(part: float) -> str:
     return f"{100 * min(1.0, max(0.0, part)):.2f}%"
 
 
+def scores_plot(story: Story) -> Plot:
+    rounds = story.latest(story.rounds)
+    return Plot(len(rounds), first=rounds[0].number)
+
+
 def attention_plot(story: Story) -> Plot:
-    return Plot(len(story.rounds) + 1, LOWEST, HIGHEST)
+    rounds = story.latest(story.rounds)
+    return Plot(len(rounds) + 1, LOWEST, HIGHEST, rounds[0].number)
 
 
 def weights(story: Story) -> list[tuple[int, float]]:
     """The weight on experience that each round began with, then today's, which counts refusals too."""
     # A round that measures an edit again carries the attention of the round that wrote it.
-    fresh = [each for each in story.rounds if not each.record.replaces and is_weighed(each.record)]
+    rounds = story.latest(story.rounds)
+    fresh = [each for each in rounds if not each.record.replaces and is_weighed(each.record)]
     used = [(each.number, weights_of(each.record)[0]) for each in fresh]
     return [*used, (len(story.rounds) + 1, story.standing.attention)]

@@ -1,11 +1,12 @@
 """What the page says, gathered from the state branch."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Self
+from pathlib import Path
+from typing import Self, TypeVar
 from urllib.parse import quote
 
 from skillkeeper.errors import SkillError
@@ -13,15 +14,25 @@ from skillkeeper.gate.candidate import FixCandidate
 from skillkeeper.models.budget import Usage
 from skillkeeper.publish.dashboard import usage_by_month
 from skillkeeper.publish.plan import branch_of
+from skillkeeper.publish.report.cases import CaseGroup, draft_group, run_group
+from skillkeeper.publish.report.last_eval import last_eval
 from skillkeeper.publish.standings import Standing, standings_with_ledgers
 from skillkeeper.skills.discovery import SkillFolder
 from skillkeeper.state.audits import Audit
+from skillkeeper.state.case_reports import CaseReports, case_reports
+from skillkeeper.state.drafts import Draft
 from skillkeeper.state.feedback import Feedback
 from skillkeeper.state.findings import Finding
 from skillkeeper.state.fixes import has_fix
 from skillkeeper.state.ledger import Ledger
 from skillkeeper.state.rounds import Round
 from skillkeeper.state.store import State
+
+MOST_LISTED = 12
+"""Of a skill's rounds, past fixes and maintainers' actions, and of months."""
+MOST_DRAFTS = 3
+
+Item = TypeVar("Item")
 
 
 @dataclass(frozen=True)
@@ -32,6 +43,7 @@ class Played:
     record: Round
     fate: Feedback | None
     is_pending: bool
+    has_detail: bool
 
     @property
     def outcome(self) -> str:
@@ -75,14 +87,63 @@ class Story:
     ledger: Ledger
     web: str | None
     """The address of the repository that its commits and pull requests are in."""
+    state: State
+    last_eval: CaseReports | None
+    is_whole: bool
+    """Nothing of its history is to be left out."""
+
+    def latest(self, items: Sequence[Item], most: int = MOST_LISTED) -> Sequence[Item]:
+        return items if self.is_whole else items[-most:]
 
     @cached_property
     def rounds(self) -> list[Played]:
-        pending = list(self._pending())
-        return [
-            Played(number, f"{self.anchor}.{number}", each, self._fate(each), each in pending)
-            for number, each in enumerate(self.ledger.rounds, start=1)
-        ]
+        pending, count = {id(each) for each in self._pending()}, len(self.ledger.rounds)
+
+        def played(number: int, record: Round) -> Played:
+            is_pending = id(record) in pending
+            has_detail = self.is_whole or is_pending or number == count
+            return Played(
+                number, f"{self.anchor}.{number}", record, self._fate(record), is_pending, has_detail
+            )
+
+        return [played(*each) for each in enumerate(self.ledger.rounds, start=1)]
+
+    @cached_property
+    def listed_rounds(self) -> list[Played]:
+        first = len(self.rounds) - len(self.latest(self.rounds))
+        return [each for each in self.rounds if each.number > first or each.is_pending]
+
+    @cached_property
+    def listed_fixes(self) -> list[Fault]:
+        past = [each for each in self.fixes if each.outcome != "proposed"]
+        return [*(each for each in self.fixes if each.outcome == "proposed"), *self.latest(past)]
+
+    @cached_property
+    def drafts(self) -> list[Draft]:
+        return self.state.read(f"drafts/{self.standing.id}", Draft)
+
+    @property
+    def case_groups(self) -> list[CaseGroup]:
+        """Newest first. Only these records of cases are read, however many there are."""
+        skill_id = self.standing.id
+        groups = [run_group("eval", self.last_eval)] if self.last_eval else []
+        for played in self.rounds:
+            if played.has_detail and (record := case_reports(self.state, skill_id, played.record.id)):
+                groups.append(run_group("round", record, played.number))
+        for draft in self.latest(self.drafts, MOST_DRAFTS):
+            groups.append(draft_group(draft, case_reports(self.state, skill_id, draft.id)))
+        return sorted(groups, key=lambda group: group.at, reverse=True)
+
+    @property
+    def left_out(self) -> dict[str, int]:
+        """How many of each kind of thing have not even a line."""
+        counts = {
+            "round": len(self.rounds) - len(self.listed_rounds),
+            "fix": len(self.fixes) - len(self.listed_fixes),
+            "draft": len(self.drafts) - len(self.latest(self.drafts, MOST_DRAFTS)),
+            "action": len(self.ledger.feedback) - len(self.latest(self.ledger.feedback)),
+        }
+        return {kind: count for kind, count in counts.items() if count}
 
     @cached_property
     def fixes(self) -> list[Fault]:
@@ -131,7 +192,8 @@ class Story:
     @property
     def has_history(self) -> bool:
         has_gaps = (audit := self.standing.fixed.audit) and (audit.unchecked or audit.unread)
-        return bool(self.ledger.rounds or self.ledger.feedback or self.fixes or self.unfixed or has_gaps)
+        has_cases = self.ledger.rounds or self.drafts or self.last_eval
+        return bool(has_cases or self.ledger.feedback or self.fixes or self.unfixed or has_gaps)
 
     @property
     def was_visited(self) -> bool:
@@ -155,7 +217,7 @@ class Story:
 
 @dataclass(frozen=True)
 class Heading:
-    name: str
+    root: Path
     commit: str
     web: str | None
     """The address of the repository that holds the bank."""
@@ -166,17 +228,25 @@ class Contents:
     heading: Heading
     stories: list[Story]
     months: dict[str, Usage]
+    is_whole: bool
 
     @classmethod
     def read(
-        cls, state: State, heading: Heading, skills: Mapping[str, SkillFolder], webs: Mapping[str, str | None]
+        cls,
+        state: State,
+        heading: Heading,
+        skills: Mapping[str, SkillFolder],
+        webs: Mapping[str, str | None],
+        is_whole: bool,
     ) -> Self:
         """`skills` and `webs` are by skill id."""
         stories = [
-            Story(row, skills[row.id], ledger, webs[row.id])
+            Story(
+                row, skills[row.id], ledger, webs[row.id], state, last_eval(heading.root, row.path), is_whole
+            )
             for row, ledger in standings_with_ledgers(state, skills)
         ]
-        return cls(heading, stories, usage_by_month(state))
+        return cls(heading, stories, usage_by_month(state), is_whole)
 
     @cached_property
     def rounds(self) -> list[Played]:
@@ -185,6 +255,16 @@ class Contents:
     @property
     def pending(self) -> list[tuple[Story, Played]]:
         return [(story, played) for story in self.stories for played in story.rounds if played.is_pending]
+
+    @property
+    def listed_months(self) -> list[tuple[str, Usage]]:
+        months = list(self.months.items())
+        return months if self.is_whole else months[-MOST_LISTED:]
+
+    @property
+    def needs(self) -> Counter[str]:
+        """How many of the skills that were worked on need each thing of a person."""
+        return Counter(story.standing.needs or "nothing" for story in self.stories if story.was_visited)
 
     @property
     def outcomes(self) -> Counter[str]:
