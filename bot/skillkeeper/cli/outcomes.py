@@ -27,14 +27,14 @@ def show_outcomes(outcomes: Sequence[Outcome], in_full: bool) -> None:
         for each in sorted(outcomes, key=lambda each: (bool(each.plan), each.exit_status, each.path)):
             _show_in_full(each)
         return
-    names = _names(outcomes)
+    outcomes, names = sorted(outcomes, key=lambda each: each.path), _names(outcomes)
     _show_folded([each for each in outcomes if not each.plan and not each.exit_status], names)
     _show_unfixed(outcomes, names)
     if stopped := [each for each in outcomes if each.exit_status]:
         show("")
         _show_folded(stopped, names)
     _show_proposals(outcomes, names)
-    show("\n`skillkeeper report` has the evidence, and `evolve --all` prints each skill's result in full.")
+    show("\n`skillkeeper status SKILL` says more about a skill, and `skillkeeper report` has the evidence.")
 
 
 def show_preview(preview: Preview, in_full: bool, is_whole: bool) -> None:
@@ -106,7 +106,6 @@ def _show_unfixed(outcomes: Sequence[Outcome], names: dict[str, str]) -> None:
     if total := unfixed.total():
         worst = listed([f"{name} ({count})" for name, count in unfixed.most_common() if count])
         show(plain_line(f"Left for you, {counted(total, 'fault')} with no proven fix: {worst}"))
-        show("  `skillkeeper status SKILL` lists a skill's faults.")
     if unread := [names[each.path] for each in outcomes if each.notes]:
         show(
             plain_line(
@@ -122,8 +121,7 @@ def _show_proposals(outcomes: Sequence[Outcome], names: dict[str, str]) -> None:
                 f"\nProposed earlier and still waiting, {counted(len(earlier), 'skill')}: {listed(earlier)}"
             )
         )
-    new = sorted((each for each in outcomes if each.plan and not each.unchanged), key=lambda each: each.path)
-    plans = [each.plan for each in new if each.plan]
+    plans = [each.plan for each in outcomes if each.plan and not each.unchanged]
     show(f"\n{counted(len(plans), 'new proposal')}:" if plans else "\nNothing new is proposed.")
     for plan in plans:
         for line in (f"  {plan.title}", f"    {plan.branch}", *(f"    warning: {it}" for it in plan.harms)):

@@ -8,12 +8,12 @@ from skillkeeper.config.section import Section
 
 class AgentConfig(Section):
     command: tuple[str, ...] | None = Field(default=None, min_length=1)
-    """Your own agent, in place of the built-in one."""
+    """Your own agent, such as `["python", "run_agent.py"]`, in place of the built-in one. Not sandboxed."""
     env: tuple[str, ...] = ()
     """Names of further environment variables that the command may read."""
     timeout_s: PositiveFloat = 600
-    """How long the command may take on one case."""
+    """Seconds that the command may take on one case."""
     max_steps: PositiveInt = 20
-    """Steps that the built-in student may take."""
+    """The most steps that the built-in agent may take on one case."""
     mcp: dict[ServerName, McpConfig] = Field(default_factory=dict)
-    """[MCP servers](tools.md#mcp-servers) for the built-in student and the teacher, by name."""
+    """MCP servers whose tools the built-in agent and the teacher may call, by name."""

@@ -33,8 +33,8 @@ class SkillEnvironment(Section):
 
 class EnvironmentConfig(SkillEnvironment):
     max_mb: PositiveFloat = 1500
-    """The most that one skill's Python packages, or its Node packages, may take on disk."""
+    """The most megabytes of Python packages, or of Node packages, for one skill."""
     timeout_s: PositiveFloat = 300
-    """How long resolving them may take, and then installing them."""
+    """Seconds that resolving packages may take, and then installing them."""
     skills: dict[str, SkillEnvironment] = Field(default_factory=dict)
-    """`python`, `node`, `programs` and `as_of` for [one skill](environments.md#adding-to-an-environment)."""
+    """`python`, `node`, `programs` and `as_of` for one skill, under `[environment.skills.NAME]`."""

@@ -22,9 +22,9 @@ class McpConfig(Section):
     tools: tuple[str, ...] = Field(min_length=1)
     """The tools that are offered, as names or globs."""
     safe_to_repeat: tuple[str, ...] = ()
-    """Exact names of the tools that are called again when the teacher's prefix is restored."""
+    """Exact names of tools that are safe to call again when the teacher replays a failed case's steps."""
     timeout_s: PositiveFloat = 60
-    """How long starting, or one call, may take."""
+    """Seconds that starting, or one call, may take."""
 
     def offers(self, tool: str) -> bool:
         return any(fnmatchcase(tool, pattern) for pattern in self.tools)

@@ -30,19 +30,19 @@ class ModelSpec(Section):
     temperature: Amount | None = None
     """The provider's default when unset; 0.7 for a local model."""
     max_tokens: PositiveInt = 8192
-    """The longest reply, thinking included. When unset, a [model that thinks](providers.md) gets 32,000."""
+    """The longest reply, thinking included. When unset, a model that thinks gets 32,000."""
     reasoning_effort: Effort | None = _optional()
     """`none`, `minimal`, `low`, `medium`, `high`, `xhigh` or `max`. The provider's default when unset."""
     context_tokens: PositiveInt | None = _optional()
     """The context size that Ollama loads the model with; 32,768 when unset."""
     timeout_s: PositiveFloat = 300
-    """How long one whole call to a provider may take. When unset, a model that thinks gets 600."""
+    """Seconds that one call may take. When unset, a model that thinks gets 600."""
     actions: Literal["auto", "native", "text"] = "auto"
     """How an agent on it calls tools: `native`, `text` (JSON in its reply) or `auto` (native if it can)."""
     images: bool | None = _optional()
-    """Whether it can be shown pictures. When unset, the list of models decides."""
+    """Whether it can be shown pictures. When unset, litellm's list of models decides."""
     usd_per_million: tuple[Amount, Amount] | None = None
-    """Input and output prices, in place of [those that are listed or reported](providers.md#prices)."""
+    """Dollars for a million input and output tokens, such as `[1, 5]`, in place of the listed prices."""
 
     @model_validator(mode="before")
     @classmethod
@@ -84,23 +84,23 @@ class ModelSpec(Section):
 
 class ModelsConfig(Section):
     student: ModelSpec | None = None
-    """The agent that the skills are for."""
+    """The model that your skills are for. Cases are run with it."""
     other_students: tuple[ModelSpec, ...] = ()
     """Further models that your team uses the skills with. An edit must not hurt any of them."""
     teacher: ModelSpec | None = None
-    """Continues failed runs, and fills the roles below unless they are set."""
+    """A stronger model that shows how a failed case can be passed. It fills any role below that is unset."""
     writer: ModelSpec | None = None
-    """Audits, locates, contrasts, proposes, distils, selects and fuses."""
+    """Audits skills, drafts cases, studies failures and writes edits."""
     reviewer: ModelSpec | None = None
-    """Tries to refute the audit's findings, and scores a candidate before it is measured."""
+    """Tries to refute the audit's findings, and reviews each edit before it is measured."""
     judge: ModelSpec | None = None
     """Grades assertions that are sentences."""
     embedder: str = DEFAULT_EMBEDDER
     """Compares texts by meaning. Another sentence-transformers hub id or folder needs the `local` extra."""
     concurrency: PositiveInt = 8
-    """Calls under way at once. Twice as many rollouts may be, or as many with an agent command or MCP."""
+    """Model calls under way at once. Twice as many cases may run, or as many with an agent command or MCP."""
     patience_s: PositiveFloat = 600
-    """How long to wait for a provider that is overloaded or down."""
+    """Seconds to wait for a provider that is overloaded or down."""
 
     @property
     def needs_local_extra(self) -> bool:
@@ -129,12 +129,12 @@ class ModelsConfig(Section):
 
 class BudgetConfig(Section):
     usd: Amount = 10.0
-    """A hard cap on one run."""
+    """The most that one run may spend, in dollars. `--budget` replaces it for a run."""
     monthly_usd: Amount = 50.0
-    """A cap on all runs that the state branch records in a calendar month (UTC)."""
+    """The most that all recorded runs together may spend in a calendar month (UTC)."""
     tokens: PositiveInt | None = None
-    """A hard cap on one run's tokens. When unset, models with no price get 3,000,000."""
+    """The most tokens in one run. When unset, models with no known price get 3,000,000."""
     calls: PositiveInt | None = None
-    """A hard cap on one run's model calls. When unset, agent CLIs get 400; a whole rollout is one."""
+    """The most model calls in one run. When unset, Claude Code and Codex get 400; a whole case is one."""
     rollouts: PositiveInt | None = None
-    """A hard cap on each skill's rollouts in a run of `evolve`, with the teacher's and the gate's."""
+    """The most times that one skill's cases are run in one `evolve`, by the student or the teacher."""
