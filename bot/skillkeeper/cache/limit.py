@@ -20,7 +20,7 @@ KEY = "[0-9a-f]{32}"
 ENTRY_NAME = f"{KEY}(?:-[a-z]+)?"
 TRANSCRIPT_MARK = "Skillkeeper transcript"
 
-_PAID_ENTRIES = (*EXPIRING, "unrecorded-audits", "evals")
+_PAID_ENTRIES = (*EXPIRING, "unrecorded-audits", "cases")
 _PAID = (*_PAID_ENTRIES, "transcripts")
 _ENTRIES = (*_PAID_ENTRIES, "audits", "history", "clawhub", "environments/resolved")
 # Nothing else is counted or removed. `imported` is left out, as it cannot be rebuilt.

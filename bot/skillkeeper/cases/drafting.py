@@ -17,6 +17,7 @@ from skillkeeper.errors import BudgetError, OutsideError, SkillError
 from skillkeeper.progress import stage
 from skillkeeper.project.project import Project
 from skillkeeper.records import digest
+from skillkeeper.rollouts.local_reports import save_locally
 from skillkeeper.skills.cases import Assertion, Case, Side, on_side
 from skillkeeper.skills.discovery import SkillFolder
 from skillkeeper.skills.evals.loading import load_cases
@@ -120,8 +121,11 @@ class Drafting:
             fault=drafter.writer.fault or drafter.stopped_by,
             usage=workshop.budget.since(start),
         )
+        reports = cases_of(draft, screening)
         if self.is_kept:
-            self.project.state.add(f"Record a draft for {self.skill_id}", draft, cases_of(draft, screening))
+            self.project.state.add(f"Record a draft for {self.skill_id}", draft, reports)
+        elif reports.cases:
+            save_locally("draft", self.project.repository.root, drafts.folder.path, reports.cases)
         workshop.say(draft.summary)
         if drafter.cut_short_by:
             raise drafter.cut_short_by

@@ -88,7 +88,7 @@ def _found(assertion: Assertion, trajectory: Trajectory, sandbox: Workspace, cou
     if assertion.times:
         is_capped = count > (assertion.times[1] or assertion.times[0])
         return f"The number of matches is {count}{' or more' * is_capped}."
-    return "It does." if count else "It does not."
+    return "It has a match." if count else "Nothing in it matches."
 
 
 def _beginning(file: File) -> str:

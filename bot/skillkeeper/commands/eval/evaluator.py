@@ -14,8 +14,8 @@ from skillkeeper.commands.eval.scoring import scored
 from skillkeeper.errors import BudgetError, OutsideError, SkillError
 from skillkeeper.progress import counted, in_turn, stage
 from skillkeeper.project.project import Project
-from skillkeeper.publish.report.last_eval import save_last_eval
 from skillkeeper.rollouts.job import Job
+from skillkeeper.rollouts.local_reports import save_locally
 from skillkeeper.rollouts.routing import trigger_cases
 from skillkeeper.rollouts.runner import Runner
 from skillkeeper.rollouts.trajectory import Rollout
@@ -92,7 +92,7 @@ class Evaluator:
             return result
         explainer = Explainer(runner, skill, made)
         if self.root:
-            save_last_eval(self.root, folder.path, explainer.case_reports(result))
+            save_locally("eval", self.root, folder.path, explainer.case_reports(result))
         return replace(explainer.with_comparisons(result), lost=_losses(skill, made))
 
     def _with_drafts(self, source: SkillFolder, skill: Skill, before: SkillFolder | None) -> SkillFolder:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Literal, NamedTuple, get_args
 
+from skillkeeper.rollouts.local_reports import LocalCommand
 from skillkeeper.state.case_reports import CaseOutcome, CaseReport, CaseReports
 from skillkeeper.state.drafts import TOO_EASY, Draft, DraftedCase, why_dropped
 
@@ -18,7 +19,8 @@ class ShownCase(NamedTuple):
 
 @dataclass(frozen=True)
 class CaseGroup:
-    source: Literal["eval", "round", "draft"]
+    source: LocalCommand | Literal["round", "drafts"]
+    """`eval` and `draft` are those commands' last runs here. The others are records on the state branch."""
     at: datetime
     cases: Sequence[ShownCase]
     left_out: int = 0
@@ -27,7 +29,7 @@ class CaseGroup:
     draft: Draft | None = None
 
 
-def run_group(source: Literal["eval", "round"], record: CaseReports, number: int = 0) -> CaseGroup:
+def run_group(source: LocalCommand | Literal["round"], record: CaseReports, number: int = 0) -> CaseGroup:
     return CaseGroup(source, record.at, [ShownCase(each) for each in record.cases], record.left_out, number)
 
 
@@ -47,7 +49,7 @@ def draft_group(draft: Draft, record: CaseReports | None) -> CaseGroup:
     ]
     cases += map(ShownCase, reports.values())
     written = len(draft.cases) + len(draft.untried) + sum(draft.dropped.values())
-    return CaseGroup("draft", draft.at, cases, max(written - len(cases), 0), draft=draft)
+    return CaseGroup("drafts", draft.at, cases, max(written - len(cases), 0), draft=draft)
 
 
 def outcomes_in(groups: Sequence[CaseGroup]) -> dict[str, int]:

@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Self, TypeVar
+from typing import Self, TypeVar, get_args
 from urllib.parse import quote
 
 from skillkeeper.errors import SkillError
@@ -15,11 +15,11 @@ from skillkeeper.models.budget import Usage
 from skillkeeper.publish.dashboard import usage_by_month
 from skillkeeper.publish.plan import branch_of
 from skillkeeper.publish.report.cases import CaseGroup, draft_group, run_group
-from skillkeeper.publish.report.last_eval import last_eval
 from skillkeeper.publish.standings import Standing, standings_with_ledgers
+from skillkeeper.rollouts.local_reports import LocalCommand, saved_locally
 from skillkeeper.skills.discovery import SkillFolder
 from skillkeeper.state.audits import Audit
-from skillkeeper.state.case_reports import CaseReports, case_reports
+from skillkeeper.state.case_reports import case_reports
 from skillkeeper.state.drafts import Draft
 from skillkeeper.state.feedback import Feedback
 from skillkeeper.state.findings import Finding
@@ -88,7 +88,7 @@ class Story:
     web: str | None
     """The address of the repository that its commits and pull requests are in."""
     state: State
-    last_eval: CaseReports | None
+    root: Path
     is_whole: bool
     """Nothing of its history is to be left out."""
 
@@ -122,11 +122,16 @@ class Story:
     def drafts(self) -> list[Draft]:
         return self.state.read(f"drafts/{self.standing.id}", Draft)
 
+    @cached_property
+    def _local_groups(self) -> list[CaseGroup]:
+        saved = {each: saved_locally(each, self.root, self.standing.path) for each in get_args(LocalCommand)}
+        return [run_group(command, record) for command, record in saved.items() if record]
+
     @property
     def case_groups(self) -> list[CaseGroup]:
         """Newest first. Only these records of cases are read, however many there are."""
         skill_id = self.standing.id
-        groups = [run_group("eval", self.last_eval)] if self.last_eval else []
+        groups = [*self._local_groups]
         for played in self.rounds:
             if played.has_detail and (record := case_reports(self.state, skill_id, played.record.id)):
                 groups.append(run_group("round", record, played.number))
@@ -192,7 +197,7 @@ class Story:
     @property
     def has_history(self) -> bool:
         has_gaps = (audit := self.standing.fixed.audit) and (audit.unchecked or audit.unread)
-        has_cases = self.ledger.rounds or self.drafts or self.last_eval
+        has_cases = self.ledger.rounds or self.drafts or self._local_groups
         return bool(has_cases or self.ledger.feedback or self.fixes or self.unfixed or has_gaps)
 
     @property
@@ -241,9 +246,7 @@ class Contents:
     ) -> Self:
         """`skills` and `webs` are by skill id."""
         stories = [
-            Story(
-                row, skills[row.id], ledger, webs[row.id], state, last_eval(heading.root, row.path), is_whole
-            )
+            Story(row, skills[row.id], ledger, webs[row.id], state, heading.root, is_whole)
             for row, ledger in standings_with_ledgers(state, skills)
         ]
         return cls(heading, stories, usage_by_month(state), is_whole)
