@@ -26,7 +26,7 @@ def status(skills: tuple[str, ...], in_full: bool, markdown: bool, as_json: bool
     from skillkeeper.config import Config
     from skillkeeper.git.repository import Repository
     from skillkeeper.project.places import places_by_id
-    from skillkeeper.publish.dashboard import dashboard_text, monthly_spend, unreported_usd
+    from skillkeeper.publish.spending import monthly_spend, unreported_usd
     from skillkeeper.publish.standings import standings
     from skillkeeper.state.journal import Journal
     from skillkeeper.state.reservations import workflows_under_way
@@ -56,6 +56,8 @@ def status(skills: tuple[str, ...], in_full: bool, markdown: bool, as_json: bool
             }
         )
     elif markdown:
+        from skillkeeper.publish.dashboard import dashboard_text  # it loads the GitHub library
+
         show(dashboard_text(rows, state, {}, []))
     else:
         show_runs(local, elsewhere)

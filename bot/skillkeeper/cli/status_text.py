@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from skillkeeper.cli.annotations import plain_line
 from skillkeeper.cli.faults import show_finding, show_gaps
 from skillkeeper.cli.invocation import show
-from skillkeeper.progress import counted
 from skillkeeper.progress.activity import roughly
 from skillkeeper.publish.sections import Section, sections, tally
 from skillkeeper.publish.standings import Standing
@@ -54,7 +53,7 @@ def show_skills(rows: Sequence[Standing], in_full: bool) -> None:
             names = ", ".join(row.name for row in others[:MOST_NAMED])
             _line(f"And {len(others)} more ({tally(others)}): {names}{', ...' * (len(others) > MOST_NAMED)}")
         if section.folded:
-            _line(f"Nothing to say about {counted(len(section.folded), 'skill')} ({tally(section.folded)}).")
+            _line(section.folded_text)
         is_cut |= bool(others or section.folded)
         show("")
     if is_cut:

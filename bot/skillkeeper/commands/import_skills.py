@@ -26,7 +26,7 @@ from skillkeeper.models.client import Models, UnusableReplyError
 from skillkeeper.models.structured import Sentences
 from skillkeeper.progress import counted, doing, stage
 from skillkeeper.project.project import Project
-from skillkeeper.publish.plan import branch_of
+from skillkeeper.publish.branch_names import branch_of
 from skillkeeper.records import Record
 from skillkeeper.skills.cases import Case, on_side
 from skillkeeper.skills.discovery import SkillFolder, discover

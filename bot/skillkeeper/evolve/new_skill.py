@@ -17,8 +17,9 @@ from skillkeeper.git.filters import cleaned
 from skillkeeper.git.repository import Repository
 from skillkeeper.models.embeddings import Embedder
 from skillkeeper.project.project import Project
+from skillkeeper.publish.branch_names import branch_of
 from skillkeeper.publish.evidence import grading
-from skillkeeper.publish.plan import Plan, branch_of, leave_branch
+from skillkeeper.publish.plan import Plan, leave_branch
 from skillkeeper.skills.cases import Case, on_side
 from skillkeeper.skills.checks import check_skill
 from skillkeeper.skills.discovery import SkillFolder, discover, included

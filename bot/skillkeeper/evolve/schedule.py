@@ -17,9 +17,9 @@ from skillkeeper.parallel import in_parallel
 from skillkeeper.progress import counting, doing
 from skillkeeper.project.priority import Priority, priority_of, unmatched_priorities
 from skillkeeper.project.project import Project
+from skillkeeper.publish.branch_names import branch_of
 from skillkeeper.publish.connection import Connection
 from skillkeeper.publish.limit import PullLimit
-from skillkeeper.publish.plan import branch_of
 from skillkeeper.skills.discovery import rank_of
 from skillkeeper.state.visits import Visit, last_visits
 from skillkeeper.workshop import Workshop

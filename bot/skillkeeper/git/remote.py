@@ -16,6 +16,7 @@ from skillkeeper.config import CONFIG_FILE
 from skillkeeper.errors import OutsideError, UsageError
 from skillkeeper.git.refs import clashing_branch
 from skillkeeper.git.repository import Repository
+from skillkeeper.progress import doing, say
 
 READ_ATTEMPTS = 4
 PAUSE_S = 1.0
@@ -170,12 +171,14 @@ class Remote:
             retry=retry_if_exception_type(OutsideError),
             stop=stop_after_attempt(READ_ATTEMPTS),
             wait=wait_exponential(PAUSE_S),
+            before_sleep=lambda _: say(f"`git {arguments[0]}` failed, so it is tried again"),
             reraise=True,
         )(self._git, *arguments)
 
     def _git(self, *arguments: str) -> bytes:
         patience = {"GIT_HTTP_LOW_SPEED_LIMIT": "1", "GIT_HTTP_LOW_SPEED_TIME": str(STALLED_S)}
-        return self.repository.git(*arguments, env={**patience, **os.environ, **self._credentials()})
+        with doing(f"running `git {arguments[0]}` with {self.name}"):
+            return self.repository.git(*arguments, env={**patience, **os.environ, **self._credentials()})
 
     def _credentials(self) -> Mapping[str, str]:
         """For this site only. The empty entry sets aside helpers that would store the token."""

@@ -11,6 +11,7 @@ from typing import TypeVar
 
 from pydantic import ValidationError
 
+from skillkeeper import progress
 from skillkeeper.agent_logs.session import Session
 from skillkeeper.cache import Cache
 from skillkeeper.config import ModelsConfig, ModelSpec, Role
@@ -208,6 +209,7 @@ class Models:
             return reply, read(reply)
         except ValueError as error:
             correction = f"That reply cannot be used: {_fault(error)}. Send the corrected JSON, whole."
+        progress.say(f"asking the {role} model again, as its reply was not in the form asked for")
         turns = [
             {"role": "assistant", "content": reply.text or "(nothing)"},
             {"role": "user", "content": correction},
@@ -232,6 +234,7 @@ class Models:
                 break
             if loss != "empty" or tries == TRIES_WHEN_EMPTY:
                 raise explained(loss, role, self.config.of(role))
+            progress.say(f"asking the {role} model again, as its reply was empty")
         return reply
 
     def _sent(self, role: Role, request: Request) -> Reply:

@@ -1,23 +1,23 @@
 """The dashboard: one issue that says where each skill stands."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 
 from skillkeeper.forge.github import Post
-from skillkeeper.models.budget import Usage
 from skillkeeper.publish.doubles import doubles_among
 from skillkeeper.publish.markdown import MAX_BODY, markdown
 from skillkeeper.publish.markers import marked, marker
 from skillkeeper.publish.sections import sections, tally
 from skillkeeper.publish.site import Site
+from skillkeeper.publish.spending import monthly_spend, unreported_usd
 from skillkeeper.publish.standings import Standing
 from skillkeeper.state.endings import label_of
-from skillkeeper.state.reservations import usd_reserved
-from skillkeeper.state.spend import Spend
-from skillkeeper.state.store import State, Stored, now
+from skillkeeper.state.store import State, Stored
 
 TITLE = "Skillkeeper dashboard"
 FAULTS_SHOWN = 20
 """For each skill."""
+ROWS_SHOWN = 25
+"""Under each heading but the first, as every proposal needs its link."""
 
 
 class DashboardIssue(Stored):
@@ -30,26 +30,12 @@ class DashboardIssue(Stored):
         return "dashboard"
 
 
-def usage_by_month(state: State, unrecorded: Iterable[Spend] = ()) -> dict[str, Usage]:
-    months: dict[str, Usage] = {}
-    for spend in sorted({*state.read("spend", Spend), *unrecorded}, key=lambda spend: spend.at):
-        months[f"{spend.at:%Y-%m}"] = months.get(f"{spend.at:%Y-%m}", Usage()).plus(spend.usage)
-    return months
-
-
-def monthly_spend(state: State, unrecorded: Iterable[Spend] = ()) -> dict[str, float]:
-    return {month: usage.usd for month, usage in list(usage_by_month(state, unrecorded).items())[-3:]}
-
-
-def unreported_usd(state: State) -> float:
-    return usd_reserved(state, f"{now():%Y-%m}")
-
-
 def dashboard_text(rows: list[Standing], state: State, links: Mapping[str, str], problems: list[str]) -> str:
     """It holds no time of day, so a run that changes nothing leaves it as it is."""
     values = {
         "links": links,
         "label_of": label_of,
+        "most_rows": ROWS_SHOWN,
         "tally": tally,
         "sections": sections(rows),
         "problems": problems,

@@ -11,6 +11,7 @@ from skillkeeper.git.filters import cleaned
 from skillkeeper.git.remote import address_of
 from skillkeeper.git.repository import Repository
 from skillkeeper.publish.body import Links, body_of
+from skillkeeper.publish.branch_names import branch_of
 from skillkeeper.publish.cautions import Caution, harms
 from skillkeeper.publish.changes import ChangeSet, has_had_a_proposal
 from skillkeeper.publish.markdown import MAX_BODY, markdown
@@ -47,10 +48,6 @@ class Plan:
     @property
     def commit(self) -> str:
         return self.commits[-1]
-
-
-def branch_of(skill_id: str, shortening: bool) -> str:
-    return f"skillkeeper/skill/{skill_id}" + ("-shorter" if shortening else "")
 
 
 def cases_branch_of(skill_id: str) -> str:

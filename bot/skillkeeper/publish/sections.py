@@ -40,6 +40,13 @@ class Section(NamedTuple):
         """Empty where each skill has its own."""
         return _NEXT_ACTIONS.get(self.need, "")
 
+    @property
+    def folded_text(self) -> str:
+        audits = filter(None, (row.fixed.audit for row in self.folded))
+        partly = sum(bool(each.unchecked or each.unread) for each in audits)
+        gaps = f" The audit could check only part of {partly} of them." * bool(partly)
+        return f"Nothing to say about {len(self.folded)} skills ({tally(self.folded)}).{gaps}"
+
 
 def sections(rows: Iterable[Standing], folds: bool = True) -> list[Section]:
     rows = list(rows)

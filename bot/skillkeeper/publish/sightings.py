@@ -6,9 +6,10 @@ from datetime import timedelta
 
 from skillkeeper.forge.github import Post, PullRequest
 from skillkeeper.git.commits import has_human_commits
+from skillkeeper.publish.branch_names import branch_of
 from skillkeeper.publish.markers import marked
 from skillkeeper.publish.messages import proposal_in
-from skillkeeper.publish.plan import branch_of, cases_branch_of
+from skillkeeper.publish.plan import cases_branch_of
 from skillkeeper.publish.site import Site
 from skillkeeper.records import digest
 from skillkeeper.state.ledger import Ledger

@@ -9,8 +9,8 @@ from typing import Literal, get_args
 from skillkeeper.audit.leads import as_finding
 from skillkeeper.errors import SkillError
 from skillkeeper.models.budget import Usage
+from skillkeeper.publish.branch_names import branch_of
 from skillkeeper.publish.cautions import cautions
-from skillkeeper.publish.plan import branch_of
 from skillkeeper.publish.searches import summary_of
 from skillkeeper.skills.discovery import SkillFolder
 from skillkeeper.skills.skill import no_skill

@@ -17,6 +17,7 @@ from skillkeeper.git.remote import address_in, address_of
 from skillkeeper.git.repository import Repository
 from skillkeeper.history.diffs import distillable
 from skillkeeper.history.updates import read_history
+from skillkeeper.progress import in_turn
 
 _CLAWHUB = re.compile(r"clawhub:(?:@?(?P<owner>\w[\w.-]*)/)?(?P<slug>\w[\w.-]*)")
 _GIT_URL = re.compile(r"(?P<url>(?:\w+://|[\w.-]+@[\w.-]+:).+?)(?:/(?:tree|blob)/(?P<page>.+?))?/?")
@@ -72,7 +73,7 @@ def _on_clawhub(skill: ClawHubSkill) -> UpdateSource:
     kept, warnings = [], []
 
     def readable() -> Iterator[tuple[Mapping[str, bytes], str, datetime]]:
-        for version in published:
+        for version in in_turn(f"downloading {skill.slug}", published, "version"):
             try:
                 files = {f"{skill.slug}/{name}": content for name, content in skill.files(version).items()}
             except (WithheldError, ArchiveError) as error:

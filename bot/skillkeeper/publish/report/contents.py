@@ -12,9 +12,9 @@ from urllib.parse import quote
 from skillkeeper.errors import SkillError
 from skillkeeper.gate.candidate import FixCandidate
 from skillkeeper.models.budget import Usage
-from skillkeeper.publish.dashboard import usage_by_month
-from skillkeeper.publish.plan import branch_of
+from skillkeeper.publish.branch_names import branch_of
 from skillkeeper.publish.report.cases import CaseGroup, draft_group, run_group
+from skillkeeper.publish.spending import usage_by_month
 from skillkeeper.publish.standings import Standing, standings_with_ledgers
 from skillkeeper.rollouts.local_reports import LocalCommand, saved_locally
 from skillkeeper.skills.discovery import SkillFolder
