@@ -2,6 +2,7 @@
 
 import inspect
 import json
+import re
 import textwrap
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
@@ -56,8 +57,14 @@ def command(context: click.Context) -> Iterator[str]:
     yield f"`{' '.join([context.command_path, *own.collect_usage_pieces(context)])}`"
     yield f"{inspect.cleandoc(own.help)}\n\n{notes}".replace("\b\n", "").strip()
     if options:
-        yield table(("Option", "Meaning"), ((f"`{flag}`", meaning) for flag, meaning in options))
+        yield table(
+            ("Option", "Meaning"), ((f"`{flag}`", with_plain_default(meaning)) for flag, meaning in options)
+        )
     yield "```sh\n" + textwrap.dedent(examples.partition("\n")[2]).strip() + "\n```"
+
+
+def with_plain_default(meaning: str) -> str:
+    return re.sub(r"\[default: \(?(.*?)\)?(?:; x>=\d+)?\]$", r"Default: \1.", meaning)
 
 
 def configuration() -> Iterator[str]:

@@ -102,8 +102,8 @@ def _silence(*streams: TextIO) -> None:
 def main(context: click.Context, folder: str, as_json: bool) -> None:
     """Skillkeeper finds what is wrong with an agent skill, proves a fix, and opens a pull request.
 
-    Run it in a git repository that has skills: folders with a SKILL.md. A SKILL argument is a skill's name,
-    its folder, or a folder of skills. With none, a command takes every skill that skillkeeper.toml includes.
+    Commands run in a git repository that has skills: folders with a SKILL.md. A SKILL is a skill's name, its
+    folder, or a folder of skills. With none, a command takes every skill that skillkeeper.toml includes.
     """
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")

@@ -18,19 +18,16 @@ _UNITS_S = {
 _AGO = re.compile(rf"(\d{{1,9}})[ .]*({'|'.join(_UNITS_S)})s?(?:[ .]+ago)?")
 
 
-class Moment(click.ParamType):
+def moment(given: str) -> float:
     """Seconds since 1970. A date starts at midnight UTC, as the dates that `log` prints do."""
-
-    name = "when"
-
-    def convert(self, value: str, param: click.Parameter | None, ctx: click.Context | None) -> float:
-        text, now = value.strip().lower(), time.time()
-        if text in (days := ("today", "yesterday")):
-            return now - now % DAY_S - days.index(text) * DAY_S
-        if ago := _AGO.fullmatch(text):
-            return now - int(ago[1]) * _UNITS_S[ago[2]]
-        try:
-            moment = datetime.fromisoformat(text.upper())
-        except ValueError:
-            self.fail(f'{value!r} is not a date. Write 2026-03-01, yesterday or "2 weeks ago".', param, ctx)
-        return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
+    text, now = given.strip().lower(), time.time()
+    if text in (days := ("today", "yesterday")):
+        return now - now % DAY_S - days.index(text) * DAY_S
+    if ago := _AGO.fullmatch(text):
+        return now - int(ago[1]) * _UNITS_S[ago[2]]
+    try:
+        date = datetime.fromisoformat(text.upper())
+    except ValueError:
+        forms = '2026-03-01, yesterday or "2 weeks ago"'
+        raise click.BadParameter(f"{given!r} is not a date. Write {forms}.") from None
+    return date.replace(tzinfo=date.tzinfo or UTC).timestamp()

@@ -16,6 +16,7 @@ Examples:
 @click.option(
     "--against",
     metavar="REF",
+    show_default="no comparison",
     help="Compare with the skill at this commit or branch, and show the cases fixed and broken.",
 )
 @click.option(

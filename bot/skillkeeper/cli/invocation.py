@@ -21,18 +21,16 @@ results_option = click.option(
 COUNT = click.IntRange(min=1)
 
 
-class _Dollars(click.ParamType):
-    name = "usd"
-
-    def convert(self, value: object, param: click.Parameter | None, ctx: click.Context | None) -> float:
-        if not (found := re.fullmatch(r"\$?(\d{1,9}(?:\.\d*)?|\.\d+)", str(value).strip())):
-            self.fail(f"{value!r} is not an amount of dollars. Write one such as 5 or 2.50.", param, ctx)
-        return float(found[1])
+def _dollars(given: str) -> float:
+    if not (found := re.fullmatch(r"\$?(\d{1,9}(?:\.\d*)?|\.\d+)", given.strip())):
+        raise click.BadParameter(f"{given!r} is not an amount of dollars. Write one such as 5 or 2.50.")
+    return float(found[1])
 
 
 budget_option = click.option(
     "--budget",
-    type=_Dollars(),
+    type=_dollars,
+    metavar="USD",
     show_default="`usd` under [budget]",
     help="The most that this run may spend, in dollars. The monthly cap still holds.",
 )

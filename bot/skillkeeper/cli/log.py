@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from skillkeeper.cli.dates import Moment
+from skillkeeper.cli.dates import moment
 from skillkeeper.cli.invocation import COUNT, invocation, json_flag, show, show_json, skill_names, tell
 
 if TYPE_CHECKING:
@@ -27,7 +27,8 @@ Examples:
 @skill_names
 @click.option(
     "--since",
-    type=Moment(),
+    type=moment,
+    metavar="WHEN",
     show_default="the first commit",
     help='Only updates from then on: a date (UTC) such as 2026-03-01, yesterday, or "2 weeks ago".',
 )

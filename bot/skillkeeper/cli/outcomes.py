@@ -106,6 +106,8 @@ def _show_unfixed(outcomes: Sequence[Outcome], names: dict[str, str]) -> None:
     if total := unfixed.total():
         worst = listed([f"{name} ({count})" for name, count in unfixed.most_common() if count])
         show(plain_line(f"Left for you, {counted(total, 'fault')} with no proven fix: {worst}"))
+    if ignored := sum(len(each.fixed.audit.ignored) for each in outcomes if each.fixed and each.fixed.audit):
+        show(f"Ignored {counted(ignored, 'finding')}, as skillkeeper.toml or a comment asks.")
     if unread := [names[each.path] for each in outcomes if each.notes]:
         show(
             plain_line(

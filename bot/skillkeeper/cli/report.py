@@ -18,7 +18,8 @@ Examples:
     "--output",
     type=click.Path(path_type=Path),
     metavar="FILE",
-    help="Write the page here, and not in the cache folder.",
+    show_default="a file in the cache folder",
+    help="Where to write the page.",
 )
 @click.option(
     "--full",

@@ -15,9 +15,18 @@ _SEVERITIES = {"reproduced": "error", "quoted": "warning", "suspected": "notice"
 @click.command(epilog="\b\nExamples:\n  skillkeeper review main\n  skillkeeper review origin/main --keyless")
 @click.argument("base")
 @click.option(
-    "--pull", type=COUNT, metavar="N", help="The pull request's number, for `publish` to comment on."
+    "--pull",
+    type=COUNT,
+    metavar="N",
+    show_default="no comment",
+    help="The pull request's number, for `publish` to comment on.",
 )
-@click.option("--head", metavar="SHA", help="The pull request's last commit, if HEAD is a merge of it.")
+@click.option(
+    "--head",
+    metavar="SHA",
+    show_default="HEAD",
+    help="The pull request's last commit, if HEAD is a merge of it.",
+)
 @click.option("--keyless", is_flag=True, help="Only check: run nothing and call no model, as for a fork.")
 @results_option
 @json_flag

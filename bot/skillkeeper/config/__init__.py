@@ -87,7 +87,8 @@ class Config(Section):
         """Only the run's cap changes: the monthly one still holds."""
         if usd is None:
             return self
-        return self.model_copy(update={"budget": GivenBudget(**dict(self.budget) | {"usd": usd})})
+        budget = GivenBudget.model_validate(dict(self.budget, usd=usd))
+        return self.model_copy(update={"budget": budget})
 
     @classmethod
     def load(cls, root: Path) -> Self:

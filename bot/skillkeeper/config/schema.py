@@ -35,7 +35,7 @@ class _ForToml(GenerateJsonSchema):
         return {"additionalProperties": False} | super().dict_schema(schema)
 
     def model_schema(self, schema: core_schema.ModelSchema) -> JsonSchemaValue:
-        table = super().model_schema(schema) | {"additionalProperties": False}
+        table: JsonSchemaValue = super().model_schema(schema) | {"additionalProperties": False}
         del table["title"]
         return {"anyOf": [table["properties"]["name"], table]} if schema["cls"] is ModelSpec else table
 

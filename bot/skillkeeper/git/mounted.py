@@ -23,6 +23,7 @@ class RepositorySnapshot(Snapshot):
     def __init__(self, repository: Repository, filters: bool) -> None:
         self._repository, self.filters = repository, filters
         self._converted: dict[str, bytes] = {}
+        self._sizes: dict[str, int] = {}
 
     def version_of(self, path: str) -> FileVersion | None:
         inner, rest = self._home(path)
@@ -76,6 +77,12 @@ class RepositorySnapshot(Snapshot):
         return blob
 
     def _blob_size(self, path: str) -> int:
+        """Kept, since measuring a blob inflates it, and each is measured more than once."""
+        if not self._sizes.get(path):  # a file that is not fetched yet measures 0
+            self._sizes[path] = self._measured(path)
+        return self._sizes[path]
+
+    def _measured(self, path: str) -> int:
         """A large file is not fetched only to be measured."""
         if self._entries[path][1] not in self._repository.objects:
             return 0
