@@ -46,7 +46,7 @@ apt = for program in $(1); do command -v $$program >/dev/null || \
 
 sandbox:
 ifeq ($(shell uname),Darwin)
-	@command -v srt >/dev/null || { echo "Install srt as docs/tools.md says, then run make again."; exit 1; }
+	@command -v srt >/dev/null || { echo "Install srt as docs/safety.md says, then run make again."; exit 1; }
 else
 	@($(call apt,bwrap,bubblewrap)) || \
 		{ echo "Install bubblewrap with your system's package manager, then run make again."; exit 1; }

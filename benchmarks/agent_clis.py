@@ -1,4 +1,4 @@
-"""Tries every claim of docs/agents.md on the real Claude Code and Codex, then a whole `evolve` through each.
+"""Tries what docs/models.md claims of Claude Code and Codex on both, then a whole `evolve` through each.
 
 The models are scripted. Each trial has an empty environment and home, and a network of loopback alone.
 """

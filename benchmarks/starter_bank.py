@@ -1,8 +1,10 @@
 """Packs exported banks as the starter bank: its entries, its sources and its vectors.
 
+skillkeeper mine $(cat benchmarks/starter_sources.txt) --limit 611
 skillkeeper bank --export > export.json
 python benchmarks/starter_bank.py CLONES export.json...
 
+Run the first two in an empty repository whose config names a writer.
 CLONES holds each source repository, as OWNER+REPO, at the commit that was mined.
 """
 

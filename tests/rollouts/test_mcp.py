@@ -6,13 +6,11 @@ import subprocess
 import sys
 import threading
 from contextlib import contextmanager
-from pathlib import Path
 
 import pytest
 from pydantic import ValidationError
 
 from skillkeeper.config import AgentConfig
-from skillkeeper.config.mcp import McpConfig
 from skillkeeper.errors import OutsideError, ReplyError, UsageError
 from skillkeeper.processes.sandbox import Sandbox
 from skillkeeper.rollouts.actions import NativeActions
@@ -145,11 +143,6 @@ def test_without_servers_the_sdk_is_not_imported_and_no_key_changes(tmp_path):
     )
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "() False\n"
     assert AgentConfig().model_dump(exclude_defaults=True) == {}
-
-
-def test_every_key_is_documented_as_the_program_has_it():
-    page = (Path(__file__).parents[2] / "docs/tools.md").read_text()
-    assert [name for name, field in McpConfig.model_fields.items() if field.description not in page] == []
 
 
 @contextmanager

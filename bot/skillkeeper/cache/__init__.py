@@ -1,4 +1,4 @@
-"""The user's cache folder. docs/cache.md lists its parts."""
+"""The user's cache folder. `limit.py` lists its parts."""
 
 from skillkeeper.cache.entries import Cache
 from skillkeeper.cache.folder import cache_folder, write_atomically

@@ -107,7 +107,7 @@ def _unwatched(done: Finished) -> Finished:
     return replace(done, errors=half if errors == half * 2 else errors)
 
 
-_ADVICE = "Correct the command, or provide what it needs (docs/environments.md)."
+_ADVICE = "Correct the command, or provide what it needs (docs/agents.md)."
 _Fault = tuple[str, bool]
 """What could not run, in words, and whether it was the agent's to provide."""
 

@@ -30,7 +30,7 @@ def as_the_user_corrected(case: Case, failed: Rollout) -> Recovery | None:
     except ValidationError as error:
         raise SkillError(
             f"The `correction` of case {case.id} cannot be used: {describe_invalid(error)}.",
-            "Correct it (docs/import.md gives its shape), or delete it.",
+            "Correct it (docs/formats.md gives its shape), or delete it.",
         ) from error
     wrong = Trajectory(steps=(*told.prefix, *told.wrong), ending="step_limit")
     return Recovery(

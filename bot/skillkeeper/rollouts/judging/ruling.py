@@ -27,7 +27,7 @@ MAX_REQUESTS = 8
 
 _TURNS: WeakValueDictionary[str, threading.Lock] = WeakValueDictionary()
 _TURNS_GUARD = threading.Lock()
-_REMEDY = "Name the file in the statement, or grade it with a `command` assertion: see docs/judge.md."
+_REMEDY = "Name the file in the statement, or grade it with a `command` assertion: see docs/cases.md."
 
 
 class Ruling(Record):
