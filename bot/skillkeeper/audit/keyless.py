@@ -120,6 +120,7 @@ def _finding(target: Target, problems: Sequence[Problem]) -> Finding:
     return Finding(
         finder="check",
         rule=first.rule,
+        cause=first.cause_in(target.skill.name),
         passage=Passage(file=first.file, line=first.line)
         if first.rule == "secret"
         else passage_at(target.skill, first.file, first.line),

@@ -9,6 +9,7 @@ from skillkeeper.cli.annotations import plain_line
 from skillkeeper.cli.faults import finding_as_json, gaps_as_json, gaps_of, place_of, show_finding
 from skillkeeper.cli.invocation import invocation, json_flag, show, show_json, skill_names, tell
 from skillkeeper.errors import SkillError
+from skillkeeper.progress import counted
 
 if TYPE_CHECKING:
     from skillkeeper.audit.auditees import AuditResult
@@ -89,8 +90,6 @@ def _failure_as_json(path: str, error: SkillError) -> dict[str, object]:
 
 
 def _show(results: list["AuditResult"], keyless: bool) -> None:
-    from skillkeeper.progress import counted
-
     listed = [(finding, is_proposed, each) for each in results for finding, is_proposed in _listed(each)]
     alike = defaultdict(list)
     for finding, is_proposed, result in sorted(listed, key=lambda each: _PROOFS.index(each[0].proof)):
@@ -113,8 +112,7 @@ def _show(results: list["AuditResult"], keyless: bool) -> None:
 
 def _cause(finding: "Finding", skill_name: str) -> tuple[object, ...]:
     """The same for findings that are one thing to put right. Copies of a skill have one name."""
-    is_shared = finding.rule == "missing-skill" or bool(finding.package)
-    return finding.proof, finding.fault, "" if is_shared else skill_name
+    return finding.proof, finding.cause or (finding.fault, finding.package or skill_name)
 
 
 def _show_gaps(results: list["AuditResult"]) -> None:
@@ -128,8 +126,9 @@ def _show_gaps(results: list["AuditResult"]) -> None:
     if not names:
         return
     show("Not checked:")
-    widest_first = sorted(names, key=lambda sentence: -len(names[sentence]))
-    shown = widest_first if len(results) == 1 else widest_first[:GAPS_SHOWN]
+    notes = {each.note for each in results}  # why a model stopped, which matters most
+    ranked = sorted(names, key=lambda sentence: (sentence not in notes, -len(names[sentence])))
+    shown = ranked if len(results) == 1 else ranked[:GAPS_SHOWN]
     for sentence in shown:
         show(plain_line(f"  {listed(list(names[sentence]))}: {sentence}"))
     if more := len(names) - len(shown):

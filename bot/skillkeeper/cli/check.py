@@ -1,7 +1,7 @@
 import json
 import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -11,6 +11,7 @@ import click
 from skillkeeper.cli.annotations import plain_json, plain_line
 from skillkeeper.cli.invocation import invocation, json_flag, show, skill_names, tell
 from skillkeeper.errors import UsageError
+from skillkeeper.progress import counted
 
 if TYPE_CHECKING:
     from skillkeeper.cli.findings import CheckResults
@@ -67,8 +68,10 @@ def check(
     """Find the problems of each skill, such as dead links and scripts that do not parse.
 
     It needs no model and runs nothing from the repository. The exit status is 1 if there is an error.
-    To ignore a rule, name it under [check] in skillkeeper.toml, or above a line in a comment such as
-    `<!-- skillkeeper-disable-next-line dead-link -->`.
+    To ignore a rule, name it under [check] in skillkeeper.toml, or in a comment above the line:
+
+    \b
+        <!-- skillkeeper-disable-next-line dead-link -->
     """
     from skillkeeper.cli.findings import print_findings
     from skillkeeper.cli.sarif import sarif_of
@@ -88,15 +91,15 @@ def check(
     baseline = Baseline(skills={}) if no_baseline else Baseline.load(repository.root)
     results, snapshot, chosen = _checked(repository, config, names, fix)
     # What the baseline has for the skills that were not named stays as it is.
-    judged = [each.path for each in results.reports] if names else list(baseline.skills)
+    judged = {each.path for each in results.everything} | (set() if names else set(baseline.skills))
     if write_baseline or prune_baseline:
         baseline = _rewritten(baseline, judged, results.everything, snapshot, takes_new=write_baseline)
         _save(baseline, repository.root)
     reports, strays = (
         [baseline.applied_to(each, snapshot) for each in some] for some in (results.reports, results.strays)
     )
-    results = replace(results, reports=reports, strays=strays, fixable=len(_fixes(snapshot, chosen, reports)))
-    results = replace(results, gone=max(baseline.count(judged) - results.baselined, 0))
+    fixable = len(_fixes(snapshot, chosen, reports))
+    results = replace(results, reports=reports, strays=strays, fixable=fixable, listed=baseline.count(judged))
     if sarif == "-":
         show(plain_json(json.dumps(sarif_of(results.everything, snapshot), indent=2)))
     else:
@@ -137,7 +140,7 @@ def _checked(
 
 def _rewritten(
     old: "Baseline",
-    folders: Sequence[str],
+    folders: Iterable[str],
     reports: Sequence["SkillReport"],
     snapshot: "WorkingSnapshot",
     takes_new: bool,
@@ -151,7 +154,6 @@ def _rewritten(
 
 def _save(baseline: "Baseline", root: Path) -> None:
     from skillkeeper.config.check import BASELINE_FILE
-    from skillkeeper.progress import counted
 
     baseline.save(root)
     tell(f"{BASELINE_FILE} now lists {counted(baseline.count(baseline.skills), 'problem')}. Commit it.")

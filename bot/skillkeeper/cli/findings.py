@@ -20,8 +20,6 @@ WARNINGS_SHOWN = 10
 """Of each rule."""
 SKILLS_LISTED = 20
 """A longer list would push the findings off the screen."""
-_SAME_IN_ANY_SKILL = ("missing-skill", "description-collision", "secret")
-_SAME_IN_ANY_FILE = ("not-executable", "unknown-option", "unset-variable", "home-path", "ignore-comment")
 
 
 class Placed(NamedTuple):
@@ -37,8 +35,8 @@ class CheckResults:
     fixed: Sequence[FileFix] = ()
     fixable: int = 0
     """Files."""
-    gone: int = 0
-    """Entries of the baseline whose problems were not found."""
+    listed: int = 0
+    """The entries that the baseline has for these skills."""
 
     @property
     def everything(self) -> list[SkillReport]:
@@ -110,9 +108,9 @@ def _lines(results: CheckResults, everything: bool) -> Iterator[str]:
         yield f"`skillkeeper check --all` lists all {len(results.reports):,} skills and every problem."
     if results.fixable:
         yield f"`skillkeeper check --fix` can repair {results.fixable} of these files."
-    if results.gone:
+    if gone := results.listed - results.baselined:
         yield (
-            f"{BASELINE_FILE} lists {counted(results.gone, 'problem')} that this run did not find. "
+            f"{BASELINE_FILE} lists {counted(gone, 'problem')} that this run did not find. "
             "`skillkeeper check --prune-baseline` brings it up to date."
         )
     counts = {"skills": len(results.reports), "errors": results.errors}
@@ -132,7 +130,7 @@ def _each_place(ranked: Sequence[Placed]) -> Iterator[str]:
 def _by_cause(ranked: Sequence[Placed]) -> Iterator[str]:
     alike = defaultdict(list)
     for each in ranked:
-        alike[_cause(each)].append(each)
+        alike[each.problem.cause_in(each.skill.name)].append(each)
     warnings = Counter[str]()
     for group in alike.values():
         first, skill = group[0]
@@ -148,16 +146,3 @@ def _by_cause(ranked: Sequence[Placed]) -> Iterator[str]:
     for rule, count in warnings.items():
         if count > WARNINGS_SHOWN:
             yield f"  ... and {count - WARNINGS_SHOWN} more [{rule}] warnings, which --all shows"
-
-
-def _cause(placed: Placed) -> tuple[object, ...]:
-    """The same for problems that are one thing to put right. Copies of a skill have one name."""
-    problem, skill = placed
-    if problem.rule in _SAME_IN_ANY_SKILL or problem.cause.startswith("../"):
-        return (problem.cause,)
-    if problem.cause:
-        return skill.name, problem.cause
-    if problem.rule in ("length", "drifted-copy"):
-        return skill.name, problem.rule
-    file = None if problem.rule in _SAME_IN_ANY_FILE else problem.file
-    return skill.name, problem.rule, problem.message, file

@@ -95,6 +95,8 @@ class Finding(Record):
     finder: Finder
     rule: Annotated[str, Field(pattern=r"^[a-z-]{0,40}$")] = ""
     """For what is found without a model."""
+    cause: str = ""
+    """For one of `check`'s: a digest that is the same for findings that are one thing to put right."""
     passage: Passage
     fault: str
     proof: Proof

@@ -28,9 +28,11 @@ def rewritten(
     """The files that change. `uses` are all of the skill's."""
     flaw, places = fault.flaw, defaultdict(set)
     is_only_wrong = not any(flaw.word in each.spots and each not in fault.uses for each in uses)
-    further = (
+    further = list(
         _further_places(skill, fault, is_only_wrong) if flaw.instead else _imports_of_module(skill, fault)
     )
+    if any(is_ignored(*each) for each in further if each[0] in dict(fault.places)):
+        return {}  # an import cannot be renamed without its uses
     for file, line in (*fault.places, *further):
         if not is_ignored(file, line):
             places[file].add(line)

@@ -117,5 +117,5 @@ def _entries(folder: str, problems: Sequence[Problem], snapshot: Snapshot) -> It
         said = digest(problem.severity, _INCIDENTAL.sub("", problem.message))[:_HASH_DIGITS]
         written = digest("".join(line).split())[:_HASH_DIGITS]
         if problem.rule == "secret":  # another key is another problem, on whatever line
-            said = written = digest(problem.cause)[:_HASH_DIGITS]
+            said = written = digest(problem.subject)[:_HASH_DIGITS]
         yield Entry(problem.file, problem.rule, said, written)

@@ -64,7 +64,7 @@ def collisions(folders: Sequence[SkillFolder]) -> Iterator[tuple[SkillFolder, Pr
         )
         line = folders[at].document.line_of("description")
         pair = " ".join(sorted((folders[at].name, folders[rival].name)))
-        yield folders[at], Problem("description-collision", "warning", message, line, cause=pair)
+        yield folders[at], Problem("description-collision", "warning", message, line, subject=pair)
 
 
 def overlap(one: frozenset[str], other: frozenset[str]) -> float:

@@ -91,7 +91,7 @@ class ContentChecker:
         self._found[key] = list(secret_problems(content, file, "warning" if is_test_data else "error"))
         self._found[key] += _hidden(content, file)
         if b"skillkeeper-" in content:
-            self._found[key] += comment_problems(_text_of(content), file)
+            self._found[key] += islice(comment_problems(_text_of(content), file), MOST_PLACES)
         self._found[key] += () if is_test_data else conflict_problems(content, file)
         if _is_program(file) and (script := script_of(file, content)):
             self._unparsed[key] = script

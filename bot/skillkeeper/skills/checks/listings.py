@@ -75,7 +75,7 @@ def listing_problems(text: str, file: str, around: Surroundings, names: Names) -
         for name, start in map(_last_part, others if _are_most(own, files) else ()):
             if name.lower() not in names.files and not is_stand_in(name) and not _is_sample(page, start):
                 message = f"It lists {name} among the skill's files, and there is no such file."
-                yield Problem("dead-path", "warning", message, line_at(text, start), file, cause=name)
+                yield Problem("dead-path", "warning", message, line_at(text, start), file, subject=name)
     for name, start in _skills_named(page, lists, around, names):
         line = page.before(start) + page.after(start)
         if name in names.anything or is_stand_in(f"{name}/") or _EXTERNAL.search(line):
@@ -84,7 +84,7 @@ def listing_problems(text: str, file: str, around: Surroundings, names: Names) -
             near = get_close_matches(name, names.skills, 1, 0.85)
             hint = f"Did you mean `{near[0]}`?" if near else "Remove it, or say where to get it."
             message = f"It sends the agent to the skill `{name}`, which is not in the repository. {hint}"
-            yield Problem("missing-skill", "warning", message, line_at(text, start), file, cause=name)
+            yield Problem("missing-skill", "warning", message, line_at(text, start), file, subject=name)
 
 
 def _skills_named(

@@ -8,6 +8,7 @@ from functools import cached_property
 from typing import Literal
 
 from skillkeeper.config.rules import RULES
+from skillkeeper.records import digest
 from skillkeeper.skills.document import line_at
 from skillkeeper.skills.layout import SKILL_FILE
 
@@ -20,6 +21,8 @@ MOST_PLACES = 500
 """Of one rule in a file. Each costs a count of lines."""
 _EACH_ITS_OWN = ("secret", "snippet-syntax")
 """The same message on two lines is two things to put right."""
+_SAME_IN_ANY_SKILL = ("missing-skill", "description-collision", "secret")
+_SAME_IN_ANY_FILE = ("not-executable", "unknown-option", "unset-variable", "home-path", "ignore-comment")
 
 
 @dataclass(frozen=True)
@@ -55,8 +58,8 @@ class Problem:
     file: str = SKILL_FILE
     """From the skill's folder."""
     cure: AutoFix | None = field(default=None, compare=False, repr=False)
-    cause: str = ""
-    """What it shares with the problems that one change would put right, such as the file that is missing."""
+    subject: str = ""
+    """What it is about, if problems with other messages can be about the same: a missing file, or a key."""
     other_lines: tuple[int, ...] = ()
     """Where the file has the same problem again."""
 
@@ -66,6 +69,14 @@ class Problem:
 
     def path_in(self, folder: str) -> str:
         return posixpath.normpath(f"{folder}/{self.file}")
+
+    def cause_in(self, skill_name: str) -> str:
+        """The same for problems that are one thing to put right. Copies of a skill have one name."""
+        if self.rule in _SAME_IN_ANY_SKILL or self.subject.startswith("../"):
+            return digest(self.subject)
+        if self.subject or self.rule in ("length", "drifted-copy"):
+            return digest(skill_name, self.subject or self.rule)
+        return digest(skill_name, self.message, "" if self.rule in _SAME_IN_ANY_FILE else self.file)
 
 
 @dataclass(frozen=True)

@@ -72,7 +72,7 @@ def reference_problems(text: str, file: str, around: Surroundings) -> Iterator[P
                 replacement = TextReplacement.at(text, mention.start, mention.path, written)
                 cure = AutoFix(_title(mention.path, meant), (replacement,))
         yield Problem(
-            rule, severity, message, line_at(text, mention.start), file, cure, _cause(mention, file, around)
+            rule, severity, message, line_at(text, mention.start), file, cure, _subject(mention, file, around)
         )
 
 
@@ -157,7 +157,7 @@ def _is_a_siblings(mention: Mention, page: Page, around: Surroundings) -> bool:
     return around.path != ROOT and not all(around.lacks(posixpath.normpath(each)) for each in paths)
 
 
-def _cause(mention: Mention, file: str, around: Surroundings) -> str:
+def _subject(mention: Mention, file: str, around: Surroundings) -> str:
     """The file that is missing. Outside the skill, the highest folder that is, after `../`."""
     path = posixpath.normpath(mention.path)
     if not path.startswith("../"):

@@ -44,7 +44,7 @@ def secret_problems(content: bytes, file: str, severity: Severity) -> Iterator[P
     for at, kind, key in islice(_keys(content), MOST_PLACES):
         line, counted = line + content.count(b"\n", counted, at), at
         message = f"It holds what looks like {kind}. Revoke it, then read it from the environment."
-        yield Problem("secret", severity, message, line, file, cause=digest(key))
+        yield Problem("secret", severity, message, line, file, subject=digest(key))
 
 
 def masked(text: str) -> str:
