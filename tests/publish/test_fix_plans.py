@@ -64,7 +64,7 @@ def test_each_fix_is_a_commit_with_its_proof_in_every_copy(sales, repo):
         == MODE.fix.id
     )
     assert "new mode 100755" in plan.diff
-    assert not re.search(r"model|λ|token|SELF", plan.body)
+    assert re.findall(r"No model was used|model|λ|token|SELF", plan.body) == ["No model was used"]
     assert plan_of(sales, shortening=True) is None
 
     repo.commit({"README.md": "Elsewhere.\n"})
@@ -87,20 +87,21 @@ def test_the_body_has_proofs_then_cost_sources_and_what_is_left(sales):
         PIPE.probe.fixed_code,
         "`scripts/total.sh:2`: “The report lists at most three products”",
         COUNT.settled_by,
-        "33% → **100%**",
-        "--held-out --against HEAD~1",
-        "85,000 tokens, $1.31",
+        "| 12 | 33% → 100% |",
+        r"85,000 tokens, \$1.31 in all: \$0.31 for the audit and \$1.00 for writing and measuring",
         f"https://forge.invalid/a/b/commit/{'ab' * 20}",
-        "| 0.500 | 0.600 |",
+        "(`λ_exp`) 0.500 → 0.600",
         "It could not be proved.",
         "Which passage is right?",
         "`reports` is not installed",
+        "--held-out --against HEAD~1",
         "**Merge** to adopt",
     ]
     assert re.search(".*".join(map(re.escape, in_order)), plan.body, re.DOTALL), plan.body
     assert plan.stamp.startswith(f"{RENAMED.fix.id} {PIPE.fix.id} {COUNT.fix.id} {played.id}:")
     assert plan.title == "skillkeeper(sales): Call `map`, which replaced `applymap`, and 3 more changes"
     assert "<details>" not in unfolded_part(plan.body)
+    assert "85,000 tokens, $1.31" in unfolded_part(plan.body)
 
 
 def test_every_field_of_an_audit_stays_text(sales, repo):

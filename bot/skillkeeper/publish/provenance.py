@@ -25,9 +25,10 @@ class Provenance:
 
     @property
     def weights(self) -> tuple[float, float]:
-        """The weight on experience before the first change was written, and after the last."""
+        """The weight on experience before the first change that moved it, and after the last."""
         spans = [(each.at, (each.attention.before, each.attention.after)) for each in self.audits]
         spans += [(self.changes.history_of(each)[0].at, weights_of(each)) for each in self.changes.rounds]
+        spans = [(at, (before, after)) for at, (before, after) in spans if before != after] or spans
         return min(spans)[1][0], max(spans)[1][1]
 
     @property

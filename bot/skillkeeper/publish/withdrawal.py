@@ -44,4 +44,5 @@ def why_nothing_stands(changes: ChangeSet, proposed: Sequence[str]) -> str:
         return "The skill already has this change."
     if left := [each for each in changes.fixed.unfixed if each.id in {one.id for one in had}]:
         return f"The fault is still there, but this fix no longer stands. {left[0].why_unfixed}"
-    return "The latest audit no longer finds what this fixed."
+    or_ignored = ", or it is now ignored" * bool(changes.fixed.audit and changes.fixed.audit.ignored)
+    return f"The latest audit no longer finds what this fixed{or_ignored}."
