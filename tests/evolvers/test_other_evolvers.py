@@ -102,7 +102,7 @@ def test_another_package_can_add_an_evolver(repo, cli, server, tmp_path, monkeyp
     assert "edits do not apply" in cli("evolve", "--json").skill["reason"]
 
     choose(repo, server, "canned", training=2, held_out=8)
-    assert "- Evolver: `canned`" in cli("evolve", "--json").skill["body"]
+    assert "(`evolver` in the config): `canned`" in cli("evolve", "--json").skill["body"]
 
 
 LINES = st.lists(st.sampled_from(["", "a", "b", "a b", "# a", "aa"]), max_size=8)

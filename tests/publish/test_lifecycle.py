@@ -161,7 +161,10 @@ def test_a_revision_replaces_the_proposal_only_if_it_passes_the_gate(proposed, c
     assert "say why" in asked(server, "revise")[-1]
     assert cli("evolve", "--pr", "--requested", "--json").json["skills"] == []
     replies = [body for body in proposed.comments() if "skillkeeper-reply" in body]
-    assert [reply[:20] for reply in replies] == ["The revision did not", "The revision passed "]
+    assert [reply[:32] for reply in replies] == [
+        "The revised edit is not proposed",
+        "The revised edit was tested, and",
+    ]
 
 
 def test_ignore_withdraws_and_retest_measures_afresh(proposed, cli, server):

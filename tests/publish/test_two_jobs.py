@@ -41,7 +41,7 @@ def test_from_shallow_clones_to_a_pull_request_and_a_dashboard_that_then_stay_pu
         pull["html_url"],
         dashboard["html_url"],
     )
-    assert f"| `skills/parcels` | 33% | [proposed]({pull['html_url']}) |" in dashboard["body"]
+    assert f"| `skills/parcels` | 33% | [change proposed]({pull['html_url']}) |" in dashboard["body"]
     assert "too few cases | It has 0 training" in dashboard["body"]
 
     before = (
@@ -136,4 +136,5 @@ def test_a_persons_pull_request_is_judged_by_the_base_and_gets_one_comment(
     assert ("| not run |" in comment, server.requests) == (True, [])
 
     result, comment = assessed()
-    assert (result.status, "| **worse** | 100% → 0% |" in comment) == (1, True)
+    assert result.status == 1
+    assert "| **worse** | 18 → 0 of 18 cases passed; mean score 100% → 0% |" in comment

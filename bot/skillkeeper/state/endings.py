@@ -11,7 +11,7 @@ class EndingText(NamedTuple):
     """Empty if there is nothing to do. `{next}` stands for the number of the next attempt."""
 
 
-_AGAIN = "For another attempt, run `skillkeeper evolve --rounds {next}`"
+_AGAIN = "For another attempt, run `evolve` on this skill with `--rounds {next}`"
 _AS_TOLD = "The message says what to do. Changes that were already proven are still proposed."
 
 ENDINGS = {
