@@ -59,7 +59,7 @@ def prepared(checkout, folder, cases, server):
     repo, letters = Repo(folder), parcel_files("letters", f"Letters only.\n{BODY}", 0, 0)
     repo.git("checkout", "-q", "-B", "main")
     del letters["skills/letters/evals/evals.json"]
-    config = config_for(server, "[budget]\nusd = 1000\nmonthly_usd = 1000\n", drafting=True)
+    config = config_for(server, "[budget]\nusd = 1000\nmonthly_usd = 1000\n", drafting=True, mining=False)
     config = config.replace("experience.starter = false\n", "")
     repo.commit(
         {**parcel_files("parcels", BODY, cases // 2, cases // 2), **letters, "skillkeeper.toml": config}

@@ -45,11 +45,11 @@ class Trial:
         self.train, self.held_out = self._dealt(world.training_cases), self._dealt(world.held_out_cases)
 
     def true_score(self, text: Text) -> float:
-        return sum(self._chance(text, kind) for kind in range(self._world.kinds)) / self._world.kinds
+        return sum(self.chance(text, kind) for kind in range(self._world.kinds)) / self._world.kinds
 
     def run(self, text: Text, kinds: list[int]) -> list[tuple[int, bool]]:
         self._charge(len(kinds))
-        return [(kind, self._dice.random() < self._chance(text, kind)) for kind in kinds]
+        return [(kind, self._dice.random() < self.chance(text, kind)) for kind in kinds]
 
     def write(self, text: Text, runs: list[tuple[int, bool]]) -> Text:
         self._charge(1 + len(runs) / 4)
@@ -59,7 +59,7 @@ class Trial:
         opened = {self._dice.randrange(self._world.kinds)} if is_damaged else set()
         return Text(text.gaps - closed | opened, text.rules + len(ruled))
 
-    def _chance(self, text: Text, kind: int) -> float:
+    def chance(self, text: Text, kind: int) -> float:
         usual = self._world.passes_gap if kind in text.gaps else self._world.passes_covered
         return usual * (1 - LOST_TO_A_RULE * text.rules)
 

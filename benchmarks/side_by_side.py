@@ -89,7 +89,7 @@ def files_of(options, server):
     if options.agent:
         files["agent.sh"] = AGENT
         tables += f'[agent]\ncommand = ["sh", "agent.sh", "{options.latency}"]\n'
-    config = config_for(server, tables, audit=True).replace("experience.starter = false\n", "")
+    config = config_for(server, tables, audit=True).replace("starter = false", "starter = true")
     return files | {"skillkeeper.toml": config.replace("patience_s = 0.2\n", "")}
 
 

@@ -13,19 +13,31 @@ import click
 from skillkeeper.errors import SkillkeeperError, UsageError
 from skillkeeper.skills.layout import SKILL_FILE
 
+from ..search_worlds import WORLDS
 from .arms import Bench
 from .local_student import LocalStudent
 from .loopback import serving
 from .meter import Endpoint, Model, Slowed
-from .options import SCRIPTED, arm_options, arm_settings, installation, model_option, out_option, task_options
+from .options import (
+    SCRIPTED,
+    arm_options,
+    arm_settings,
+    installation,
+    model_option,
+    out_option,
+    rival_options,
+    task_options,
+)
 from .orchestration import comparison, timelines
 from .plot import plot
+from .race import WORLDS_RACED, raced, rows_of
 from .records import Arm, Result
 from .results import RESULTS_FILE, publish
 from .scoring import Scorer, Seal
 from .scripted import EDITS, Oracle, Script, Scripted, parcels
 from .standings import Standings
 from .student import UNLIMITED
+from .tables import table
 from .tasks.splits import SEED, split_ids
 from .tasks.task import Task
 
@@ -56,6 +68,21 @@ def orchestration(sizes: tuple[int, ...], edit: str, latency: float, timeline: b
 
 
 @main.command()
+@rival_options
+@click.option("--world", "names", multiple=True, default=WORLDS_RACED, type=click.Choice([*WORLDS]))
+@click.option("--seed", "seeds", multiple=True, default=(0, 1, 2), type=click.IntRange(0))
+@click.option("--latency", default=1.0, type=click.FloatRange(0.001), help="Seconds a call.")
+def race(names: tuple[str, ...], seeds: tuple[int, ...], latency: float, **given: Any) -> None:
+    """Time whole runs of Skillkeeper and SkillOpt on simulated skills with several gaps."""
+    rows = []
+    for name in names:
+        races = [raced(name, seed, latency, given["out"], installation(given)) for seed in seeds]
+        rows += rows_of(name, races)
+    click.echo(f"Simulated, at {latency:g} s a call. It says nothing about the quality of edits.\n")
+    click.echo(table(rows))
+
+
+@main.command()
 @click.option("--model", required=True, help="A hub id or folder. tasks/sizes.toml names each task's.")
 @click.option("--memo", required=True, type=click.Path(path_type=Path), help="A folder for its replies.")
 @click.option("--port", default=8398, type=click.IntRange(0, 65535))
@@ -64,7 +91,7 @@ def orchestration(sizes: tuple[int, ...], edit: str, latency: float, timeline: b
 )
 def serve(model: str, memo: Path, port: int, store_gb: int) -> None:
     """Serve the local student, for all arms."""
-    from skillkeeper.models.local.engine import load_engine
+    from skillkeeper.models.local.loading import load_engine
 
     engine = load_engine(model, store_gb * 2**30)
     with serving(LocalStudent(model, engine.complete, memo).respond, port) as url:

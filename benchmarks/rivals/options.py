@@ -43,10 +43,13 @@ task_options = _together(
     click.argument("name", type=click.Choice([*READERS])),
     click.option("--data", required=True, type=FOLDER, help="The folder that holds the public data."),
 )
-arm_options = _together(
+rival_options = _together(
     out_option,
     click.option("--python", required=True, type=FILE, help="An interpreter with skillopt and gepa."),
     click.option("--skillopt-source", required=True, type=FOLDER, help="SkillOpt's v0.2.0 tree."),
+)
+arm_options = _together(
+    rival_options,
     click.option("--tool", "tools", multiple=True, default=TOOLS, type=click.Choice(TOOLS)),
     click.option("--variant", type=FILE, help="TOML to lay over one tool's settings; it names the arm."),
     click.option("--concurrency", default=8, type=click.IntRange(1)),
