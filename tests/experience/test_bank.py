@@ -69,10 +69,20 @@ def test_the_shipped_vectors_are_the_default_embedders_for_the_starter_bank_as_i
 
 
 @pytest.mark.few_cases
-def test_a_repository_with_no_history_draws_on_the_starter_bank(parcels, cli, server, world):
+def test_by_default_a_search_spends_nothing_on_experience(parcels, cli, server):
+    add_history(parcels)
+    config = config_for(server, mining=False).replace("experience.starter = false", "")
+    parcels.write({"skillkeeper.toml": config})
+
+    assert cli("evolve", "parcels", "--json").skill["ending"] == "proposed"
+    assert [stage for stage in ("events", "select", "fuse") if asked(server, stage)] == []
+
+
+@pytest.mark.few_cases
+def test_a_repository_with_no_history_can_draw_on_the_starter_bank(parcels, cli, server, world):
     gap = {"kind_of_gap": "The documented command lacks a required option. Show it in the example."}
     world.contrast = lambda *asked, usual=world.contrast: usual(*asked) | gap
-    parcels.write({"skillkeeper.toml": config_for(server).replace("experience.starter = false", "")})
+    parcels.write({"skillkeeper.toml": config_for(server).replace("starter = false", "starter = true")})
     body = cli("evolve", "--json").skill["body"]
 
     assert asked(server, "events") == []

@@ -50,13 +50,14 @@ def parcel_files(name="parcels", body=BODY, training=6, held_out=12):
     }
 
 
-def config_for(server, extra="", options="", drafting=False, rehearsal=True, audit=True):
+def config_for(server, extra="", options="", drafting=False, rehearsal=True, audit=True, mining=True):
     def model(name):
         return f'{{ name = "openai/{name}", api_base = "{server.url}", usd_per_million = [1, 5]{options} }}'
 
     roles = f"[models]\npatience_s = 0.2\nstudent = {model('student')}\nteacher = {model('teacher')}\n"
     roles = f"stages.rehearsal = false\n{roles}" if not rehearsal else roles
     roles = f"stages.audit = false\n{roles}" if not audit else roles
+    roles = f"experience.updates_per_run = 12\n{roles}" if mining else roles
     return f"experience.starter = false\ndraft.enabled = {json.dumps(drafting)}\n{roles}{extra}"
 
 

@@ -73,6 +73,10 @@ class Config(Section):
         return bool(not self.agent.command and self.models.student and self.models.student.cli)
 
     @property
+    def agent_is_built_in(self) -> bool:
+        return not (self.agent.command or self.student_is_cli)
+
+    @property
     def may_edit_scripts(self) -> bool:
         """Only where the student's commands run in a sandbox: ours, or an agent CLI's, which is probed."""
         return not self.agent.command

@@ -13,6 +13,7 @@ from skillkeeper.state.steps import SearchStep
 
 ALIKE, SAME_TASK = 0.7, 0.95
 MOST_COMPARED = 100
+"""Each task is compared with all before it, so of a large set only the shortest are offered."""
 OF_ONE_KIND = 2
 """A second example tells the rule from the accidents of the first."""
 

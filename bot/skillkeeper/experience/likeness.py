@@ -8,7 +8,7 @@ from typing import get_args
 import numpy as np
 
 from skillkeeper.config import ModelsConfig
-from skillkeeper.models.embeddings import Embedder
+from skillkeeper.models.embeddings import Embedder, Vectors
 from skillkeeper.state.bank import Entry, Level
 
 _ROWS_AT_ONCE, _FEWEST = 256, 10
@@ -45,24 +45,35 @@ def texts_of(entries: Iterable[Entry]) -> list[str]:
 
 
 def duplicate_groups(embedder: Embedder, entries: Iterable[Entry]) -> list[list[Entry]]:
-    """Each entry is in one group, and says the same as its first, which is the most specific.
-
-    A warning never joins advice: the same words may mean the opposite.
-    """
+    """Each entry is in one group, and says the same as its first, which is the most specific."""
     ordered = sorted(entries, key=_generality)
     if not ordered:
         return []
     vectors, same = embedder.embed(texts_of(ordered)), thresholds_of(embedder).same
-    warns, free = np.array([each.warning for each in ordered]), np.ones(len(ordered), bool)
-    groups = []
+    ungrouped, groups = Ungrouped(ordered), []
     for start in range(0, len(ordered), _ROWS_AT_ONCE):
         for index, row in enumerate(vectors[start : start + _ROWS_AT_ONCE] @ vectors.T, start):
-            if free[index]:
-                free[index] = False
-                others = np.flatnonzero(free & (row >= same) & (warns == warns[index]))
-                free[others] = False
-                groups.append([ordered[each] for each in (index, *others)])
+            if ungrouped.has(index):
+                groups.append(ungrouped.take(index, row, same))
     return groups
+
+
+class Ungrouped:
+    """Entries that leave in groups. A warning never joins advice: the same words may mean the opposite."""
+
+    def __init__(self, entries: Sequence[Entry]) -> None:
+        self._entries = entries
+        self._warns, self._left = np.array([each.warning for each in entries]), np.ones(len(entries), bool)
+
+    def has(self, index: int) -> bool:
+        return bool(self._left[index])
+
+    def take(self, index: int, likeness: Vectors, least: float) -> list[Entry]:
+        """The entry at `index`, and then those left whose `likeness` to it is at `least` that."""
+        self._left[index] = False
+        others = np.flatnonzero(self._left & (likeness >= least) & (self._warns == self._warns[index]))
+        self._left[others] = False
+        return [self._entries[each] for each in (index, *others)]
 
 
 def joined(group: Sequence[Entry]) -> Entry:

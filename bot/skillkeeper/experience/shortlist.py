@@ -5,7 +5,7 @@ from itertools import zip_longest
 
 import numpy as np
 
-from skillkeeper.experience.likeness import joined, texts_of, thresholds_of
+from skillkeeper.experience.likeness import Ungrouped, joined, texts_of, thresholds_of
 from skillkeeper.models.embeddings import Embedder
 from skillkeeper.state.bank import Entry
 
@@ -21,18 +21,14 @@ def nearest(embedder: Embedder, entries: Sequence[Entry], queries: Sequence[str]
         [(row[index], index) for index in np.argsort(-row, kind="stable")[: (row >= floor).sum()]]
         for row in closeness
     ]
-    warns, free = np.array([each.warning for each in entries]), np.ones(len(entries), bool)
+    ungrouped = Ungrouped(entries)
     found: list[Entry] = []
     for turn in zip_longest(*rankings):
         for _, index in sorted(filter(None, turn), reverse=True):
             if len(found) == count:
                 return found
-            if free[index]:
-                free[index] = False
-                # A warning is kept beside the advice that it contradicts.
-                likeness = np.where(free & (warns == warns[index]), vectors @ vectors[index], -1)
-                found.append(
-                    joined([entries[each] for each in (index, *np.flatnonzero(likeness >= limits.same))])
-                )
-                free &= likeness < limits.overlapping
+            if ungrouped.has(index):
+                likeness = vectors @ vectors[index]
+                found.append(joined(ungrouped.take(index, likeness, limits.same)))
+                ungrouped.take(index, likeness, limits.overlapping)  # not worth a place of their own
     return found

@@ -45,4 +45,5 @@ class ExperienceSupply:
             return self._entries
 
     def _read(self) -> list[Entry]:
-        return list(Library(self._project.bank, self._project.config.experience.starter).entries.values())
+        with_starter = bool(self._project.config.experience.starter)
+        return list(Library(self._project.bank, with_starter).entries.values())

@@ -11,6 +11,7 @@ from skillkeeper.gate.paired.draws import Terms
 from skillkeeper.gate.paired.parity import show_parity
 from skillkeeper.gate.review import approves, repeats_a_refusal, review
 from skillkeeper.gate.static import Limits, static_faults
+from skillkeeper.progress import stage
 from skillkeeper.skills.cases import Case, on_side
 from skillkeeper.skills.skill import Skill
 from skillkeeper.state.measurement import Measurement
@@ -60,6 +61,7 @@ def confirm(
     if (missing := MIN_CASES - len(held_out)) > 0:
         kind = "trigger queries" if on_queries else "cases"
         return Decision("too_few_cases", f"Measuring this edit takes {missing} more held-out {kind}.")
+    stage("having a model review the edit")
     if repeat := repeats_a_refusal(models, candidate, limits):
         return Decision("refused_before", f"A maintainer has refused this idea. {repeat}")
     scores = review(models, candidate) if workshop.config.stages.review else None
@@ -67,12 +69,14 @@ def confirm(
         return Decision("failed_review", scores.reason, scores)
     test = show_parity if action == "shorten" else compare
     own = _with_part_of_the_room(terms, 1 + len(workshop.other_students))
-    reached = {case.digest for case in measured_on(held_out, own)}
-    workshop.say(f"measuring the edit on {len(reached)} held-out cases")
-    measured = require_scored(measure(workshop.runner, base, candidate.skill, held_out, own, test, label))
+    sample = measured_on(held_out, own)
+    reached = {case.digest for case in sample}
+    stage(f"testing the edit on {len(reached)} held-out cases, until the result is clear")
+    arms = (base, candidate.skill)
+    measured = require_scored(measure(workshop.runner, *arms, held_out, own, test, label, sample))
     used = tuple(case.mark for case in held_out if case.digest in reached and measured.on_the_merits)
     decision = Decision(_ENDINGS.get(measured.finding, "no_gain"), measured.reason, scores, measured, used)
-    return _transferred(workshop, decision, (base, candidate.skill), held_out, terms, label)
+    return _transferred(workshop, decision, arms, held_out, terms, label)
 
 
 def _transferred(
@@ -86,9 +90,8 @@ def _transferred(
     """The other students need not gain. Each is tested for harm at the whole level."""
     for number, other in enumerate(workshop.other_students):
         if decision.ending == "accepted":
-            workshop.say(
-                f"checking that it does not hurt {(model := other.config.models.of('student').name)}"
-            )
+            model = other.config.models.of("student").name
+            stage(f"testing the edit again with {model}, to see that it does no harm there")
             harm = Terms(LEVEL, room=terms.room, seek_harm=True)
             own = _with_part_of_the_room(harm, len(workshop.other_students) - number)
             shown = require_finished(measure(other.runner, *arms, cases, own, label=label))

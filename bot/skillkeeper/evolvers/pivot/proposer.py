@@ -47,14 +47,13 @@ def propose(
             raise ValueError("give an edit, or choose `skip`")
         return [] if draft.action == "skip" else draft.edits
 
-    is_built_in = not (config.agent.command or config.student_is_cli)
     values = {
         "evidence": evidence,
         "tasks": other_tasks(evidence, TASKS_CHARACTERS),
         "most": MAX_EDITS,
         "may_edit_scripts": config.may_edit_scripts,
-        "max_steps": is_built_in and config.agent.max_steps,
-        "acts_in_text": is_built_in and not models.has_native_tools("student"),
+        "max_steps": config.agent_is_built_in and config.agent.max_steps,
+        "acts_in_text": config.agent_is_built_in and not models.has_native_tools("student"),
     }
     asked = asking("evolvers/pivot/prompts/propose", evidence.skill, runs, (), **values)
     draft = ask_for_edits(models, evidence.skill, asked, ProposerReply, edits_in, str(evidence.attempt))
