@@ -2,12 +2,14 @@ import os
 import subprocess
 import sys
 import time
+from pathlib import Path
 
 import pytest
 
 from skillkeeper.cache import Cache, cache_folder, limit
 from skillkeeper.cache.seals import SEAL, seal
 from skillkeeper.cache.use import release
+from skillkeeper.commands.eval.transcripts import save_text
 from support.repos import skill_md
 
 SIZE = 100_000
@@ -55,13 +57,18 @@ def test_what_was_used_longest_ago_goes_first_and_what_was_paid_for_last():
 
 def test_what_has_expired_or_was_abandoned_goes_whatever_the_limit():
     paths = [entry("replies", A, 11), file("rollouts/.skillkeeper-partial-x"), entry("replies", B, 9)]
+    paths += [Path(save_text(text)) for text in ("Old.", "New.")]
+    age(paths[-2], 11)
     limit.trim(1e12)
-    assert [path.exists() for path in paths] == [False, False, True]
+    assert [path.exists() for path in paths] == [False, False, True, False, True]
+    limit.trim(1)
+    assert not paths[-1].exists()
 
 
 def test_nothing_goes_that_is_not_ours_or_cannot_be_rebuilt():
     names = [f"imported/{A}/episodes/{B}.jsonl", "notes.txt", "replies/notes.txt", f"history/{B}"]
     names += [f"sources/{A}/main.c", "downloads/uv/mine", "downloads/films/archive", "reports/2024.html"]
+    names += [f"transcripts/{A[:16]}.txt"]
     names += [f"replies/{C}/inner", "environments/installed/mine/a", f"embeddings/{A}.sqlite"]
     kept, ours = [file(name) for name in names], entry("history", A)
     limit.trim(1)

@@ -1,7 +1,9 @@
-"""`eval --baseline`, and what `eval --against` says of a gain with a break."""
+"""How `eval` explains failures, `eval --baseline`, and what `eval --against` says of a gain with a break."""
 
 import json
 import os
+import re
+from pathlib import Path
 
 import pytest
 
@@ -59,6 +61,11 @@ def test_without_the_skill_no_copy_of_it_is_in_reach_and_the_cache_keeps_the_tok
         aided["input_tokens"] + unaided["input_tokens"] == spent["input_tokens"] - len(text_of(greeting)) // 4
     )
     assert aided["tokens"] == aided["input_tokens"] + aided["output_tokens"] > unaided["tokens"]
+    [helped], [helped_again] = baseline.pop("compared"), again["baseline"].pop("compared")
+    assert (helped["change"], helped["other"]["transcript"]) == (
+        "helped",
+        helped_again["other"]["transcript"],
+    )
     assert (again["baseline"], again["cached"], len(server.requests)) == (baseline, 2, calls)
 
 
@@ -66,8 +73,15 @@ def test_an_agent_command_that_prints_only_its_answer_has_unknown_tokens_and_ste
     write_skill(repo, shell_agent(f'{READS_THE_SKILL}; echo "$text"'))
 
     unknown = {"tokens": None, "input_tokens": None, "output_tokens": None, "steps": None}
-    assert cli("eval", "--baseline", "--json").skill["baseline"]["with_skill"] == {"score": 1, **unknown}
-    assert "without the skill: 0%, tokens unknown, steps unknown\n" in cli("eval", "--baseline").out
+    assert cli("eval", "--baseline", "--json").skill["baseline"]["with_skill"] == {
+        "score": 1,
+        "passed": 1,
+        **unknown,
+    }
+    assert (
+        "without the skill: 0 passed, score 0%, tokens unknown, steps unknown\n"
+        in cli("eval", "--baseline").out
+    )
 
 
 def test_an_agent_commands_trajectory_gives_its_tokens_and_steps(repo, cli):
@@ -78,7 +92,10 @@ def test_an_agent_commands_trajectory_gives_its_tokens_and_steps(repo, cli):
     )
     write_skill(repo, shell_agent("cat run.json"))
 
-    assert "with the skill:    100%, 1,234 tokens a case, 2.0 steps a case\n" in cli("eval", "--baseline").out
+    assert (
+        "with the skill:    1 passed, score 100%, 1,234 tokens a case, 2.0 steps a case\n"
+        in cli("eval", "--baseline").out
+    )
 
 
 def test_an_agent_cli_gives_its_tokens_from_the_cache_too(repo, cli, tmp_path, monkeypatch):
@@ -105,6 +122,60 @@ def test_runs_that_are_lost_without_the_skill_give_no_baseline(repo, cli):
     assert [(each["version"], each["loss"]) for each in result.skill["lost"]] == [("none", "crash")]
 
 
+def test_each_kind_of_failure_is_explained_with_a_transcript_also_from_the_cache(repo, cli, server):
+    key = "sk-ant-" + "a1B2" * 8
+    write_skill(repo, config_for(server))
+    checks = [
+        *[{"type": "equals", "value": "yes"}] * 3,
+        {"type": "command", "value": "cat; python3 -c 'raise SystemExit(\"Bad total\")'"},
+        "It is polite.",
+    ]
+    cases = [{"id": f"c{n}", "prompt": f"Task {n}", "assertions": [each]} for n, each in enumerate(checks)]
+    repo.write({"skills/s/evals/evals.json": json.dumps({"evals": cases})})
+
+    def model(request):
+        if "It is polite." in text_of(request):
+            return {"rulings": [{"number": 1, "evidence": "It is curt.", "holds": False}]}
+        looks = "Task 0" in text_of(request) and len(request["messages"]) <= 2
+        return Call("shell", {"command": f"echo looked {key}"}) if looks else f"No.\x1b[2J {key}"
+
+    server.script = model
+    cli("eval")
+    calls, told = len(server.requests), cli("eval", "--show", "3").out
+
+    assert len(server.requests) == calls
+    assert told.startswith("s: 0 of 5 cases passed, score 0%")
+    assert re.findall(r"Case (\w+)", told) == ["c0", "c3", "c4"]
+    for expected in (
+        "Task 0",
+        "The judge said: It is curt.",
+        "status 1 and printed:",
+        "2 more failed: c1, c2",
+    ):
+        assert expected in told
+    assert re.search(r"printed:\n +No.* <secret>\n +Bad total\n +Transcript", told)
+    first, *_, everything = (Path(each).read_text() for each in re.findall(r"/\S+\.txt", told))
+    assert "the result\n    looked <secret>" in first
+    assert len(re.findall(r"Case c\d", everything)) == 5
+    assert not any(key in text or "\x1b" in text for text in (told, first, everything))
+    assert "Your last eval on this machine" in report_of(repo, cli)
+
+
+def report_of(repo, cli):
+    repo.commit()
+    return Path(cli("report").out.strip()).read_text()
+
+
+def test_a_case_that_the_skill_makes_worse_shows_both_answers(repo, cli):
+    script = 'case "$text" in *Mumble*) echo mumble;; *) echo marzipan;; esac'
+    write_skill(repo, shell_agent(f"{READS_THE_SKILL}; {script}"), body="Mumble.")
+
+    told = cli("eval", "--baseline").out
+
+    assert re.search(r"(?s)With the skill it failed.*mumble.*Without the skill it passed.*marzipan", told)
+    assert "Answer\n    marzipan" in Path(re.findall(r"/\S+\.txt", told)[1]).read_text()
+
+
 @pytest.mark.parametrize(("critical", "verdict"), [(False, "better, but breaks 1 case,"), (True, "worse,")])
 def test_a_gain_with_a_break_says_so_first(repo, cli, critical, verdict):
     script = 'case "$job $text" in *Odd*Old.*|*Even*New.*) echo marzipan;; *) echo no;; esac'
@@ -115,7 +186,12 @@ def test_a_gain_with_a_break_says_so_first(repo, cli, critical, verdict):
     repo.commit({"skills/s/evals/evals.json": json.dumps(evals)})
     repo.write({"skills/s/SKILL.md": skill_md("s", "New.")})
 
-    first, second, *_ = cli("eval", "--against", "HEAD").out.splitlines()
+    told = cli("eval", "--against", "HEAD", "--show", "2").out
+    first, second, *_ = told.splitlines()
 
+    assert "1 → 10 of 11 cases passed" in first
+    assert re.search(r"c0 .*: broken by the change\n.*Odd\n.*Now it failed.\n +Answer: +no\n", told)
+    assert re.search(r"In the earlier version it passed.\n +Answer: +marzipan\n", told)
+    assert ("c1 (" in told, "9 more fixed by the change: c2," in told) == (True, True)
     assert first.startswith(f"s: {verdict}")
     assert ("One break is allowed for 5 cases fixed" in first, second) == (not critical, "  broken: c0")

@@ -16,11 +16,15 @@ from skillkeeper.git.commits import patch_of
 from skillkeeper.git.repository import Repository
 from skillkeeper.history.updates import read_history
 from skillkeeper.models.budget import Usage
+from skillkeeper.publish.report import page as rendering
 from skillkeeper.publish.report.differences import against, diff_files
 from skillkeeper.publish.report.steps import Fork
+from skillkeeper.rollouts.reporting import case_outcome, case_report, record_of_cases
 from skillkeeper.rollouts.trajectory import Grade, Rollout, Step, Trajectory, answer_step
 from skillkeeper.skills.cases import Case
 from skillkeeper.skills.skill import Skill
+from skillkeeper.state.case_reports import CaseReports
+from skillkeeper.state.drafts import TOO_EASY, Draft
 from skillkeeper.state.feedback import Feedback
 from skillkeeper.state.proposal import Deviation
 from skillkeeper.state.rounds import Round
@@ -78,6 +82,24 @@ def page(cli):
     return written
 
 
+def cases_in(played, text):
+    mismatch = {"expected": text, "found": text}
+    runs = [
+        {"version": "edited", "outcome": "failed", "answer": text, "mismatches": [mismatch], "note": text}
+    ]
+    outcomes = ("failed", "failed", "passed", "broken")
+    cases = [{"id": text, "task": text, "why": text, "outcome": each, "runs": runs} for each in outcomes]
+    return CaseReports(skill_id=played.setup.skill_id, of=played.id, cases=cases)
+
+
+def draft_of(skill_id, text):
+    case = {"prompt": text, "expected_output": text, "assertions": [text, {"type": text}], "basis": text}
+    kept = {**case, "id": "kept", "files": {"<b>.txt": text}, "setup": [text]}
+    about = {"skill_id": skill_id, "skill_digest": "", "writer": text, "fault": text}
+    queries = [{"query": text, "should_trigger": True, "split": "train"}]
+    return Draft(**about, cases=[kept], easy=[{**case, "id": "easy"}], dropped={TOO_EASY: 2}, queries=queries)
+
+
 def words(page):
     return " ".join(html.unescape(re.sub(r"(?s)<style>.*?</style>|<[^>]+>", " ", page)).split())
 
@@ -114,10 +136,10 @@ def test_an_old_record_shows_its_figures_failures_and_sources(repo, book, page):
     for expected in (
         "42% → 100% on 12 cases",
         "+58 points 95% interval +35 to +82",
-        "Static checks passed",
-        "No regression 1.00",
+        "Rules for edits passed",
+        "does no harm 1.00",
         "sign-in-may-exclusion goes wrong at step 3, located by a model",
-        "3 shell · score 0.47 deviation",
+        "3 shell · score 0.47 goes wrong here",
         "2 earlier steps, not kept",
         "0.500 → 0.400",
         "$1.75",
@@ -135,12 +157,12 @@ def test_a_search_shows_its_steps_and_leads_with_what_it_breaks(book, page):
     shown = words(page())
 
     for expected in (
-        "Convert grams draft",
-        "It breaks 1 held-out case that passed before: x The budget reached only 12 of 15",
-        "Review undecided The reviewer gave no usable reply",
+        "Convert grams may break cases",
+        "It breaks 1 held-out case that did well before: x The budget reached only 12 of 15",
+        "Review by a model undecided The reviewer gave no usable reply",
         "2 of 3 steps kept",
         "1 Convert grams dropped; fixed 0 of 6 tried",
-        "0.500 → 0.600, over 3 fused steps",
+        "This round moved it 0.500 → 0.600",
         "Round 1: 0.500 Now: 0.600",
     ):
         assert expected in shown
@@ -151,7 +173,11 @@ def test_a_search_that_kept_nothing_shows_no_gate(book, page):
     nothing = dict.fromkeys(("proposal", "review", "measurement"))
     book.play("uptime", file=searched.STORED, steps=steps, ending="no_gain", experience={}, **nothing)
     shown = words(page())
-    assert ("The gate" in shown, "0 of 1 step kept" in shown, "0.500 → 0.400" in shown) == (False, True, True)
+    assert ("How the edit was tested" in shown, "0 of 1 step kept" in shown, "0.500 → 0.400" in shown) == (
+        False,
+        True,
+        True,
+    )
 
 
 def test_a_refusal_shows_and_turns_the_attention_round(book, page):
@@ -196,6 +222,37 @@ def test_an_edit_that_was_merged_by_hand_waits_no_longer(repo, book, page):
 def test_the_gate_shows_where_an_edit_stopped(book, page, ending, absent, results):
     book.play("uptime", ending=ending, **dict.fromkeys(absent.split()))
     assert re.findall(r'<h4>[\w ]+ <span class="badge \w+">([\w ]+)', page()) == results
+
+
+def test_old_rounds_shrink_to_a_line_and_then_to_a_count_unless_all_is_asked_for(book, page, monkeypatch):
+    rounds = [Round(**book.fields(name, ending="no_gain")) for name in ("idle", *["uptime"] * 15)]
+    book.add(*rounds, *(cases_in(each, f"Answer {each.id}.") for each in rounds))
+
+    def parts(shown):
+        return shown.count('<details class="round"'), shown.count('class="round line"')
+
+    usual, whole = page(), page("uptime", "--full")
+    assert (parts(usual), parts(whole)) == ((2, 11), (15, 0))
+    assert set(re.findall(r"Answer (\w+)\.", usual)) == {rounds[0].id, rounds[-1].id}
+    assert len(set(re.findall(r"Answer (\w+)\.", whole))) == 15
+    assert "not listed: rounds 3. skillkeeper report skills/uptime --full" in words(usual)
+    monkeypatch.setattr(rendering, "DETAIL_BYTES", 1)
+    assert parts(crowded := page()) == (1, 12)
+    assert "The last 1 skill below has only lines" in words(crowded)
+
+
+def test_a_record_of_cases_is_redacted_and_bounded_and_keeps_failures_first():
+    def report(number):
+        trajectory = Trajectory(steps=(answer_step(f"{KEY} {'long ' * 200}"),), ending="answered")
+        runs = {"original": [Rollout(trajectory=trajectory, grade=Grade(score=number < 399))]}
+        case = Case(str(number), "task " * 200, ())
+        return case_report(case, case_outcome(case, runs, (), ()), runs)
+
+    record = record_of_cases("s", "1", map(report, range(400)))
+
+    assert (record.cases[0].id, len(record.cases) + record.left_out) == ("399", 400)
+    assert len(text := record.model_dump_json()) < 401_000
+    assert KEY not in text
 
 
 def test_a_lesson_keeps_a_redacted_task_and_the_end_of_the_prefix():
@@ -268,7 +325,9 @@ def add_hostile_records(repo, book):
     ]
     book.add(
         Round(**fields),
-        Round(**{**fields, "ending": "failed_checks", "proposal": None}),
+        last := Round(**{**fields, "ending": "failed_checks", "proposal": None}),
+        cases_in(last, HOSTILE),
+        draft_of(skill_id, HOSTILE),
         Visit(skill_id=skill_id, ending=HOSTILE, reason=HOSTILE, remedy=HOSTILE),
         *(Feedback(skill_id=skill_id, key=kind, kind=kind, text=HOSTILE) for kind in ("comment", "edited")),
     )
@@ -279,10 +338,11 @@ def test_in_a_browser_it_fits_loads_nothing_and_keeps_hostile_text_as_text(repo,
     chromium()
     site = tmp_path / "site"
     page("-o", str(site / "empty.html"))
-    book.play("uptime")
+    book.add(cases_in(book.play("uptime"), "An answer."), draft_of(book.ids["uptime"], "A task."))
+    book.add(Visit(skill_id=book.ids["idle"], ending="too_few_cases", reason="", remedy="Add cases."))
     page("-o", str(site / "real.html"))
     add_hostile_records(repo, book)
-    hostile = page("-o", str(site / "hostile.html"))
+    hostile = page("-o", str(site / "hostile.html"), "--full")
     seen, asked = observe(site, OBSERVER)
     views = seen["views"]
 
@@ -290,9 +350,25 @@ def test_in_a_browser_it_fits_loads_nothing_and_keeps_hostile_text_as_text(repo,
     for name, view in views.items():
         assert (view["overflow"], view["live"], view["dangling"]) == (0, 0, []), name
         assert view["background"] == ("rgb(246, 246, 243)" if "1200" in name else "rgb(17, 20, 23)")
-    assert "No rounds yet" in views["empty 360"]["text"]
+    assert "Nothing has been run yet" in views["empty 360"]["text"]
     assert "skills/idle" in views["empty 360"]["text"]
     assert (views["real 1200"]["sideBySide"], views["real 360"]["sideBySide"]) == (True, False)
+    for width in (1200, 360):
+        assert views[f"real {width}"]["filtered"] == {
+            "skills": {"review": ["review"], "unblock": ["unblock"], "all": ["unblock", "review"]},
+            "cases": {
+                "broken": ["broken"],
+                "failed": ["failed", "failed"],
+                "passed": ["passed"],
+                "drafted": ["drafted", "drafted"],
+                "dropped": ["dropped"],
+                "all": ["drafted", "dropped", "drafted", "failed", "failed", "passed", "broken"],
+            },
+        }
+    text = views["real 1200"]["text"]
+    assert text.index("Waiting for review") < text.index("Add cases.") < text.index("Where each skill stands")
+    assert "The model passed it without the skill." in text
+    assert "1 more case cannot be shown" in text
     assert views["real 1200"]["opened"] == ["dashboard-week-availability", "sign-in-may-exclusion"]
     assert len(views["real 1200"]["deviations"]) == 4
     assert "report svc-68" in views["real 1200"]["deviations"][0]

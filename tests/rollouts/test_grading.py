@@ -54,7 +54,20 @@ print('{"a": {"b": [1, 2], "c": true}, "d": 0}')"""
     ]
     write_skill(repo, own_agent(), *cases)
 
-    assert scores(cli("eval", "--json")) == [1, 0, 0, 1] * len(pairs)
+    result = cli("eval", "--json")
+
+    assert scores(result) == [1, 0, 0, 1] * len(pairs)
+    told = [" ".join(case["mismatches"][0].values()) for case in result.skill["cases"] if not case["score"]]
+    assert [*told[:2], *told[-6:]] == [
+        'The answer does not contain "\\"d\\": 0". It has a match.',
+        'The answer contains "\\"D\\"". Nothing in it matches.',
+        "No file `*.md` exists. The workspace has `out.md`.",
+        "A file `link` exists. The workspace has `out.md`.",
+        'The file `out.md` does not contain "Title". `out.md` holds:\n# Title',
+        'The file `out.md` contains "Body". `out.md` holds:\n# Title',
+        "This command fails: test -f out.md && grep -q true It exited with status 0 and printed nothing.",
+        "This command succeeds: test -f agent.py It exited with status 1 and printed nothing.",
+    ]
 
 
 def test_the_agent_command_gets_no_evals_and_only_the_variables_allowed(repo, cli, monkeypatch):

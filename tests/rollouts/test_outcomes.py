@@ -182,7 +182,7 @@ def test_eval_says_what_came_from_the_cache_and_fresh_asks_again(repo, cli, serv
     server.script = lambda request: "Fine."
     assert "cache" not in cli("eval").out
     server.script = lambda request: "Worse."
-    assert "100%, 1 rollouts (1 from the cache, up to 1 minute old" in cli("eval").out
+    assert "1 of 1 case passed, score 100%, 1 run (1 from the cache, up to 1 minute old" in cli("eval").out
 
     fresh, later = cli("eval", "--fresh", "--json").skill, cli("eval", "--json").skill
 

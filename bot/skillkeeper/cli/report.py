@@ -40,6 +40,7 @@ def report(skills: tuple[str, ...], output: Path | None, full: bool, as_json: bo
     from skillkeeper.git.repository import Repository
     from skillkeeper.git.snapshots import CommitSnapshot
     from skillkeeper.history.updates import read_history
+    from skillkeeper.models.lasting import lasting_objects
     from skillkeeper.project.places import places_in
     from skillkeeper.publish.report.contents import Contents, Heading
     from skillkeeper.publish.report.destination import save_page
@@ -61,13 +62,14 @@ def report(skills: tuple[str, ...], output: Path | None, full: bool, as_json: bo
     for folder in (each for each in chosen if each.path not in ids):
         tell(f"{folder.path} is left out until it is committed.")
     folders = {ids[each.path]: each for each in chosen if each.path in ids}
-    contents = Contents.read(
-        State(repository, config.forge.remote),
-        Heading(repository.root, head, web(repository)),
-        folders,
-        {skill_id: web(places[each.path].repository) for skill_id, each in folders.items()},
-        is_whole=full,
-    )
+    with lasting_objects():  # years of records, which the collector would search again and again
+        contents = Contents.read(
+            State(repository, config.forge.remote),
+            Heading(repository.root, head, web(repository)),
+            folders,
+            {skill_id: web(places[each.path].repository) for skill_id, each in folders.items()},
+            is_whole=full,
+        )
     path = save_page(page_of(contents), repository.root, skills, output and called.folder / output)
     if called.json:
         rows = [standing_as_json(story.standing) for story in contents.stories]

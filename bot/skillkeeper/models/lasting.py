@@ -1,4 +1,4 @@
-"""Loading the model libraries, whose objects last as long as the process."""
+"""Loading many objects that last as long as the process, such as those of the model libraries."""
 
 import gc
 from collections.abc import Iterator

@@ -201,6 +201,11 @@ class Story:
         return bool(has_cases or self.ledger.feedback or self.fixes or self.unfixed or has_gaps)
 
     @property
+    def need(self) -> str:
+        """A run that was stopped leaves its accepted edit without a branch, and that awaits review too."""
+        return "review" if any(each.is_pending for each in self.rounds) else self.standing.needs or "nothing"
+
+    @property
     def was_visited(self) -> bool:
         return self.has_history or self.standing.ending != "not_run"
 
@@ -267,7 +272,7 @@ class Contents:
     @property
     def needs(self) -> Counter[str]:
         """How many of the skills that were worked on need each thing of a person."""
-        return Counter(story.standing.needs or "nothing" for story in self.stories if story.was_visited)
+        return Counter(story.need for story in self.stories if story.was_visited)
 
     @property
     def outcomes(self) -> Counter[str]:
