@@ -96,7 +96,8 @@ def test_links_and_anchors_lead_somewhere():
         if (link := token.attrGet("href") or token.attrGet("src")) and not re.match(r"\w+:", link)
     ]
     assert links
-    assert [(page.name, link) for page, link in links if not leads_somewhere(page.parent, link, page)] == []
+    dead = [f"{page.name}: {link}" for page, link in links if not leads_somewhere(page.parent, link, page)]
+    assert not dead, "\n".join(dead)
 
 
 def test_the_pages_that_the_source_names_exist():
@@ -115,9 +116,8 @@ def test_the_pages_that_the_source_names_exist():
     assert named
     named -= {("references.py", "docs/design.md")}  # a comment's example of a path in a skill
     # The template has documents of its own.
-    assert [
-        each for each in named if not any(leads_somewhere(root, each[1]) for root in (ROOT, TEMPLATE))
-    ] == []
+    dead = [each for each in named if not any(leads_somewhere(root, each[1]) for root in (ROOT, TEMPLATE))]
+    assert not dead, "\n".join(map(": ".join, dead))
 
 
 def test_the_command_lines_in_the_manual_parse():

@@ -87,7 +87,10 @@ def test_a_skill_with_no_evals_gets_a_measured_proposal_and_pays_once(
 def test_when_everything_passes_harder_cases_are_drafted_once(start, repo, cli, server):
     start(bare(body=BODY + RULE))
 
-    assert cli("evolve", "--json").skill["ending"] == "all_pass"
+    result = cli("evolve", "--json")
+    assert result.skill["ending"] == "all_pass"
+    before, after = result.err.split("so harder cases are drafted and the search starts again")
+    assert (before.count("all cases pass"), after.count("all cases pass")) == (1, 1)
     assert ["Find what is harder" in text for text in asked(server, "needs")] == [False, True]
 
     repo.commit(bare(body=f"{BODY}{RULE}\nBe brief.\n"))
@@ -152,6 +155,10 @@ def test_draft_adds_to_the_file_and_drops_what_is_useless(start, repo, cli, worl
         "1 could not be run.",
     ):
         assert reason in told["note"]
+    cli("report", "-o", str(page := repo.path / ".git/page.html"))
+    whys = page.read_text().split("Why dropped</dt><dd>")[1:]
+    assert len(whys) == 5  # one that escapes its folder or holds a secret is only counted
+    assert any(each.startswith("A reviewing model rejected it as unfair. No.") for each in whys)
     assert (repo.path / EVALS).read_text().startswith(files[EVALS].rpartition("}\n ]")[0])
     assert [(case["split"], case["prompt"]) for case in entries(repo)[4:]] == [
         ("train", drafted_case(7)["prompt"])

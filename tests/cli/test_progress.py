@@ -11,7 +11,7 @@ import pytest
 from skillkeeper.cli import progress as display
 from skillkeeper.git.repository import Repository
 from skillkeeper.parallel import in_parallel
-from skillkeeper.progress import counting, say, stage, waiting
+from skillkeeper.progress import counting, explain, stage, waiting
 from skillkeeper.progress.pace import Pace
 from skillkeeper.state.reservations import Reservation, Settlement
 from skillkeeper.state.store import State, now
@@ -61,7 +61,7 @@ def test_a_log_gets_plain_counts_and_reasons_but_no_flood(monkeypatch, capsys):
 
     def work(number):
         stage("running\n::error::its cases \x1b[2J")
-        say("the provider is down")
+        explain("the provider is down")
         if number == 399:
             with waiting("waiting for a lock"):
                 time.sleep(3 * display.TICK_S)

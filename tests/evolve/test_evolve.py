@@ -69,6 +69,11 @@ def test_proposers_see_no_held_out_case_and_agents_no_grader(parcels, cli, serve
     assert asked(server, "fuse")
     assert not any("held-out-" in text or "2201" in text for text in not_student)
     assert not any("equals" in text or "evals" in text for text in asked(server, "agent"))
+    # The person does see them, with the answers before and after the edit.
+    cli("report", "parcels", "-o", "page.html")
+    page = (parcels.path / "page.html").read_text()
+    [case] = [each for each in page.split("<details") if "parcel held-out-1 weigh" in each]
+    assert all(each in case for each in ('data-kind="fixed"', "<dd>2201000 kg", "<dd>2201 kg"))
 
 
 @pytest.mark.parametrize(

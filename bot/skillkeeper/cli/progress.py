@@ -20,7 +20,6 @@ TICK_S = 0.25
 FIRST_LOG_S, LOG_EVERY_S = 10, 25
 LONG_WAIT_S = 2
 REPEAT_AFTER_S = 120
-"""Threads that meet the same obstacle say so once."""
 STAGES_AT_ONCE, STAGE_EVERY_S = 30, 3
 """A burst of lines for stages, and then so many seconds for each."""
 
@@ -47,6 +46,9 @@ class Progress(Display):
         sys.stderr.flush()
 
     def say(self, text: str) -> None:
+        self._line(text)
+
+    def explain(self, text: str) -> None:
         if self._is_new(text):
             self._line(text)
 

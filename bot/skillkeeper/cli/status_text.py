@@ -28,8 +28,8 @@ def show_runs(local: Sequence[LiveRun], elsewhere: Sequence[WorkflowRun]) -> Non
         _line(f"Under way: `skillkeeper {run.command}`, process {run.pid}, since {since}")
         whole, *skills = run.activities
         _line("  " + "; ".join(filter(None, (str(whole), run.spend))))
-        for each in skills:
-            _line(f"    {each}")
+        for skill in skills:
+            _line(f"    {skill}")
         if silence > SILENT_AFTER_S:
             _line(f"  That was {roughly(silence)} ago. The process may be suspended.")
         show("")

@@ -104,9 +104,7 @@ def _eligibility(
         if identical[0].listed.path != place.listed.path and identical[0].listed.path in chosen:
             return outcome.ending_in("copy", f"It is a copy of {identical[0].listed.path}.")
         if place.has_uncommitted_changes:
-            say(
-                f"{skill.name} has uncommitted changes, which are left out: `evolve` works from the last commit"
-            )
+            say(f"{skill.name} has uncommitted changes, which `evolve` does not see until you commit them")
         if connection:
             connection.site_of(place.repository).require_head_on_base()
     except (SkillError, OutsideError, UsageError) as error:

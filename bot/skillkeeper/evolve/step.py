@@ -20,6 +20,7 @@ from skillkeeper.experience.supply import ExperienceSupply
 from skillkeeper.gate.candidate import Candidate
 from skillkeeper.gate.static import Limits, room_for, static_faults
 from skillkeeper.models.unusable import is_unusable
+from skillkeeper.progress import counted, stage
 from skillkeeper.redaction import redacted
 from skillkeeper.skills.edits import EditError, apply_edits
 from skillkeeper.skills.skill import Skill
@@ -48,10 +49,20 @@ class StepWriter:
 
     def __call__(self, skill: Skill, runs: Runs, earlier: Sequence[SearchStep]) -> SearchStep:
         room = room_for(self.start, self.limits) - (skill.tokens - self.start.tokens)
-        known = (self.ledger, self.references, self.round_number, earlier)
-        evidence = Evidence(skill, runs, *known, room, self.limits.cases, self.spare())
+        evidence = Evidence(
+            skill,
+            runs,
+            self.ledger,
+            self.references,
+            self.round_number,
+            earlier=earlier,
+            room=room,
+            training=self.limits.cases,
+            spare=self.spare(),
+        )
         cases = tuple(case.id for case, rollout in runs if rollout.grade.failed)
-        self.workshop.say(f"step {len(earlier) + 1}: writing an edit for {len(cases)} of the failures")
+        failed = "still failed" if earlier else "failed"
+        stage(f"writing edit {len(earlier) + 1}, for {counted(len(cases), 'case')} that {failed}")
         self.experience.warm_up(self.workshop)
         return self._step(self._evolver, evidence).model_copy(update={"cases": cases})
 
@@ -123,9 +134,7 @@ class StepWriter:
         with suppress(ReplyError):
             feedback = moves[-1] if moves else self.ledger.last_feedback
             if chosen := select(models, bank, evidence.skill, own, gaps, feedback):
-                self.workshop.say(
-                    f"fusing with {len(chosen)} of {len(bank)} bank entries, at weight {weight:.2f}"
-                )
+                stage(f"adding advice from past changes to the edit ({len(chosen)} of {len(bank):,} entries)")
                 return fuse(models, evidence.skill, own, chosen, weight, evidence.room), chosen
         return own, {}
 

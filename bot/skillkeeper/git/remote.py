@@ -16,7 +16,7 @@ from skillkeeper.config import CONFIG_FILE
 from skillkeeper.errors import OutsideError, UsageError
 from skillkeeper.git.refs import clashing_branch
 from skillkeeper.git.repository import Repository
-from skillkeeper.progress import doing, say
+from skillkeeper.progress import doing, explain
 
 READ_ATTEMPTS = 4
 PAUSE_S = 1.0
@@ -171,7 +171,7 @@ class Remote:
             retry=retry_if_exception_type(OutsideError),
             stop=stop_after_attempt(READ_ATTEMPTS),
             wait=wait_exponential(PAUSE_S),
-            before_sleep=lambda _: say(f"`git {arguments[0]}` failed, so it is tried again"),
+            before_sleep=lambda _: explain(f"`git {arguments[0]}` failed, so it is tried again"),
             reraise=True,
         )(self._git, *arguments)
 

@@ -11,7 +11,6 @@ from typing import TypeVar
 
 from pydantic import ValidationError
 
-from skillkeeper import progress
 from skillkeeper.agent_logs.session import Session
 from skillkeeper.cache import Cache
 from skillkeeper.config import ModelsConfig, ModelSpec, Role
@@ -30,6 +29,7 @@ from skillkeeper.models.unusable import Streak, explained, loss_of
 from skillkeeper.models.unusable import UnusableReplyError as UnusableReplyError
 from skillkeeper.parallel import in_parallel
 from skillkeeper.processes.agent_clis.cli import AgentCli, Task
+from skillkeeper.progress import doing, explain
 from skillkeeper.records import Record, describe_invalid, digest, without_surrogates
 from skillkeeper.templates import Prompt
 
@@ -73,10 +73,12 @@ class Models:
     def probe(self, *roles: Role) -> None:
         """Finds a missing key, wrong name or dead provider before the other roles have spent anything."""
         by_model = {self.config.of(role): role for role in roles}
-        for role in by_model.values():
-            self._endpoint(role)
+        with doing("getting the models ready"):
+            for role in by_model.values():
+                self._endpoint(role)
         hosted = [role for spec, role in by_model.items() if not spec.name.startswith(LOCAL_PREFIX)]
-        in_parallel(self._greet, hosted, self.config.concurrency)
+        with doing("checking that the models answer"):
+            in_parallel(self._greet, hosted, self.config.concurrency)
 
     def _greet(self, role: Role) -> None:
         """Any reply will do: a model that thinks first gets no further in so few tokens."""
@@ -209,7 +211,7 @@ class Models:
             return reply, read(reply)
         except ValueError as error:
             correction = f"That reply cannot be used: {_fault(error)}. Send the corrected JSON, whole."
-        progress.say(f"asking the {role} model again, as its reply was not in the form asked for")
+        explain(f"asking the {role} model again, as its reply was not in the form asked for")
         turns = [
             {"role": "assistant", "content": reply.text or "(nothing)"},
             {"role": "user", "content": correction},
@@ -234,7 +236,7 @@ class Models:
                 break
             if loss != "empty" or tries == TRIES_WHEN_EMPTY:
                 raise explained(loss, role, self.config.of(role))
-            progress.say(f"asking the {role} model again, as its reply was empty")
+            explain(f"asking the {role} model again, as its reply was empty")
         return reply
 
     def _sent(self, role: Role, request: Request) -> Reply:

@@ -3,6 +3,6 @@
 The current task is a context variable, which `in_parallel` passes on to its threads.
 """
 
-from skillkeeper.progress.tasks import counted, counting, doing, in_turn, say, stage, waiting
+from skillkeeper.progress.tasks import counted, counting, doing, explain, in_turn, say, stage, waiting
 
-__all__ = ["counted", "counting", "doing", "in_turn", "say", "stage", "waiting"]
+__all__ = ["counted", "counting", "doing", "explain", "in_turn", "say", "stage", "waiting"]

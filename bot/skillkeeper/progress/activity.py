@@ -54,7 +54,7 @@ def _activity(task: Task) -> Activity:
     if not counter or not (count := counter.count):
         return Activity(task.skill, doing)
     left = count.pace.seconds_left(count.total - count.done, len(counter.children), time.monotonic())
-    return Activity(task.skill, doing, count.done, count.total, count.unit, left and round(left))
+    return Activity(task.skill, doing, count.done, count.total, count.unit, round(left) if left else None)
 
 
 def _chain(task: Task) -> list[Task]:

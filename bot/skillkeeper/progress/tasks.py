@@ -31,6 +31,8 @@ class Display:
 
     def say(self, text: str) -> None: ...
 
+    def explain(self, text: str) -> None: ...
+
     def stage(self, text: str) -> None: ...
 
 
@@ -101,6 +103,11 @@ def as_current(task: Task) -> Iterator[None]:
 def say(text: str) -> None:
     """A line that is always printed: a result, a warning, or why work is repeated."""
     current_task().display.say(text)
+
+
+def explain(text: str) -> None:
+    """Why a try is repeated. Threads that meet the same obstacle say so only once."""
+    current_task().display.explain(text)
 
 
 def stage(text: str) -> None:

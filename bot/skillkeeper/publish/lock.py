@@ -9,7 +9,7 @@ from skillkeeper.errors import SkillkeeperError
 from skillkeeper.forge.transport import LastingError
 from skillkeeper.git.commits import commit_files
 from skillkeeper.git.remote import Remote
-from skillkeeper.progress import say
+from skillkeeper.progress import explain
 from skillkeeper.state.store import now
 
 LOCK_REF = "refs/skillkeeper/lock"
@@ -33,7 +33,7 @@ class Lock:
         while seen and seen not in self._ours and time.monotonic() - since < LEASE_S:
             if time.monotonic() - started > LEASES_TO_WAIT * LEASE_S:
                 raise LastingError("Another run is still publishing.", "Run again later: the result is kept.")
-            say("waiting for another run that is publishing; if it has died, its lock lapses in 2 minutes")
+            explain("waiting for another run that is publishing; if it has died, that takes 2 minutes")
             time.sleep(LEASE_S / 40)
             if (latest := self._remote.peek(LOCK_REF)) != seen:
                 seen, since = latest, time.monotonic()

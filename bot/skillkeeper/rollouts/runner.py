@@ -15,7 +15,7 @@ from skillkeeper.errors import BudgetError, Loss, OutsideError
 from skillkeeper.models.client import Models
 from skillkeeper.parallel import in_parallel
 from skillkeeper.processes.sandbox import probe_sandbox
-from skillkeeper.progress import counting, say
+from skillkeeper.progress import counting, explain
 from skillkeeper.records import digest
 from skillkeeper.rollouts.agent import Agent
 from skillkeeper.rollouts.attempt import RolloutAgent, attempt
@@ -261,7 +261,7 @@ class Runner:
                 self._models.budget.count_rollouts(1)
             except BudgetError:
                 return rollout
-            say(f"running a case of {job.skill.name} again, as its last run {RETRY_REASONS[loss]}")
+            explain(f"running a case of {job.skill.name} again, as its last run {RETRY_REASONS[loss]}")
 
     def _roles(self, cases: Sequence[Case]) -> list[Role]:
         student: list[Role] = (
