@@ -86,8 +86,8 @@ class Result:
     """None when nothing was proposed."""
 
 
-def evolved(trial: Any) -> Result:
-    world, budget = Simulation(trial), trial.left
+def evolved(trial: Any, simulation: type[Simulation] = Simulation) -> Result:
+    world, budget = simulation(trial), trial.left
     held_out = on_side(world.cases, "held-out")
     reserve = rollouts_to_reserve(held_out, budget)
     found = search(START, TrainingSet(world.cases), world, world.write, lambda: trial.left - reserve)

@@ -54,10 +54,13 @@ class Trial:
     def write(self, text: Text, runs: list[tuple[int, bool]]) -> Text:
         self._charge(1 + len(runs) / 4)
         ruled = Counter(kind for kind, passed in runs if not passed).most_common(RULES_IN_AN_EDIT)
-        closed = {kind for kind, _ in ruled if self._dice.random() < self._world.rule_works}
+        closed = {kind for kind, _ in ruled if self._dice.random() < self.chance_of_next_rule()}
         is_damaged = self._dice.random() < self._world.edit_damages
         opened = {self._dice.randrange(self._world.kinds)} if is_damaged else set()
         return Text(text.gaps - closed | opened, text.rules + len(ruled))
+
+    def chance_of_next_rule(self) -> float:
+        return self._world.rule_works
 
     def chance(self, text: Text, kind: int) -> float:
         usual = self._world.passes_gap if kind in text.gaps else self._world.passes_covered

@@ -1,1 +1,1 @@
-"""Skillkeeper, SkillOpt and GEPA on the same work. docs/rivals.md gives the method."""
+"""Skillkeeper, SkillOpt and GEPA on the same work. README.md gives the method."""

@@ -28,6 +28,12 @@ class Finish:
         """For Skillkeeper, the end of its confirmation. An arm that changed nothing took all of its time."""
         return self.result.checkpoints[-1].at_s or self.result.wall_s
 
+    def seconds_to(self, gain: float) -> float:
+        """When its best skill first had that true gain, or its own last gain if that is less."""
+        wanted = min(gain, self.gains[-1])
+        reached = zip(self.result.checkpoints, self.gains, strict=True)
+        return next(checkpoint.at_s for checkpoint, had in reached if had >= wanted)
+
 
 def raced(name: str, seed: int, latency_s: float, out: Path, tools: Installation) -> dict[str, Finish]:
     """SkillOpt runs its whole recipe. Skillkeeper then gets the tokens that it spent, and half of them."""
@@ -51,6 +57,7 @@ def rows_of(name: str, races: Sequence[Mapping[str, Finish]]) -> list[dict[str, 
     def row(label: str) -> dict[str, object]:
         finishes, rivals = [race[label] for race in races], [race[SKILLOPT] for race in races]
         took_s = fmean(each.last_skill_s for each in finishes)
+        rival_s = fmean(r.seconds_to(each.gains[-1]) for each, r in zip(finishes, rivals, strict=True))
         return {
             "World": name,
             "Tool": label,
@@ -58,7 +65,7 @@ def rows_of(name: str, races: Sequence[Mapping[str, Finish]]) -> list[dict[str, 
             "By seed": ", ".join(f"{100 * each.gains[-1]:.0f}" for each in finishes),
             "Tokens": f"{fmean(each.result.tokens for each in finishes):,.0f}",
             "To its last skill, s": f"{took_s:.0f}",
-            "÷ SkillOpt": f"{took_s / fmean(each.last_skill_s for each in rivals):.2f}",
+            "SkillOpt to that gain, s": f"{rival_s:.0f}",
             "Whole run, s": f"{fmean(each.result.wall_s for each in finishes):.0f}",
         }
 

@@ -34,7 +34,8 @@ def data_file(data: Path, name: str, sha256: str) -> bytes:
     content = (data / name).read_bytes() if (data / name).is_file() else b""
     if hashlib.sha256(content).hexdigest() != sha256:
         raise UsageError(
-            f"{data / name} is missing, or is not the published file.", "docs/rivals.md says where to get it."
+            f"{data / name} is missing, or is not the published file.",
+            "benchmarks/rivals/README.md says where to get it.",
         )
     return content
 
