@@ -21,7 +21,7 @@ def test_a_good_edit_leaves_a_branch_and_prints_the_diff_and_body(parcels, cli):
     trailer = parcels.git("log", "-1", "--format=%(trailers:key=Skillkeeper-Edit,valueonly)", branch)
     assert trailer == "append SKILL.md from SELF-1"
     assert f"+{RULE}" in result.out
-    assert "| 33% → **100%** |" in result.out
+    assert "| 4 → **12** of 12 | 33% → 100% |" in result.out
     assert "tokens, $" in result.err
 
 

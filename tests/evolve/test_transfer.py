@@ -29,7 +29,7 @@ def team(repo, server, world):
 def test_an_edit_must_not_hurt_a_further_student_and_adding_one_makes_the_skill_due(team, cli):
     team("sturdy")
     skill = cli("evolve", "--json").skill
-    assert "| `openai/sturdy` | 33% → 100% | better |" in skill["body"]
+    assert "| `openai/sturdy` | 4 → 12 of 12 cases passed | better |" in skill["body"]
 
     team("sturdy", "fragile")
     skill = cli("evolve", "--json").skill

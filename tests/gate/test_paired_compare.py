@@ -74,7 +74,7 @@ def test_a_smaller_level_asks_for_more():
 def test_one_case_is_not_a_gain():
     result = measure([flaky] + [1] * 11, [1] * 12)
     assert ending(result) == ("inconclusive", "no_gain")
-    assert "gains in 1 held-out case, and 2 are needed" in result.reason
+    assert "does better in only 1 held-out case, and 2 are needed" in result.reason
 
 
 def test_an_unlucky_baseline_is_not_a_gain():

@@ -137,4 +137,4 @@ def test_a_persons_pull_request_is_judged_by_the_base_and_gets_one_comment(
 
     result, comment = assessed()
     assert result.status == 1
-    assert "| **worse** | 18 → 0 of 18 cases passed; mean score 100% → 0% |" in comment
+    assert "| **worse** | 6 → 0 of 6 cases passed; mean score 100% → 0% |" in comment

@@ -15,7 +15,7 @@ class FromScratch(SkillPivot):
     """The teacher keeps none of the student's steps."""
 
     def __init__(self, shop: Workshop) -> None:
-        super().__init__(shop.config, shop.models, shop.runner, shop.say)
+        super().__init__(shop.config, shop.models, shop.runner)
 
     def _recover(self, evidence: Evidence, case: Case, failed: Rollout) -> Recovery | None:
         teacher = Teacher(self.config, self.models, self.runner)

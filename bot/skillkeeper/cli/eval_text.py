@@ -81,4 +81,4 @@ def _age(made_at: datetime) -> str:
     name, count = next(
         ((name, round(seconds / size)) for name, size in units if seconds >= size), ("minute", 1)
     )
-    return f"{count} {name}{'s' * (count > 1)}"
+    return counted(count, name)

@@ -9,6 +9,7 @@ from skillkeeper.errors import OutsideError, SkillError, UsageError
 from skillkeeper.evolve.eligibility import Eligible
 from skillkeeper.evolve.outcome import Outcome
 from skillkeeper.evolve.turn import Turn
+from skillkeeper.progress import counted
 from skillkeeper.project.project import Project
 from skillkeeper.publish.plan import leave_branch, local_plan
 from skillkeeper.state.audits import leads_of
@@ -65,4 +66,4 @@ def _counted(fixed: Fixed) -> str:
     found, proposed = len(fixed.findings) + len(fixed.unfixed), len(fixed.findings)
     if not found:
         return "The audit found no fault."
-    return f"The audit found {found} fault{'s' * (found > 1)}, and has a fix for {proposed or 'none'}."
+    return f"The audit found {counted(found, 'fault')}, and has a fix for {proposed or 'none'}."

@@ -10,6 +10,7 @@ from functools import cached_property, reduce
 from skillkeeper.config import CONFIG_FILE, BudgetConfig, GivenBudget
 from skillkeeper.errors import BudgetError, ReplyError
 from skillkeeper.parallel import Stop
+from skillkeeper.progress import counted
 from skillkeeper.records import Record
 
 UNPRICED_TOKENS = 3_000_000
@@ -45,7 +46,7 @@ class Usage(Record):
         if self.unpriced_tokens:
             cost = f"{cost} plus unpriced models" if self.usd else "price unknown"
         if self.cli_calls:
-            launches = f"{self.cli_calls:,} agent CLI call{'s' * (self.cli_calls != 1)}"
+            launches = counted(self.cli_calls, "agent CLI call")
             cost = f"{launches}, {cost}" if self.usd or self.unpriced_tokens else launches
         return f"{self.tokens:,} tokens, {cost}" + (
             f", and {self.replays} cached results" if self.replays else ""
@@ -113,7 +114,7 @@ class Budget:
     def _own_caps(self) -> tuple[Cap, ...]:
         """Read at the first call, by when other runs' records have been fetched."""
         config = self._config
-        tokens, counted = (config.tokens, "tokens") if config.tokens else (UNPRICED_TOKENS, "unpriced_tokens")
+        tokens, measure = (config.tokens, "tokens") if config.tokens else (UNPRICED_TOKENS, "unpriced_tokens")
         calls, which = (config.calls, "calls") if config.calls else (CLI_CALLS, "cli_calls")
         caps = (
             Cap(
@@ -123,7 +124,7 @@ class Budget:
                 "--budget" if isinstance(config, GivenBudget) else "usd",
             ),
             self._monthly_cap(),
-            Cap(counted, tokens, f"the cap of {tokens:,} tokens", "tokens"),
+            Cap(measure, tokens, f"the cap of {tokens:,} tokens", "tokens"),
             Cap(which, calls, f"the cap of {calls:,} calls", "calls"),
         )
         part = "this shard's part of " * (self._shards > 1)

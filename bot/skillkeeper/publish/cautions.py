@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
+from skillkeeper.progress import counted
 from skillkeeper.state.measurement import Measurement
 from skillkeeper.state.rounds import Round
 
@@ -66,4 +67,4 @@ def cautions(rounds: Iterable[Round]) -> list[Caution]:
 
 
 def _cases(count: int) -> str:
-    return f"{count} held-out case{'' if count == 1 else 's'}"
+    return counted(count, "held-out case")

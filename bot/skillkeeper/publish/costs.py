@@ -6,6 +6,7 @@ from datetime import UTC, datetime
 from functools import reduce
 
 from skillkeeper.models.budget import Usage
+from skillkeeper.progress import counted
 from skillkeeper.publish.changes import ChangeSet
 from skillkeeper.state.audits import Audit
 from skillkeeper.state.drafts import Draft
@@ -58,7 +59,7 @@ def cost_of(changes: ChangeSet) -> Cost:
         "the audit": _sum(changes.audits),
         "drafting cases": _sum(each for each in drafts if each.at > last_proposal),
         f"writing and measuring the edit{'s' * (len(changes.rounds) > 1)}": _sum(own),
-        f"{len(failed)} attempt{'s' * (len(failed) > 1)} that gave no edit": _sum(failed),
+        f"{counted(len(failed), 'attempt')} that gave no edit": _sum(failed),
     }
     reused = _sum(each for each in changes.drafts.all if each.at <= last_proposal)
     return Cost({what: usage for what, usage in parts.items() if usage.calls or usage.replays}, reused)

@@ -2,6 +2,7 @@
 
 from functools import reduce
 
+from skillkeeper.progress import counted
 from skillkeeper.state.attention import moved
 from skillkeeper.state.rounds import Round
 from skillkeeper.state.steps import SearchStep
@@ -30,7 +31,7 @@ def summary_of(record: Round) -> str:
     if not record.steps or record.setup.shortening:
         return ""
     count, kept = len(record.steps), sum(step.kept for step in record.steps)
-    return f"The search for an edit took {count} step{'s' * (count > 1)} on training cases, and kept {kept}."
+    return f"The search for an edit took {counted(count, 'step')} on training cases, and kept {kept}."
 
 
 def why_weights_stay(record: Round) -> str:

@@ -5,6 +5,7 @@ from typing import Annotated, Any, Self
 from pydantic import AfterValidator, Field, model_validator
 
 from skillkeeper.models.budget import Usage
+from skillkeeper.progress import counted
 from skillkeeper.records import Record, digest
 from skillkeeper.redaction import secrets_in
 from skillkeeper.skills.cases import Side
@@ -135,8 +136,7 @@ class Draft(Stored):
         dropped = sorted(self.dropped.items(), key=lambda pair: -pair[1])
         sentences = (
             str(self.not_needed or ""),
-            f"Kept {len(self.cases)} of {written} case{'s' * (written != 1)}."
-            * bool(written or not self.queries),
+            f"Kept {len(self.cases)} of {counted(written, 'case')}." * bool(written or not self.queries),
             *(
                 _SENTENCES.get(why, f"Dropped {{}} {why}.").format(count)
                 for why, count in dropped

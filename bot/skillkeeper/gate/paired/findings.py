@@ -7,6 +7,7 @@ from skillkeeper.gate.paired.estimate import Estimate
 from skillkeeper.gate.paired.significance import GAINED_CASES, Significance
 from skillkeeper.gate.paired.signs import cases_to_reach
 from skillkeeper.gate.paired.trial import PairedTrial
+from skillkeeper.progress import counted
 from skillkeeper.state.measurement import Conclusion, GateVerdict, Measurement
 
 
@@ -108,4 +109,4 @@ def _odds(trial: PairedTrial, evidence: Significance) -> str:
 
 
 def _cases(count: int) -> str:
-    return f"{count} held-out case{'' if count == 1 else 's'}"
+    return counted(count, "held-out case")

@@ -8,6 +8,7 @@ from typing import get_args
 from jinja2 import Environment, FileSystemLoader, StrictUndefined, Template
 from markupsafe import Markup
 
+from skillkeeper.progress import counted
 from skillkeeper.publish import cautions, searches
 from skillkeeper.publish.markdown import place_of
 from skillkeeper.publish.report import charts
@@ -110,7 +111,7 @@ def _environment() -> Environment:
         points=lambda change: f"{100 * change:+.0f}".replace("-", "−"),
         day="{:%Y-%m-%d}".format,
         grouped="{:,}".format,
-        counted=lambda count, noun: f"{count:,} {noun}{'' if count == 1 else 's'}",
+        counted=counted,
         dollars=lambda usd: f"${usd:,.2f}" if usd >= 0.01 or not usd else "<$0.01",
     )
     return environment
