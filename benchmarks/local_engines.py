@@ -27,8 +27,8 @@ import httpx
 
 from rivals.tables import table
 
-SKILL = Path(__file__).parents[1] / "skills_repo_template/skills/uptime-report/SKILL.md"
-QUESTION = "Forget the report. Tell me a long story about a lighthouse."
+SKILL = Path(__file__).parents[1] / "skills_repo_template/skills/due-dates/SKILL.md"
+QUESTION = "Forget the dates. Tell me a long story about a lighthouse."
 THREADS = 2
 REPLY_TOKENS = 33
 SLOW_REPLY_S = 8
@@ -193,6 +193,8 @@ CANDIDATES: dict[str, Callable[[Setup], Candidate]] = {
 
 
 def measure(name: str, setup: Setup, greeting: Prompt, prompt: Prompt) -> Measured:
+    if "torchao" not in name:
+        sys.modules["torchao"] = None  # transformers would import it, since it is installed.
     start = time.perf_counter()
     candidate = CANDIDATES[name](setup)
     try:
