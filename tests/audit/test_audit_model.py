@@ -74,6 +74,15 @@ def test_a_model_does_not_bring_back_an_ignored_finding(audit, counter):
     assert (skill["findings"], skill["ignored"]) == ([], 1)
 
 
+def test_an_ignored_finding_does_not_hide_another_fault_on_its_line(audit, counter):
+    notes = f"{NOTES.strip()} See [it](references/gone.md). <!-- skillkeeper-disable-line dead-link -->\n"
+    counter.write({"skills/counter/references/notes.md": notes})
+
+    skill = audit(CONFLICT).skill
+
+    assert ([each["fault"] for each in skill["findings"]], skill["ignored"]) == (["The limits differ."], 1)
+
+
 def test_a_fault_is_reproduced_and_fixed_wherever_it_is_repeated(audit, counter, server):
     result = audit(claim())
 

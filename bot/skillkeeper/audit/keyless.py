@@ -104,6 +104,16 @@ def with_cure(target: Target, finding: Finding, fix: Fix) -> Finding | None:
     )
 
 
+def mends_what_is_ignored(target: Target, fix: Fix) -> bool:
+    def ignored_in(skill: Skill) -> int:
+        return len(_checked(target, skill).ignored) + len(package_findings(target, skill).ignored)
+
+    try:
+        return ignored_in(fix.applied_to(target.skill)) < ignored_in(target.skill)
+    except EditError:
+        return False
+
+
 def _checked(target: Target, skill: Skill) -> SkillReport:
     return target.ignores_in(skill).applied_to(check_skill(target.folder.holding(skill)))
 

@@ -7,7 +7,7 @@ from typing import get_args
 
 from skillkeeper.audit.claims import proven_together
 from skillkeeper.audit.investigator import Briefing, investigate
-from skillkeeper.audit.keyless import check_findings, is_fault, package_findings
+from skillkeeper.audit.keyless import check_findings, is_fault, mends_what_is_ignored, package_findings
 from skillkeeper.audit.leads import as_finding
 from skillkeeper.audit.reading import FilePart, never_read, parts_of, sittings_for
 from skillkeeper.audit.recheck import Recheck, versions_in
@@ -44,7 +44,7 @@ def audit_without_model(
     wanted = (
         each
         for each in recheck.findings(fresh)
-        if not _repeats_ignored(each, ignored)
+        if not _repeats_ignored(target, each, ignored)
         # While a package cannot be had, its earlier findings are carried over unchecked.
         and not (
             each.finder == "packages" and ignores.covers(each.rule, each.passage.file, each.passage.line)
@@ -135,17 +135,20 @@ def replacing(audit: Audit, findings: Iterable[Finding]) -> Audit:
 
 
 def _with(target: Target, audit: Audit, known: Sequence[Finding], found: Sequence[Finding]) -> Audit:
-    wanted = (_vetted(target, each) for each in found if not _repeats_ignored(each, audit.ignored))
+    wanted = (_vetted(target, each) for each in found if not _repeats_ignored(target, each, audit.ignored))
     return replacing(audit.model_copy(update={"findings": tuple(known)}), wanted)
 
 
-def _repeats_ignored(finding: Finding, ignored: Sequence[Passage]) -> bool:
-    """A model can find again what a rule found. Its finding names no rule, so the place must tell."""
+def _repeats_ignored(target: Target, finding: Finding, ignored: Sequence[Passage]) -> bool:
+    """A model can find again what a rule found. Its finding names no rule, so its place and fix must tell."""
     passage = finding.passage
     lines = range(first := passage.line or 1, first + passage.text.count("\n") + 1)
-    return finding.finder == "investigator" and any(
-        each.file == passage.file and each.line in lines for each in ignored
-    )
+    is_there = any(each.file == passage.file and each.line in lines for each in ignored)
+    if finding.finder != "investigator" or not is_there:
+        return False
+    if finding.fix:
+        return mends_what_is_ignored(target, finding.fix)
+    return len(lines) == 1 and finding.proof != "quoted"  # no rule looks for contradictions
 
 
 def _to_fix(target: Target, audit: Audit) -> list[Finding]:

@@ -65,6 +65,11 @@ def written_fields(text: str) -> list[re.Match[str]]:
     return list(_FIELD.finditer(text, *front.span(1))) if front else []
 
 
+def without_lone_cr(text: str) -> str:
+    """Markdown, Python and editors all end a line there. Every character keeps its offset."""
+    return re.sub(r"\r(?!\n)", "\n", text)
+
+
 def text_of(content: bytes, path: str) -> str:
     try:
         return content.decode("utf-8-sig").replace("\r\n", "\n").replace("\r", "\n")

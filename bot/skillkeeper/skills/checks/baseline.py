@@ -24,6 +24,11 @@ from skillkeeper.skills.checks.problems import Problem, SkillReport
 # Sizes, counts, line numbers and suggestions change while the problem stays.
 _INCIDENTAL = re.compile(r"(?<![\w./`-])\d[\d,]*+(?![\w/`-]|\.\w)| Did you mean .*")
 _HASH_DIGITS = 8
+# Their messages do not say what is at fault, so the same message on another line is another problem.
+_KNOWN_BY_LINE = (
+    *("snippet-syntax", "script-syntax", "load-time-syntax", "yaml", "home-path"),
+    *("conflict-marker", "unclosed-fence", "nested-fence"),
+)
 
 _Hashes = Annotated[str, Field(pattern=r"^[0-9a-f]+-[0-9a-f]+$")]
 
@@ -102,11 +107,10 @@ class Baseline(Record):
         )
 
 
-# The closest match first. An old problem stays old if its line is edited, or if its message changes.
+# The closest match first. An old problem stays old if its line is edited, as long as it says the same.
 _LIKENESSES: tuple[Callable[[Entry], Entry], ...] = (
     lambda entry: entry,
     lambda entry: entry._replace(line_hash=""),
-    lambda entry: entry._replace(message_hash=""),
 )
 
 
@@ -114,8 +118,18 @@ def _entries(folder: str, problems: Sequence[Problem], snapshot: Snapshot) -> It
     lines_of = cache(lambda path: text_at(snapshot, path).split("\n"))
     for problem in problems:
         line = lines_of(problem.path_in(folder))[problem.line - 1 : problem.line] if problem.line else []
-        said = digest(problem.severity, _INCIDENTAL.sub("", problem.message))[:_HASH_DIGITS]
-        written = digest("".join(line).split())[:_HASH_DIGITS]
-        if problem.rule == "secret":  # another key is another problem, on whatever line
-            said = written = digest(problem.subject)[:_HASH_DIGITS]
+        words = "".join(line).split()
+        said = digest(problem.severity, _identity(problem, words))[:_HASH_DIGITS]
+        written = said if problem.rule == "secret" else digest(words)[:_HASH_DIGITS]
         yield Entry(problem.file, problem.rule, said, written)
+
+
+def _identity(problem: Problem, words: Sequence[str]) -> object:
+    """What tells it from the other problems of its rule and file. `words` are those of its line."""
+    if problem.rule == "secret":
+        return problem.subject
+    if problem.rule == "hidden-character":  # its message is about the whole file
+        return words
+    if problem.rule == "length":  # it may be given in lines or in tokens
+        return ""
+    return _INCIDENTAL.sub("", problem.message), words if problem.rule in _KNOWN_BY_LINE else ()

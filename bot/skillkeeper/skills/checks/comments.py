@@ -10,6 +10,7 @@ from itertools import islice
 from skillkeeper.config.rules import ALL, names_cover, why_unknown
 from skillkeeper.skills.checks.mentions import Page
 from skillkeeper.skills.checks.problems import Problem
+from skillkeeper.skills.document import without_lone_cr
 from skillkeeper.skills.snippets import fenced_blocks
 
 MOST_COMMENTS = 500
@@ -44,7 +45,7 @@ class Disabled:
 
 
 def disabled_in(text: str, file: str) -> list[Disabled]:
-    if not (comments := list(_comments(text, file))):
+    if not (comments := list(_comments(text := without_lone_cr(text), file))):
         return []
     end, blocks = text.count("\n") + 1, fenced_blocks(text) if _is_markdown(file) else ()
     block_ends = {each.opening.line: each.closing.line for each in blocks if each.closing}
@@ -72,6 +73,7 @@ def is_disabled(disabled: Sequence[Disabled], rule: str, line: int | None) -> bo
 
 def changes_what_is_disabled(old: str, new: str, file: str) -> bool:
     """Whether an edit adds, alters or removes a comment, or brings a line that was there under one."""
+    old, new = without_lone_cr(old), without_lone_cr(new)
     if _COMMENT.findall(old) != _COMMENT.findall(new):
         return True
 
@@ -83,6 +85,14 @@ def changes_what_is_disabled(old: str, new: str, file: str) -> bool:
 
     (had, covered), (has, covers) = lines_of(old), lines_of(new)
     return any(has[line] <= had[line] for _, line in covers - covered)
+
+
+def line_of_changed_comment(old: str, new: str, file: str) -> int | None:
+    """The first new comment, or else the first of all. None unless the edit may have switched a rule off."""
+    if not (disabled_in(new, file) and changes_what_is_disabled(old, new, file)):
+        return None
+    had, lines = set(old.split("\n")), new.split("\n")
+    return min((lines[each.line - 1] in had, each.line) for each in _comments(new, file))[1]
 
 
 def comment_problems(text: str, file: str) -> Iterator[Problem]:

@@ -21,10 +21,10 @@ from skillkeeper.skills.checks.references import Surroundings, reference_problem
 from skillkeeper.skills.checks.secrets import secret_problems
 from skillkeeper.skills.checks.syntax import Script, SyntaxFault, faults_of, script_of
 from skillkeeper.skills.checks.usage import usage_problems
-from skillkeeper.skills.discovery import MAX_SKILL_BYTES, SkillFolder
+from skillkeeper.skills.discovery import MAX_FILES, MAX_SKILL_BYTES, SkillFolder
 from skillkeeper.skills.document import MAX_DOCUMENT_BYTES
 from skillkeeper.skills.hidden import hidden_offsets, may_hide, name_of
-from skillkeeper.skills.layout import SKILL_FILE, component_of, is_eval_file
+from skillkeeper.skills.layout import SKILL_FILE, component_of, is_eval_file, own_files, prefix_of
 
 _BATCH_BYTES = 8 << 20
 _MOST_EVAL_BYTES = 16 << 20
@@ -86,13 +86,11 @@ class ContentChecker:
         return chain.from_iterable(islice(each, MOST_PLACES) for each in rules)
 
     def _judge(self, key: _Key, content: bytes) -> None:
-        file = key[0]
-        is_test_data = _is_test_data(file)
-        self._found[key] = list(secret_problems(content, file, "warning" if is_test_data else "error"))
-        self._found[key] += _hidden(content, file)
+        file, lines = key[0], _with_lf(content)
+        self._found[key] = [*_secrets(lines, file), *_hidden(lines, file)]
         if b"skillkeeper-" in content:
             self._found[key] += islice(comment_problems(_text_of(content), file), MOST_PLACES)
-        self._found[key] += () if is_test_data else conflict_problems(content, file)
+        self._found[key] += () if _is_test_data(file) else conflict_problems(lines, file)
         if _is_program(file) and (script := script_of(file, content)):
             self._unparsed[key] = script
             self._unparsed_bytes += len(content)
@@ -119,6 +117,12 @@ class ContentChecker:
         self._unparsed, self._unparsed_bytes = {}, 0
 
 
+def secrets_of_unreadable(folder: SkillFolder) -> Iterator[Problem]:
+    """A key leaks whether or not the skill loads."""
+    for file in own_files(folder.path, folder.paths_below, "")[:MAX_FILES]:
+        yield from _secrets(text_at(folder.snapshot, prefix_of(folder.path) + file).encode(), file)
+
+
 def surroundings_of(folder: SkillFolder) -> Surroundings:
     snapshot = folder.snapshot
     return Surroundings(
@@ -142,7 +146,16 @@ def text_at(snapshot: Snapshot, path: str) -> str:
 
 
 def _text_of(content: bytes) -> str:
-    return content.decode("utf-8-sig", errors="replace").replace("\r\n", "\n")
+    return _with_lf(content).decode("utf-8-sig", errors="replace")
+
+
+def _with_lf(content: bytes) -> bytes:
+    """Every rule must count lines as the ignore comments do."""
+    return content.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+
+
+def _secrets(content: bytes, file: str) -> Iterator[Problem]:
+    return secret_problems(content, file, "warning" if _is_test_data(file) else "error")
 
 
 def _is_program(file: str) -> bool:

@@ -13,7 +13,7 @@ from skillkeeper.config.check import CheckConfig
 from skillkeeper.errors import SkillError
 from skillkeeper.git.snapshots import Snapshot
 from skillkeeper.skills.checks.collisions import collisions
-from skillkeeper.skills.checks.contents import ContentChecker, text_at
+from skillkeeper.skills.checks.contents import ContentChecker, secrets_of_unreadable, text_at
 from skillkeeper.skills.checks.copies import drifted_copies
 from skillkeeper.skills.checks.evals import check_evals
 from skillkeeper.skills.checks.ignores import Ignores
@@ -99,7 +99,8 @@ def _each_alone(chosen: Sequence[SkillFolder], names: Names) -> list[SkillReport
 
 def _alone(folder: SkillFolder, contents: ContentChecker) -> SkillReport:
     if fault := _fault_of(folder):
-        return SkillReport(folder.name, folder.path, "", 0, (Problem("unreadable", "error", fault, 1),))
+        found = Problem("unreadable", "error", fault, 1), *secrets_of_unreadable(folder)
+        return SkillReport(folder.name, folder.path, "", 0, found)
     problems, cases, queries = list(spec_problems(folder.document, folder.path)), 0, 0
     try:
         problems += contents.read(folder)

@@ -7,7 +7,7 @@ from itertools import accumulate
 
 from skillkeeper.skills.checks.problems import TextReplacement
 from skillkeeper.skills.checks.spec import is_valid_name
-from skillkeeper.skills.document import FRONT_MATTER, is_yaml, parse_document, written_fields
+from skillkeeper.skills.document import FRONT_MATTER, is_yaml, parse_document, without_lone_cr, written_fields
 from skillkeeper.skills.hidden import hidden_offsets
 
 _REMOVABLE = re.compile(r"[\u200b\u202a-\u202e\u2060\u2066-\u2069\ufeff\U000e0000-\U000e007f]")
@@ -24,7 +24,7 @@ Splice = tuple[int, int, str]
 
 def replaced(text: str, replacements: Sequence[TextReplacement]) -> Iterator[Splice]:
     """A replacement whose old text is not in its place is left out."""
-    lines = text.removeprefix("\ufeff").split("\n")
+    lines = without_lone_cr(text).removeprefix("\ufeff").split("\n")
     starts = list(accumulate((len(line) + 1 for line in lines), initial=int(text.startswith("\ufeff"))))
     for each in replacements:
         if each.line <= len(lines) and lines[each.line - 1].startswith(each.old, each.column):
@@ -34,7 +34,7 @@ def replaced(text: str, replacements: Sequence[TextReplacement]) -> Iterator[Spl
 
 def hidden_removed(text: str, lines: Container[int]) -> Iterator[Splice]:
     start = int(text.startswith("\ufeff"))
-    for number, line in enumerate(text[start:].split("\n"), 1):
+    for number, line in enumerate(without_lone_cr(text)[start:].split("\n"), 1):
         if number in lines and _REMOVABLE.search(line) and not _NEEDS_THEM.search(line):
             yield from (
                 (start + at, start + at + 1, "") for at in hidden_offsets(line) if _REMOVABLE.match(line, at)
@@ -78,4 +78,4 @@ def spliced(text: str, splices: Iterable[Splice]) -> str:
 
 
 def _newline_of(text: str) -> str:
-    return "\r\n" if text.partition("\n")[0].endswith("\r") else "\n"
+    return found[0] if (found := re.search(r"\r\n?|\n", text)) else "\n"
