@@ -9,6 +9,7 @@ import pytest
 from skillkeeper.cli.sarif import LineHashes
 from skillkeeper.config.check import BASELINE_FILE, CheckConfig
 from skillkeeper.skills.checks import check_skill, without_ignored
+from skillkeeper.skills.checks.baseline import Baseline
 from skillkeeper.skills.checks.comments import changes_what_is_disabled
 from skillkeeper.skills.discovery import discover
 from support.repos import skill_md
@@ -32,7 +33,9 @@ def places(result):
     ]
 
 
-@pytest.mark.parametrize("saved", [str, lambda text: "\ufeff" + text.replace("\n", "\r\n")])
+@pytest.mark.parametrize(
+    "saved", [str, lambda text: "\ufeff" + text.replace("\n", "\r\n"), lambda text: text.replace("\n", "\r")]
+)
 @pytest.mark.parametrize(
     ("file", "text", "left"),
     [
@@ -53,7 +56,7 @@ def places(result):
         ("b.md", f"<!-- skillkeeper-disable-nextline -->\n{DEAD}", [("dead-link", 2), ("ignore-comment", 1)]),
         ("b.py", "a()  # skillkeeper-disable-line undefined-name\na()\n", [("undefined-name", 2)]),
         ("b.txt", f"{key(1)} // skillkeeper-disable-line", [("secret", 1)]),
-        ("b.txt", f"{key(1)} /* skillkeeper-disable-line secret */", []),
+        ("b.txt", f"{key(1)} /* skillkeeper-disable-line secret */\n{key(2)}", [("secret", 2)]),
     ],
 )
 def test_a_comment_covers_its_rules_and_lines_only(file, text, left, saved):
@@ -154,6 +157,75 @@ def test_a_baseline_excuses_each_old_problem_once(repo, cli):
 
     repo.write({BASELINE_FILE: f"{'<' * 7} HEAD\n{saved}"})
     assert (cli("check").status, cli("check", "--no-baseline").status) == (2, 1)
+
+
+def json_blocks(*ends):
+    return "".join(f'```json\n{{"n": {number}{end}}}\n```\n' for number, end in enumerate(ends))
+
+
+TWO_LINKS = skill_md("a", f"{DEAD} Or [this](references/other.md).")
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "rules"),
+    [
+        (
+            {"SKILL.md": TWO_LINKS, "references/other.md": ""},
+            {"SKILL.md": TWO_LINKS, "references/gone.md": ""},
+            ["dead-link"],
+        ),
+        ({"b.md": json_blocks(",", "")}, {"b.md": json_blocks("", ",")}, ["snippet-syntax"]),
+        ({"b.md": json_blocks(",", "")}, {"b.md": "New.\n\n" + json_blocks(",", "")}, []),
+        ({"b.md": "A\u200bb\nCd"}, {"b.md": "Ab\nC\u200bd"}, ["hidden-character"]),
+        ({"b.md": "A\u200bb\nC\u2060d"}, {"b.md": "Ab\nC\u2060d"}, []),
+        ({"SKILL.md": "No front matter."}, {"SKILL.md": "No front matter.", "b.txt": key(1)}, ["secret"]),
+    ],
+)
+def test_an_old_problem_does_not_excuse_a_different_one(old, new, rules):
+    before, after = (
+        discover(
+            InMemory({f"a/{file}": text for file, text in ({"SKILL.md": skill_md("a")} | each).items()})
+        )[0]
+        for each in (old, new)
+    )
+    baseline = Baseline(skills={}).plus([check_skill(before)], before.snapshot)
+    assert [each.rule for each in baseline.applied_to(check_skill(after), after.snapshot).found] == rules
+
+
+def test_a_change_cannot_silently_switch_off_its_own_review(repo, cli):
+    config = 'exclude = ["vendor"]\n[check.per_file_ignores]\nvendor = ["all"]'
+    old = f"{NEXT_LINE}\n{DEAD}"
+    repo.write({f"{name}/SKILL.md": skill_md(name, old * (name == "c"), name) for name in "abc"})
+    base = repo.commit({"skillkeeper.toml": config})
+    repo.commit(
+        {
+            "a/SKILL.md": skill_md("a", f"<!-- skillkeeper-disable-file -->\n{DEAD}", "a"),
+            "b/SKILL.md": skill_md("vendor", DEAD, "b"),
+            "c/SKILL.md": skill_md("c", f"New.\n{old}", "c"),
+        }
+    )
+    a, b, c = cli("review", base, "--keyless", "--json").json["skills"]
+    assert (a["warnings"], a["note"]) == (2, "It changes the comments that switch rules off, in SKILL.md.")
+    assert (b["errors"], c["warnings"], c["ignored"], c["note"]) == (1, 0, 1, "")
+
+
+def test_a_fix_leaves_its_local_branch_once_its_finding_is_ignored(repo, cli):
+    for name in "abc":
+        body = MISCASED + "\rA\u200bb" * (name == "a")
+        text = skill_md(name, body, name).replace("\n", "\r" if name == "a" else "\n")
+        repo.write({f"{name}/SKILL.md": text, f"{name}/references/notes.md": ""})
+    repo.commit({"README.md": ""})
+    a, b, c = (each["branch"] for each in cli("evolve", "--keyless", "--json").json["skills"])
+    mine = repo.git("commit-tree", "-p", c, "-m", "Mine", f"{c}^{{tree}}")
+    repo.git("branch", "-f", c, mine)
+    repo.commit({"skillkeeper.toml": '[check]\nignore = ["dead-link"]'})
+
+    assert f"deleted the branch {b}" in cli("evolve", "--keyless").err
+    assert (
+        repo.git("log", "--format=%s", f"HEAD..{a}")
+        == "skillkeeper(a): Remove characters that reviewers cannot see"
+    )
+    assert (repo.git("branch", "--list", b), repo.git("rev-parse", c)) == ("", mine)
 
 
 def test_review_takes_config_and_baseline_from_the_base_and_evolve_mends_old_problems(repo, cli):

@@ -16,18 +16,24 @@ from skillkeeper.audit.unrecorded import audit_unrecorded
 from skillkeeper.commands.eval.evaluator import Evaluator
 from skillkeeper.commands.eval.results import Evaluation
 from skillkeeper.config import Config
+from skillkeeper.config.check import CheckConfig
+from skillkeeper.environments.wording import listed
 from skillkeeper.git.repository import Repository
-from skillkeeper.git.snapshots import CommitSnapshot
+from skillkeeper.git.snapshots import CommitSnapshot, Snapshot
 from skillkeeper.project.project import Project
-from skillkeeper.skills.checks import SkillReport, check_skills, without_ignored
+from skillkeeper.skills.checks import Problem, SkillReport, check_skills, without_ignored
 from skillkeeper.skills.checks.baseline import Baseline
-from skillkeeper.skills.discovery import SkillFolder, discover, included
+from skillkeeper.skills.checks.comments import line_of_changed_comment
+from skillkeeper.skills.checks.contents import text_at
+from skillkeeper.skills.discovery import SkillFolder, discover, included, is_included
 from skillkeeper.skills.evals.outside import sources_outside
-from skillkeeper.skills.layout import prefix_of
+from skillkeeper.skills.layout import SKILL_FILE, own_files, prefix_of
 from skillkeeper.state.assessment import Assessment, SkillAssessment
 from skillkeeper.state.findings import Finding
 from skillkeeper.state.store import State
 from skillkeeper.workshop import Workshop
+
+SWITCHES_OFF = "This change adds or alters a comment that switches rules off. Check that it is wanted."
 
 
 @dataclass(frozen=True)
@@ -42,13 +48,15 @@ class Reviewed:
     def assessment(self) -> SkillAssessment:
         errors = sum(problem.severity == "error" for problem in self.report.problems)
         measured = self.evaluation or Evaluation("", "")
+        files = [each.file for each in self.report.problems if each.message == SWITCHES_OFF]
+        switched = f"It changes the comments that switch rules off, in {listed(files)}. " if files else ""
         return SkillAssessment(
             path=self.report.path,
             errors=errors,
             warnings=len(self.report.problems) - errors,
             ignored=len(self.report.ignored) + len(self.report.baselined),
             verdict=measured.verdict,
-            note=measured.note,
+            note=(switched + measured.note).rstrip(),
             measurement=measured.measurement,
             findings=self.audit.audit.findings if self.audit else (),
         )
@@ -74,12 +82,39 @@ class PullChanges:
     @classmethod
     def since(cls, repository: Repository, base: str, config: Config, baseline: Baseline) -> Self:
         found, earlier = (discover(CommitSnapshot(repository, each)) for each in (repository.head(), base))
-        changed = _changed_since(repository, base, ours := included(found, config))
-        reports = [
-            baseline.applied_to(without_ignored(report, folder.snapshot, config.check), folder.snapshot)
-            for folder, report in zip(changed, check_skills(changed, ours), strict=True)
-        ]
+        # The config can go by a skill's name, which the change may have set to one that is left out.
+        names = {each.path: each.name for each in included(earlier, config)}
+        ours = [each for each in found if each.path in names or is_included(each.name, each.path, config)]
+        changed, before, reports = (
+            _changed_since(repository, base, ours),
+            CommitSnapshot(repository, base),
+            [],
+        )
+        for folder, report in zip(changed, check_skills(changed, ours), strict=True):
+            report = replace(report, name=names.get(folder.path, report.name))
+            report = without_ignored(report, folder.snapshot, config.check)
+            report = baseline.applied_to(report, folder.snapshot)
+            reports.append(_with_changed_comments(report, folder, before, config.check))
         return cls(found, earlier, changed, reports)
+
+
+def _with_changed_comments(
+    report: SkillReport, folder: SkillFolder, before: Snapshot, config: CheckConfig
+) -> SkillReport:
+    """A change may silence a false finding, but warnings show that it does, and what it hides."""
+    warnings, ignored = list[Problem](), list(report.ignored)
+    prefix = prefix_of(folder.path)
+    for file in own_files(folder.path, folder.paths_below, text_at(folder.snapshot, prefix + SKILL_FILE)):
+        if "skillkeeper-" not in (text := text_at(folder.snapshot, path := prefix + file)):
+            continue
+        if line := line_of_changed_comment(text_at(before, path), text, file):
+            warnings.append(Problem("ignore-comment", "warning", SWITCHES_OFF, line, file))
+            for each in report.ignored:
+                if each.file == file and not config.ignores(each.rule, path, report.name):
+                    ignored.remove(each)
+                    message = f"A comment hides this {each.severity}: {each.message}"
+                    warnings.append(replace(each, severity="warning", message=message))
+    return replace(report, found=(*report.found, *warnings), ignored=tuple(ignored))
 
 
 def review_changes(

@@ -11,7 +11,7 @@ from skillkeeper.evolve.outcome import Outcome
 from skillkeeper.evolve.turn import Turn
 from skillkeeper.progress import counted
 from skillkeeper.project.project import Project
-from skillkeeper.publish.plan import leave_branch, local_plan
+from skillkeeper.publish.plan import leave_branch, local_plan, withdraw_branch
 from skillkeeper.state.audits import leads_of
 from skillkeeper.state.endings import label_of
 from skillkeeper.state.fixes import Fixed
@@ -34,6 +34,8 @@ def propose(project: Project, turn: Turn, fixer: Fixer) -> Outcome:
             if plan:
                 outcome = replace(outcome, plan=plan)
                 leave_branch(repository, plan)
+            elif told := withdraw_branch(repository, skill.id, skill.folder, project.state, shortening):
+                turn.workshop.say(told)
     except (SkillError, OutsideError, UsageError) as error:
         return outcome.cut_short_by(error)
     return outcome.ending_in("proposed", outcome.reason) if plan and outcome.ending == "audited" else outcome

@@ -108,6 +108,14 @@ def move_branch(repository: Repository, branch: str, to: str, expected: str | No
     repository.git("update-ref", f"refs/heads/{branch}", to, expected or "")
 
 
+def delete_branch(repository: Repository, branch: str, expected: str) -> bool:
+    """One that is checked out stays."""
+    if repository.objects.branches.local[branch].is_checked_out():
+        return False
+    repository.git("update-ref", "-d", f"refs/heads/{branch}", expected)
+    return True
+
+
 def contains(repository: Repository, commit: str, ancestor: str) -> bool:
     return commit == ancestor or repository.objects.descendant_of(commit, ancestor)
 

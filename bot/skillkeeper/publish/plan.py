@@ -6,7 +6,14 @@ from datetime import datetime
 
 from skillkeeper.cases.skill_drafts import SkillDrafts
 from skillkeeper.errors import SkillError
-from skillkeeper.git.commits import commit_files, contains, has_human_commits, move_branch
+from skillkeeper.git.commits import (
+    commit_files,
+    contains,
+    delete_branch,
+    describe_commit,
+    has_human_commits,
+    move_branch,
+)
 from skillkeeper.git.filters import cleaned
 from skillkeeper.git.remote import address_of
 from skillkeeper.git.repository import Repository
@@ -20,10 +27,12 @@ from skillkeeper.publish.messages import (
     cases_message,
     cases_title,
     fix_message,
+    proposal_in,
     round_message,
     title_of,
     with_proposal,
 )
+from skillkeeper.publish.withdrawal import is_awaited, why_nothing_stands
 from skillkeeper.records import digest
 from skillkeeper.skills.discovery import SkillFolder
 from skillkeeper.skills.edits import apply_edits, changes_between
@@ -154,3 +163,23 @@ def leave_branch(repository: Repository, plan: Plan) -> None:
             "Merge or delete it and run again: the proposal is kept.",
         )
     move_branch(repository, plan.branch, plan.commit, tip)
+
+
+def withdraw_branch(
+    repository: Repository, skill_id: str, folder: SkillFolder, state: State, shortening: bool
+) -> str:
+    """For a skill with no plan. Deletes a local branch whose pull request would be closed, and says why."""
+    branch, head = branch_of(skill_id, shortening), repository.head()
+    tip = repository.commit_of(f"refs/heads/{branch}")
+    if not tip or contains(repository, head, tip) or has_human_commits(repository, tip, since=head):
+        return ""
+    proposed = proposal_in(describe_commit(repository, tip).message)
+    ledger = Ledger.of(skill_id, state)
+    if not {*ledger.fixes.ever_proposed, *(each.id for each in ledger.accepted)}.intersection(proposed):
+        return ""
+    if is_awaited(changes := ChangeSet.of(skill_id, folder, ledger, state, shortening), proposed):
+        return ""
+    why = why_nothing_stands(changes, proposed)
+    if not delete_branch(repository, branch, tip):
+        return f"{branch} is no longer proposed, but was left because it is checked out. {why}"
+    return f"deleted the branch {branch} (it was {tip[:12]}). {why}"
