@@ -195,3 +195,15 @@ def test_a_gain_with_a_break_says_so_first(repo, cli, critical, verdict):
     assert ("c1 (" in told, "9 more fixed by the change: c2," in told) == (True, True)
     assert first.startswith(f"s: {verdict}")
     assert ("One break is allowed for 5 cases fixed" in first, second) == (not critical, "  broken: c0")
+
+
+def test_neither_a_cases_name_nor_an_answer_leaks_a_secret_or_commands_a_ci_runner(repo, cli):
+    key = "sk-ant-" + "a1B2" * 8
+    write_skill(repo, shell_agent(r"printf 'No.\n::error::a ##[error]b'"))
+    case = {"id": f"{key}\n::error::c", "prompt": "Go.", "assertions": [{"type": "equals", "value": "yes"}]}
+    repo.write({"skills/s/evals/evals.json": json.dumps({"evals": [case]})})
+
+    told = cli("eval").out
+
+    assert r"Case <secret>\n::error::c (" in told
+    assert " : :error::a ## [error]b\n" in told

@@ -138,6 +138,28 @@ def test_a_cap_that_leaves_no_room_for_a_confirmation_is_found_before_any_rollou
     assert "`rollouts`" in skill["remedy"]
 
 
+def test_the_cost_includes_an_attempt_that_was_stopped(start, cli, world):
+    start()
+    propose, world.propose = world.propose, lambda request, text: "Let me think."
+    stopped = cli("evolve", "--json").json["spend"]
+    world.propose = propose
+    finished = cli("evolve", "--json")
+
+    first, second = (sum(each["usd"] for each in run.values()) for run in (stopped, finished.json["spend"]))
+    assert f"${first + second:.4f} in all" in finished.skill["body"]
+    assert f"${first:.4f} for 1 attempt that stopped part of the way" in finished.skill["body"]
+
+
+def test_a_broken_case_is_told_last_and_a_model_cannot_command_a_ci_runner(start, cli, world):
+    world.broken, world.problem = ["held-out-cairo-0"], "##[error]No."
+    start(routes(held_out=6))
+
+    shown = cli("evolve").out
+
+    assert shown.splitlines()[-3].startswith("  warning: It breaks 1 held-out case")
+    assert "## [error]No." in shown
+
+
 def test_the_search_plans_for_a_cap_on_calls_too(start, cli, server):
     start(routes(training=12, held_out=15), "[budget]\ncalls = 110\n")
 

@@ -72,12 +72,18 @@ def test_each_fix_is_a_commit_with_its_proof_in_every_copy(sales, repo):
     assert plan_of(sales) == plan
 
 
-def test_the_body_has_proofs_then_cost_sources_and_what_is_left(sales):
+def test_the_body_has_sources_then_proofs_cost_and_what_is_left(sales):
     sales.audit(RENAMED, PIPE, COUNT, QUESTION, DOUBT, **BY_MODEL)
     played = sales.measure(RENAMED, PIPE, COUNT)
     plan = plan_of(sales)
 
     in_order = [
+        "1. Call `map`, which replaced `applymap`: made without a model",
+        "2. Fall back to `main` before the pipe: written by a model",
+        f"https://forge.invalid/a/b/commit/{'ab' * 20}",
+        "4. Leave refunds out: written by a model, and measured on cases.\n    - Text added to",
+        "(`λ_exp`) 0.500 → 0.600",
+        "### 1. ",
         "`SKILL.md:11`",
         "pandas 2.2.3 → 3.0.0",
         "- frame = frame.applymap(str.strip)\n+ frame = frame.map(str.strip)",
@@ -89,8 +95,6 @@ def test_the_body_has_proofs_then_cost_sources_and_what_is_left(sales):
         COUNT.settled_by,
         "| 12 | 33% → 100% |",
         r"85,000 tokens, \$1.31 in all: \$0.31 for the audit and \$1.00 for writing and measuring",
-        f"https://forge.invalid/a/b/commit/{'ab' * 20}",
-        "(`λ_exp`) 0.500 → 0.600",
         "It could not be proved.",
         "Which passage is right?",
         "`reports` is not installed",

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
 from skillkeeper.cases.skill_drafts import SkillDrafts
-from skillkeeper.publish.body import Links, body_of
+from skillkeeper.publish.body import Links, body_of, unfolded_part
 from skillkeeper.publish.changes import ChangeSet
 from skillkeeper.publish.inert import code, inert, plain, preformatted
 from skillkeeper.publish.markers import marked
@@ -53,6 +53,15 @@ class Rendered(HTMLParser):
 
     def handle_data(self, text):
         self.prose += "" if self._in_code else text
+
+
+@pytest.mark.parametrize("text", ["a_b *c* <d> &lt; @e #1 $2 \\n <br>", "`a\\_b &lt; <br>` and `c|d`"])
+def test_a_terminal_shows_text_as_it_was_written(text):
+    assert unfolded_part(inert(text)) == text
+
+
+def test_a_transcript_in_a_table_spells_out_what_cannot_be_seen():
+    assert preformatted("a\x1b[2J\n\u202eb") == r"<pre>a\x1b[2J<br>\u202eb</pre>"
 
 
 @given(hostile, st.sampled_from([inert, code]))

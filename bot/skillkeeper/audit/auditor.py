@@ -126,9 +126,8 @@ class Auditor:
             note = f"The audit was not finished. {error}"
             result = replace(result, note=note, error=result.error if unusable else error)
         new, spent = _new_fixes(result.audit, audit), own.budget.since(start)
-        stage(
-            f"the audit has found {counted(len(audit.findings), 'fault')}, {len(new)} newly fixed ({spent})"
-        )
+        found = counted(len(audit.findings), "fault")
+        stage(f"the audit has found {found} in all, and this reading fixed {len(new) or 'none'} ({spent})")
         audit = _with_attention(audit, lessons, new if lessons and fixed_weight is None else [], weight)
         return replace(result, audit=paid_for(audit, self._config.models, spent))
 

@@ -2,6 +2,7 @@ import sys
 
 import click
 
+from skillkeeper.cli.annotations import plain_line
 from skillkeeper.cli.invocation import invocation, json_flag, show, show_json, skill_names
 
 EXAMPLES = """\b
@@ -57,6 +58,7 @@ def evaluate(
     from skillkeeper.git.repository import Repository
     from skillkeeper.git.snapshots import CommitSnapshot, WorkingSnapshot
     from skillkeeper.git.walk import require_whole_history
+    from skillkeeper.redaction import redacted
     from skillkeeper.skills.discovery import choose, discover
 
     called = invocation(as_json)
@@ -78,9 +80,9 @@ def evaluate(
         show_json({"skills": to_jsonable_python(results), "spend": spend_of(workshop)})
     else:
         for result in results:
-            for line in lines_of(result, result.name, most):
-                show(line)
+            lines = list(lines_of(result, result.name, most))
             for other in result.other_students:
-                for line in lines_of(other, f"{result.name} with {other.student}", most):
-                    show(line)
+                lines += lines_of(other, f"{result.name} with {other.student}", most)
+            for line in lines:
+                show(plain_line(redacted(line)))
     sys.exit(max((result.exit_status for result in results), default=0))

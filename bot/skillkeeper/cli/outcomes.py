@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from skillkeeper.cli.annotations import plain_line
 from skillkeeper.cli.faults import show_finding, show_gaps
-from skillkeeper.cli.invocation import show
+from skillkeeper.cli.invocation import printable, show
 from skillkeeper.environments.wording import listed
 from skillkeeper.evolve.dry_run import Preview
 from skillkeeper.evolve.outcome import Outcome
@@ -66,19 +66,24 @@ def show_totals(taken: int, of: int, costs: Sequence[Usage], workload: Workload,
 
 
 def _show_in_full(outcome: Outcome) -> None:
-    for harm in outcome.plan.harms if outcome.plan else ():
-        show(f"warning: {outcome.name}: {harm}")
-    if outcome.plan and not outcome.unchanged:
-        show(f"{outcome.plan.diff}\n# {outcome.plan.title}\n\n{unfolded_part(outcome.plan.body)}\n")
+    plan, fixed = outcome.plan, outcome.fixed
+    if plan and not outcome.unchanged:
+        whole = printable(f"{plan.diff}\n# {plan.title}\n\n{unfolded_part(plan.body)}\n")
+        show("\n".join(map(plain_line, whole.split("\n"))))
+        fixed = None if fixed and fixed.audit else fixed  # the body has told what an audit left
     ending = label_of(outcome.ending) + " (nothing has changed since)" * outcome.unchanged
-    show(f"{outcome.name} ({outcome.path}): {ending}. {outcome.reason} {outcome.remedy}".rstrip())
-    if outcome.plan:
-        show(f"  branch: {outcome.plan.branch}")
+    show(plain_line(f"{outcome.name} ({outcome.path}): {ending}. {outcome.reason} {outcome.remedy}".rstrip()))
+    if plan:
         decline = f"skillkeeper decline {shlex.quote(outcome.path)}"
-        show(f"  Merge it, or turn it down with `{decline}`. `skillkeeper report` has the evidence.")
-    for finding in outcome.fixed.unfixed if outcome.fixed else ():
+        for line in (
+            *(f"warning: {harm}" for harm in plan.harms),
+            f"branch: {plan.branch}",
+            f"`skillkeeper report` has the evidence. To decline it, run `{decline}`.",
+        ):
+            show(plain_line(f"  {line}"))
+    for finding in fixed.unfixed if fixed else ():
         show_finding(finding, outcome.path, is_proposed=False, with_evidence=False)
-    show_gaps(outcome.fixed.audit if outcome.fixed else None, outcome.notes)
+    show_gaps(fixed.audit if fixed else None, outcome.notes)
 
 
 def _names(outcomes: Sequence[Outcome]) -> dict[str, str]:

@@ -89,6 +89,8 @@ def _record_despite_failure(journal: Journal, state: State, budget: Budget) -> N
 def _tell_spend(budget: Budget) -> None:
     for role, usage in budget.by_role.items():
         tell(f"The {role} model: {counted(usage.calls, 'call')}, {usage}.")
+    if len(budget.by_role) > 1:
+        tell(f"In all: {budget.total.model_copy(update={'replays': 0})}.")
     if replays := budget.total.replays:
         tell(f"Reused {counted(replays, 'result')} from the cache, at no cost.")
     if (unanswered := budget.at_most.plus(budget.total, times=-1)).calls:

@@ -66,5 +66,7 @@ class Admission:
         if budget.could_cover(cost) or not has_money:
             raise Ended("not_started", f"What is left of the budget would not cover it ({cost}).", cost)
         raise Ended(
-            "over_budget", f"A whole run's budget would not cover drafting and a round ({cost}).", cost
+            "over_budget",
+            f"A whole run's budget would not cover drafting cases and testing an edit ({cost}).",
+            cost,
         )

@@ -30,6 +30,8 @@ class Outcome:
     notes: tuple[str, ...] = ()
     forecast: Usage | None = None
     exit_status: int = 0
+    unfinished: Usage | None = None
+    """What was spent on a round that was stopped before it could be recorded."""
 
     def ending_in(self, ending: str, reason: str, next_round: int = 1) -> Self:
         remedy = ENDINGS[ending].remedy.format(next=next_round)
@@ -40,7 +42,7 @@ class Outcome:
         return self.ending == "proposed"
 
     def as_visit(self, skill_id: str) -> Visit:
-        told = {name: getattr(self, name) for name in ("ending", "reason", "remedy", "worked")}
+        told = {name: getattr(self, name) for name in ("ending", "reason", "remedy", "worked", "unfinished")}
         return Visit.model_validate({"skill_id": skill_id, **told})
 
     def cut_short_by(self, error: SkillkeeperError) -> Self:

@@ -83,7 +83,7 @@ class StepWriter:
         except ReplyError as error:
             if not is_unusable(error):
                 raise
-            return SearchStep(ending="unusable_reply", reason=str(error))
+            return SearchStep(ending="unusable_reply", reason=error.cause)
         if lack := self._why_there_is_no_edit(findings, evidence):
             return SearchStep(ending=lack[0], reason=lack[1], lessons=findings.lessons)
         assert findings.proposal is not None

@@ -17,6 +17,7 @@ from skillkeeper.evolve.outcome import Ended, Outcome
 from skillkeeper.evolve.round_cases import cases_of
 from skillkeeper.gate.decision import Decision
 from skillkeeper.gate.measure import LEVEL
+from skillkeeper.models.budget import Usage
 from skillkeeper.progress import doing
 from skillkeeper.project.project import Project
 from skillkeeper.rollouts.reporting import Made
@@ -43,6 +44,7 @@ class Turn:
     outcome: Outcome = field(init=False)
     forecast: Forecast | None = None
     """Of the work that it last asked to start."""
+    _unrecorded: Due | None = None
 
     def __post_init__(self) -> None:
         self.outcome = Outcome(self.skill.place.listed.name, self.skill.place.listed.path, unchanged=True)
@@ -56,6 +58,9 @@ class Turn:
             self.outcome = ended.applied_to(replace(self.outcome, unchanged=False))
         except (SkillError, OutsideError, BudgetError) as error:
             self.outcome = replace(self.outcome, unchanged=False).cut_short_by(error)
+        if due := self._unrecorded:
+            self._unrecorded, spent = None, self.workshop.budget.since(due.spent_before)
+            self.outcome = replace(self.outcome, unfinished=spent.plus(self.outcome.unfinished or Usage()))
 
     def rounds_due(self, follow_leads: Callable[[str], bool]) -> Iterator[Due]:
         """The caller plays and records each before it asks for the next."""
@@ -82,6 +87,7 @@ class Turn:
         record = record_of(due, found, decision, self.workshop.budget.since(due.spent_before))
         message = f"Record round {record.number} of {self.skill.id}"
         self.project.state.add(message, fitted(record), cases_of(record, runs))
+        self._unrecorded = None
         self.workshop.say(f"{label_of(record.ending)}. {record.reason}")
         left = self.level_left - (record.measurement.level if record.measurement else 0)
         self.level_left = left if left > LEVEL / 1000 else 0
@@ -99,6 +105,7 @@ class Turn:
             self._probe(inputs)
             if why := self._why_again(due, after_a_fix):
                 self.workshop.say(why)
+            self._unrecorded = due
             yield due
 
     def _why_again(self, due: Due, after_a_fix: bool) -> str:

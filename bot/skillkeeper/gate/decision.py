@@ -66,7 +66,7 @@ def confirm(
         return Decision("refused_before", f"A maintainer has refused this idea. {repeat}")
     scores = review(models, candidate) if workshop.config.stages.review else None
     if scores and not approves(scores):
-        return Decision("failed_review", scores.reason, scores)
+        return Decision("failed_review", f"The reviewing model said: {scores.reason}", scores)
     test = show_parity if action == "shorten" else compare
     own = _with_part_of_the_room(terms, 1 + len(workshop.other_students))
     sample = measured_on(held_out, own)

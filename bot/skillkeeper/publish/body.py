@@ -1,5 +1,6 @@
 """The body of a pull request."""
 
+import html
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -19,6 +20,7 @@ from skillkeeper.state.findings import Passage
 
 # The level of detail, and how many fixes and other faults are told in full. The first that fits is used.
 _SIZES = ((2, 30), (2, 10), (1, 10), (1, 3), (0, 3), (0, 1))
+_FOR_TERMINALS = {"<br>": "\n  ", "<code>": "`", "</code>": "`", "&#8203;": ""}
 
 
 @dataclass(frozen=True)
@@ -74,11 +76,15 @@ def body_of(changes: ChangeSet, copies: Sequence[str], links: Links, room: int =
 
 
 def unfolded_part(body: str) -> str:
-    """For a terminal: without the folded HTML, escapes of `$`, or the words on a forge's buttons."""
+    """For a terminal: without the folded HTML, the escapes that keep text inert, or the words on buttons."""
     fenced = r"^(`{3,})[^\n]*\n.*?^\1$"
     folded = r"^<details>(?:^(`{3,})[^\n]*\n.*?^\2$|.)*?^</details>\n+"
     shown = body.rsplit("**Merge** to adopt", 1)[0]
-    escape = r"\\(?=\$)"
-    return re.sub(
-        rf"(?ms){fenced}|{folded}|{escape}", lambda found: found[0] if found[1] else "", shown
-    ).rstrip()
+    inline = r"(?P<span>`[^`\n]+`)|\\(?P<escaped>[^\w\s]|_)|(?P<entity>&(?:lt|gt|amp);)"
+
+    def as_read(found: re.Match[str]) -> str:
+        if found[1] or found["span"]:
+            return found[0]
+        return found["escaped"] or html.unescape(found["entity"] or "") or _FOR_TERMINALS.get(found[0], "")
+
+    return re.sub(rf"(?ms){fenced}|{folded}|{inline}|{'|'.join(_FOR_TERMINALS)}", as_read, shown).rstrip()

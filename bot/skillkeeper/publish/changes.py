@@ -16,6 +16,7 @@ from skillkeeper.state.fixes import Fixed
 from skillkeeper.state.ledger import Ledger
 from skillkeeper.state.rounds import Round
 from skillkeeper.state.store import State
+from skillkeeper.state.visits import Visit
 
 
 def has_had_a_proposal(ledger: Ledger) -> bool:
@@ -43,6 +44,7 @@ class ChangeSet:
     shortening: bool
     ledger: Ledger
     every_draft: Sequence[Draft]
+    visits: Sequence[Visit] = ()
 
     @classmethod
     def of(cls, skill_id: str, folder: SkillFolder, ledger: Ledger, state: State, shortening: bool) -> Self:
@@ -52,7 +54,10 @@ class ChangeSet:
         rounds = ledger.standing(fixed.skill.digest, shortening)
         drafts = SkillDrafts.of(skill_id, folder, fixed.skill, state)
         used, is_measured = drafts.only(rounds[0].setup.drafts if rounds else ()), rounds is not None
-        return cls(skill_id, skill, fixed, used, rounds or (), is_measured, shortening, ledger, drafts.all)
+        visits = state.read(f"visits/{skill_id}", Visit) if rounds or fixed.findings else ()
+        return cls(
+            skill_id, skill, fixed, used, rounds or (), is_measured, shortening, ledger, drafts.all, visits
+        )
 
     @cached_property
     def fixes(self) -> list[FixStep]:

@@ -3,9 +3,8 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from functools import reduce
 
-from skillkeeper.models.budget import Usage
+from skillkeeper.models.budget import Usage, total_of
 from skillkeeper.progress import counted
 from skillkeeper.publish.changes import ChangeSet
 from skillkeeper.state.audits import Audit
@@ -24,7 +23,7 @@ class Cost:
 
     @property
     def total(self) -> Usage:
-        return reduce(Usage.plus, self.parts.values(), Usage())
+        return total_of(self.parts.values())
 
     def __str__(self) -> str:
         total, parts = self.total, [f"{_amount(usage)} for {what}" for what, usage in self.parts.items()]
@@ -55,18 +54,21 @@ def cost_of(changes: ChangeSet) -> Cost:
     ]
     last_proposal = max((each.at for each in earlier), default=_EVER)
     drafts = [each for each in changes.every_draft if changes.shortening or not each.shortening]
+    unfinished = (each.unfinished for each in changes.visits if each.at > last_proposal)
+    stopped = [each for each in unfinished if each and each.calls]
     parts = {
         "the audit": _sum(changes.audits),
         "drafting cases": _sum(each for each in drafts if each.at > last_proposal),
         f"writing and measuring the edit{'s' * (len(changes.rounds) > 1)}": _sum(own),
         f"{counted(len(failed), 'attempt')} that gave no edit": _sum(failed),
+        f"{counted(len(stopped), 'attempt')} that stopped part of the way": total_of(stopped),
     }
     reused = _sum(each for each in changes.drafts.all if each.at <= last_proposal)
     return Cost({what: usage for what, usage in parts.items() if usage.calls or usage.replays}, reused)
 
 
 def _sum(records: Iterable[Audit | Draft | Round]) -> Usage:
-    return reduce(Usage.plus, (each.usage for each in records), Usage())
+    return total_of(each.usage for each in records)
 
 
 def _amount(usage: Usage) -> str:

@@ -38,7 +38,7 @@ def code(text: str) -> str:
 
 def preformatted(text: str) -> str:
     """For an HTML table cell, which a blank line would end."""
-    lines = (html.escape(line) for line in redacted(text).splitlines())
+    lines = (html.escape(line) for line in _visible(text).splitlines())
     return f"<pre>{'<br>'.join(lines)}</pre>"
 
 

@@ -1,5 +1,6 @@
 """How each skill's turn last ended, also when it ended without a round."""
 
+from skillkeeper.models.budget import Usage
 from skillkeeper.state.store import SkillId, State, Stored
 
 
@@ -10,6 +11,8 @@ class Visit(Stored):
     remedy: str
     worked: bool = False
     """The skill had its share of the run, so it goes to the back of the queue."""
+    unfinished: Usage | None = None
+    """What was spent on a round that was stopped, and so has no record of its own."""
 
     @property
     def folder(self) -> str:
