@@ -125,6 +125,8 @@ class Transformers(Candidate):
 class CTranslate2(Candidate):
     def __init__(self, setup: Setup) -> None:
         sys.modules["torch"] = sys.modules["transformers"] = None  # Only its converter needs them.
+        # On AMD it would choose oneDNN, with which it writes nonsense on an AVX2 processor.
+        os.environ.setdefault("CT2_USE_MKL", "1")
         import ctranslate2
 
         folder = setup.converted / "ctranslate2"
@@ -181,10 +183,7 @@ class LlamaCpp(Candidate):
 CANDIDATES: dict[str, Callable[[Setup], Candidate]] = {
     "transformers, float32": Transformers,
     "transformers, bfloat16": partial(Transformers, dtype="bfloat16"),
-    "torchao, int8 weights": partial(Transformers, torchao_config="Int8WeightOnlyConfig"),
-    "torchao, int8 weights and inputs": partial(
-        Transformers, torchao_config="Int8DynamicActivationInt8WeightConfig"
-    ),
+    "torchao, int8": partial(Transformers, torchao_config="Int8DynamicActivationInt8WeightConfig"),
     "CTranslate2, int8": CTranslate2,
     "llama.cpp, Q8_0": LlamaCpp,
     "Skillkeeper": Skillkeeper,
