@@ -101,7 +101,7 @@ ENDINGS = {
     "over_budget": EndingText(
         "too costly for one run",
         "Drafting its cases and measuring an edit would cost more than a whole run may spend.",
-        "Raise the cap under [budget], or lower `cases` under [draft].",
+        "Raise `--budget` or the cap under [budget], or lower `cases` under [draft].",
     ),
     "pr_limit": EndingText(
         "too many open pull requests",
