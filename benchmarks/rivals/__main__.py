@@ -86,14 +86,11 @@ def race(names: tuple[str, ...], seeds: tuple[int, ...], latency: float, **given
 @click.option("--model", required=True, help="A hub id or folder. tasks/sizes.toml names each task's.")
 @click.option("--memo", required=True, type=click.Path(path_type=Path), help="A folder for its replies.")
 @click.option("--port", default=8398, type=click.IntRange(0, 65535))
-@click.option(
-    "--store-gb", default=4, type=click.IntRange(1), help="For keys and values, of all arms at once."
-)
-def serve(model: str, memo: Path, port: int, store_gb: int) -> None:
+def serve(model: str, memo: Path, port: int) -> None:
     """Serve the local student, for all arms."""
     from skillkeeper.models.local.loading import load_engine
 
-    engine = load_engine(model, store_gb * 2**30)
+    engine = load_engine(model)
     with serving(LocalStudent(model, engine.complete, memo).respond, port) as url:
         click.echo(f"{model} is at {url}/v1")
         threading.Event().wait()

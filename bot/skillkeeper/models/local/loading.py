@@ -7,7 +7,7 @@ import transformers
 from huggingface_hub.errors import HFValidationError, RepositoryNotFoundError
 
 from skillkeeper.errors import OutsideError, UsageError
-from skillkeeper.models.local.engine import STORE_BYTES, Engine
+from skillkeeper.models.local.engine import Engine
 from skillkeeper.models.local.int8 import quantise
 
 _CHOOSE_ANOTHER = (
@@ -15,7 +15,7 @@ _CHOOSE_ANOTHER = (
 )
 
 
-def load_engine(source: str, store_bytes: int = STORE_BYTES) -> Engine:
+def load_engine(source: str) -> Engine:
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
     config = _fetch(transformers.AutoConfig, source)
@@ -28,7 +28,7 @@ def load_engine(source: str, store_bytes: int = STORE_BYTES) -> Engine:
         raise UsageError(f"`{source}` has no chat template.", _CHOOSE_ANOTHER)
     model = _fetch(transformers.AutoModelForCausalLM, source)
     quantise(model)
-    return Engine(model.float(), tokenizer, store_bytes)
+    return Engine(model.float(), tokenizer)
 
 
 def _can_step_back(config: Any) -> bool:
