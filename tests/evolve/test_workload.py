@@ -13,7 +13,8 @@ def test_work_is_not_split_between_runs_and_the_month_counts_what_is_spent():
     assert workload.in_words("It") == (
         "It needs about 4 runs and $31.00, of which $1.00 is for audits. "
         "The monthly cap of $20 ($5.00 is left this month) spreads that over 3 months. "
-        "A whole run's budget would not cover 1 step of it (up to $12.00)."
+        "A whole run's budget would not cover 1 step of it (up to $12.00). "
+        "Such a step is counted as one run, but cannot start until you raise the budget."
     )
 
 

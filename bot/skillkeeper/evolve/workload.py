@@ -41,7 +41,8 @@ class Workload(Record):
     def _excess_in_words(self) -> str:
         largest = f" (up to ${self.largest_usd:,.2f})" * bool(self.largest_usd)
         excess = f"A whole run's budget would not cover {counted(self.too_large, 'step')} of it{largest}."
-        return excess * bool(self.too_large)
+        remedy = " Such a step is counted as one run, but cannot start until you raise the budget."
+        return (excess + remedy) * bool(self.too_large)
 
 
 def workload_of(
