@@ -19,7 +19,7 @@ from support.world import asked, config_for, parcel_files
 @pytest.mark.parametrize(
     ("config", "message"),
     [
-        ("", "No model is named for the student. Add `student ="),
+        ("", "student, which is the model that your skills are for. Run `skillkeeper init`"),
         ("[models\n", "not valid TOML"),
         ("[modles]\n", "unknown key `modles`; did you mean `models`?"),
         ("[budget]\nuds = 1\n", "budget: unknown key `uds`; did you mean `usd`?"),

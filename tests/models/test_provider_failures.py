@@ -11,8 +11,8 @@ from skillkeeper.config import ModelSpec
 from skillkeeper.errors import OutsideError, ReplyError, UsageError
 from skillkeeper.models.chat import Request, TransientError
 from skillkeeper.models.hosted import HostedBackend, exchange
-from skillkeeper.models.hosted.keys import key_for
 from skillkeeper.models.hosted.waits import wait_asked
+from skillkeeper.models.keys import key_for
 from support.providers import HangUp, Raw, Trickle, chat, responses
 from support.wire import ANTHROPIC, CHAT, GEMINI, HELLO, OLLAMA, OPENROUTER, RESPONSES
 

@@ -4,10 +4,11 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from skillkeeper.audit.auditees import Auditee, AuditResult
-from skillkeeper.audit.auditor import Auditor
+from skillkeeper.audit.auditor import ROLES, Auditor
 from skillkeeper.audit.cached import cache_audit
 from skillkeeper.audit.free_steps import audit_for_free
 from skillkeeper.audit.reading import parts_of
+from skillkeeper.models.keys import require_keys
 from skillkeeper.project.places import without_copies
 from skillkeeper.project.project import Project
 from skillkeeper.skills.skill import Skill
@@ -22,6 +23,8 @@ def audit_unrecorded(
     seen: Mapping[str, Skill],
 ) -> list[AuditResult]:
     """`seen` has, by folder, a version that is not to be read."""
+    if auditees and not keyless:
+        require_keys(project.config.models, *ROLES)
     checked = audit_for_free(project.state, workshop, auditees, is_recorded=False)
     if keyless:
         return checked

@@ -1,5 +1,7 @@
 """`[models]` and `[budget]`."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any, Literal, Self, get_args
 
 from pydantic import Field, PositiveFloat, PositiveInt, model_validator
@@ -13,6 +15,23 @@ AGENT_CLIS = ("claude-code", "codex")
 DEFAULT_EMBEDDER = "sentence-transformers/all-MiniLM-L6-v2"
 LOCAL_PREFIX = "local/"
 OLLAMA_PREFIXES = ("ollama/", "ollama_chat/")
+
+_WORK: dict[Role, str] = {
+    "student": "is the model that your skills are for",
+    "teacher": "shows how a failed case can be passed",
+    "writer": "audits skills and writes edits",
+    "reviewer": "checks the findings and the edits",
+    "judge": "grades the answers to cases",
+}
+
+
+@contextmanager
+def unless_keyless() -> Iterator[None]:
+    """Names the other way out of an error about a model."""
+    try:
+        yield
+    except UsageError as error:
+        raise UsageError(error.cause, f"{error.remedy} With --keyless, no model is needed.") from error
 
 
 def _optional() -> Any:
@@ -113,18 +132,16 @@ class ModelsConfig(Section):
         if spec is None:
             key = "student" if role == "student" else "teacher"
             raise UsageError(
-                f"No model is named for the {role}.",
-                f'Add `{key} = "<provider>/<model>"` under [models] in {CONFIG_FILE}, at the '
-                "repository's root. `skillkeeper init` writes that file.",
+                f"No model is named for the {role}, which {_WORK[role]}.",
+                f"Run `skillkeeper init` to write {CONFIG_FILE}, or if you have that file, add "
+                f'`{key} = "<provider>/<model>"` under [models].',
             )
         return spec
 
     def require_unless_keyless(self, *roles: Role) -> None:
-        try:
+        with unless_keyless():
             for role in roles:
                 self.of(role)
-        except UsageError as error:
-            raise UsageError(error.cause, f"{error.remedy} With --keyless, no model is needed.") from error
 
 
 class BudgetConfig(Section):

@@ -12,6 +12,7 @@ from skillkeeper.evolve.propose import propose
 from skillkeeper.evolve.schedule import Schedule
 from skillkeeper.evolve.turn import Turn
 from skillkeeper.experience.supply import ExperienceSupply
+from skillkeeper.models.keys import require_keys
 from skillkeeper.project.project import Project
 from skillkeeper.publish.connection import Connection
 from skillkeeper.workshop import Workshop
@@ -28,7 +29,7 @@ def evolve(
     schedule, experience = Schedule(project, workshop, options, connection), ExperienceSupply(project)
     fixer = Fixer(project, workshop, schedule.why_not_to_audit, options.keyless, not options.only_requested)
     if options.audits(project.config) and schedule.skills and not options.keyless:
-        project.config.models.require_unless_keyless(*fixer.auditor.roles)
+        require_keys(project.config.models, *fixer.auditor.roles)
 
     def audit(skills: Sequence[Eligible]) -> None:
         if options.audits(project.config):

@@ -12,9 +12,9 @@ from skillkeeper.config import CONFIG_FILE
 from skillkeeper.errors import OutsideError, ReplyError, UsageError
 from skillkeeper.models.chat import SHORTEN, TransientError
 from skillkeeper.models.hosted.exchange import Exchange
-from skillkeeper.models.hosted.keys import Key
 from skillkeeper.models.hosted.library import litellm
 from skillkeeper.models.hosted.waits import wait_asked
+from skillkeeper.models.keys import Key
 from skillkeeper.redaction import without_credentials
 
 _NO_CREDIT = re.compile(

@@ -11,8 +11,8 @@ from skillkeeper.errors import UsageError
 from skillkeeper.models.call_limits import time_limit_s
 from skillkeeper.models.catalogue import facts_of
 from skillkeeper.models.chat import Message, Request
-from skillkeeper.models.hosted.keys import key_for
 from skillkeeper.models.hosted.library import litellm
+from skillkeeper.models.keys import key_for
 from skillkeeper.models.structured import strict_form
 
 OLLAMA_CONTEXT_TOKENS = 32_768

@@ -8,11 +8,13 @@ from ipaddress import ip_address
 import httpx
 
 from skillkeeper.config import CONFIG_FILE, ModelSpec
+from skillkeeper.config.models import OLLAMA_PREFIXES, ModelsConfig, Role, unless_keyless
 from skillkeeper.errors import UsageError
-from skillkeeper.models.hosted.library import litellm
 
 _STAND_IN = "none"
 """Self-hosted endpoints often need no key, but client libraries insist on one."""
+_WELL_KNOWN = {"anthropic": "ANTHROPIC_API_KEY", "openai": "OPENAI_API_KEY"}
+"""For these, litellm is not asked, since importing it takes seconds."""
 
 
 @dataclass(frozen=True)
@@ -23,6 +25,21 @@ class Key:
 
     def hidden_in(self, text: str) -> str:
         return text.replace(self.value, "<secret>") if self.value and self.value != _STAND_IN else text
+
+
+def require_keys(models: ModelsConfig, *roles: Role) -> None:
+    """For a command that has --keyless, before it does any work. No provider is called."""
+    with unless_keyless():
+        for spec in [models.of(role) for role in roles]:
+            provider = spec.name.partition("/")[0]
+            if not spec.is_hosted or spec.name.startswith(OLLAMA_PREFIXES):
+                continue
+            if provider in _WELL_KNOWN or spec.api_key_env is not None:
+                key_for(spec, spec.name, provider)
+            elif not spec.api_base and not os.environ.get(f"{provider.upper()}_API_KEY"):
+                from skillkeeper.models.hosted.route import Route
+
+                Route(spec)
 
 
 def key_for(spec: ModelSpec, name: str, provider: str) -> Key:
@@ -61,7 +78,12 @@ def _lack_of(variables: list[str]) -> str:
 
 def _usual_variables(name: str, provider: str) -> list[str]:
     """litellm names only those that are missing, and counts an empty one as present."""
-    missing = litellm.validate_environment(name)["missing_keys"]
+    if variable := _WELL_KNOWN.get(provider):
+        missing = [variable] * (variable not in os.environ)
+    else:
+        from skillkeeper.models.hosted.library import litellm
+
+        missing = litellm.validate_environment(name)["missing_keys"]
     usual = {f"{provider.upper().replace('_', '')}APIKEY", *["GOOGLEAPIKEY"] * (provider == "gemini")}
     present = sorted(variable for variable in os.environ if variable.replace("_", "") in usual)
     return [*present, *(variable for variable in missing if variable.endswith("_API_KEY"))]
