@@ -21,17 +21,22 @@ def excerpt_of(candidate: FixCandidate) -> str:
 
 
 def _hunks(old: Sequence[str], new: Sequence[str]) -> Iterator[tuple[int, list[str]]]:
-    for tag, start, end, first, last in SequenceMatcher(None, old, new).get_opcodes():
-        removed, added = old[start:end], new[first:last]
-        if tag == "replace" and len(removed) == len(added):
+    for _, start, end, first, last in SequenceMatcher(None, old, new).get_opcodes():
+        # In a long file, difflib can count common lines, such as blank ones, as replaced by themselves.
+        head = _shared(old[start:end], new[first:last])
+        start, first = start + head, first + head
+        tail = _shared(old[start:end][::-1], new[first:last][::-1])
+        removed, added = old[start : end - tail], new[first : last - tail]
+        if not removed and not added:
+            continue
+        if len(removed) == len(added):
             removed, added = zip(*map(_around_the_change, removed, added), strict=True)
-        above = old[max(start - 1, 0) : start] if tag == "insert" else []
+        above = old[max(start - 1, 0) : start] if not removed else []
         signed = ((" ", [line[:WIDTH] for line in above]), ("-", removed), ("+", added))
-        if tag != "equal":
-            yield start + 1, [f"{sign} {line}" for sign, lines in signed for line in lines]
+        yield start + 1, [f"{sign} {line}" for sign, lines in signed for line in lines]
 
 
-def _shared(one: str, other: str) -> int:
+def _shared(one: Sequence[str], other: Sequence[str]) -> int:
     """The length of their common start."""
     pairs = enumerate(zip(one, other, strict=False))
     return next((at for at, (ours, theirs) in pairs if ours != theirs), min(len(one), len(other)))
