@@ -93,6 +93,8 @@ def _summary(updates: Sequence[Update], every: Sequence[Update]) -> list[str]:
         return [f"There is no update since then. The newest is from {_date(every[-1])}."]
     part = f" ({len(updates):,} of {len(every):,})" * (len(updates) < len(every))
     lines = [f"Updates{part}: {_counted(Counter(update.kind for update in updates))}."]
+    if any(update.reverted for update in updates):
+        lines.append("`reverted` means that a later commit undid the update, with `git revert` or otherwise.")
     unread = Counter[str](reason for update in updates for reason in update.unread)
     if unread:
         lines.append(f"Changed files that could not be compared: {_counted(unread)}.")

@@ -22,6 +22,7 @@ from skillkeeper.git.commits import (
 from skillkeeper.git.refs import require_free_names, require_writable
 from skillkeeper.git.remote import fill_in, parked_copy
 from skillkeeper.git.repository import Repository
+from skillkeeper.progress import say
 
 STATE_BRANCH = "skillkeeper/state"
 STATE_REF = f"refs/heads/{STATE_BRANCH}"
@@ -135,5 +136,10 @@ class StateBranch:
             if repository.commit_of(STATE_REF) == tip:
                 self.require_writable()  # no race, so there is a cause to name
             raise
+        if not parent:
+            say(
+                f"created the branch {STATE_BRANCH}, where Skillkeeper records what it has found and spent. "
+                "Keep it, and do not merge it."
+            )
         if spare:
             repository.git("update-ref", "-d", SPARE_REF, spare)
