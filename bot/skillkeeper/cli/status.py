@@ -20,8 +20,10 @@ def status(skills: tuple[str, ...], in_full: bool, markdown: bool, as_json: bool
     """Show any run under way, and what each skill needs from you.
 
     Proposals to review come first, then questions, faults without a fix, and skills that are held up, each
-    with what to do next. Name skills to see only those, in full. It calls no model and fetches nothing.
+    with what to do next. The results are those of the last `evolve`. Name skills to see only those, with
+    their proofs, or one skill to read its proposal too. It calls no model and fetches nothing.
     """
+    from skillkeeper.cli.proposal import show_waiting
     from skillkeeper.cli.status_text import show_runs, show_skills
     from skillkeeper.config import Config
     from skillkeeper.git.repository import Repository
@@ -61,7 +63,10 @@ def status(skills: tuple[str, ...], in_full: bool, markdown: bool, as_json: bool
         show(dashboard_text(rows, state, {}, []))
     else:
         show_runs(local, elsewhere)
-        show_skills(rows, in_full or bool(skills))
+        if skills and len(rows) == 1 and rows[0].branches:
+            show_waiting(state, rows[0].id, places[rows[0].id])
+        uncommitted = {skill_id for skill_id, place in places.items() if place.has_uncommitted_changes}
+        show_skills(rows, in_full or bool(skills), uncommitted)
         for month, usd in months.items():
             show(f"Spent in {month}: ${usd:.2f}")
         if reserved:
@@ -72,6 +77,7 @@ def standing_as_json(row: "Standing") -> dict[str, object]:
     fixed, audit = row.fixed, row.fixed.audit
     return {
         **{key: value for key, value in vars(row).items() if key != "fixed"},
+        "at": row.at and row.at.isoformat(),
         "needs": row.needs or None,
         "fixes": [
             finding_as_json(each, is_proposed=True) | {"title": each.fix.title}

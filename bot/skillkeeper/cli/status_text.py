@@ -1,13 +1,14 @@
 """How `status` is printed: runs under way, then the skills by what they need of a person."""
 
 import shlex
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 
 from skillkeeper.cli.annotations import plain_line
 from skillkeeper.cli.faults import show_finding, show_gaps
 from skillkeeper.cli.invocation import show
+from skillkeeper.environments.wording import listed
 from skillkeeper.progress.activity import roughly
-from skillkeeper.publish.sections import Section, sections, tally
+from skillkeeper.publish.sections import RECHECK, Section, sections, tally
 from skillkeeper.publish.standings import Standing
 from skillkeeper.state.attention import START
 from skillkeeper.state.endings import label_of
@@ -41,14 +42,15 @@ def show_runs(local: Sequence[LiveRun], elsewhere: Sequence[WorkflowRun]) -> Non
         show("  It had not reported at your last `git fetch`. Its log shows what it is doing.\n")
 
 
-def show_skills(rows: Sequence[Standing], in_full: bool) -> None:
+def show_skills(rows: Sequence[Standing], in_full: bool, uncommitted: Set[str]) -> None:
+    """`uncommitted` has the ids of the skills with such changes."""
     is_brief = not in_full and len(rows) > FEW_SKILLS
     is_cut = False
     for section in sections(rows, folds=is_brief):
         show(f"{section.title}\n{'-' * len(section.title)}")
         shown = section.rows[: MOST_SKILLS if is_brief else None]
         for row in shown:
-            _show_skill(row, section, MOST_FINDINGS if is_brief else None)
+            _show_skill(row, section, MOST_FINDINGS if is_brief else None, in_full)
         if others := section.rows[len(shown) :]:
             names = ", ".join(row.name for row in others[:MOST_NAMED])
             _line(f"And {len(others)} more ({tally(others)}): {names}{', ...' * (len(others) > MOST_NAMED)}")
@@ -56,25 +58,34 @@ def show_skills(rows: Sequence[Standing], in_full: bool) -> None:
             _line(section.folded_text)
         is_cut |= bool(others or section.folded)
         show("")
+    if edited := [row.name for row in rows if row.id in uncommitted]:
+        _line(
+            f"This leaves out the uncommitted changes to {listed(edited)}. "
+            "`skillkeeper audit --keyless` checks those."
+        )
     if is_cut:
         show("`skillkeeper status SKILL` shows one skill in full, and `--all` every skill.")
     if rows and all(row.ending == "not_run" for row in rows):
         show("To start, run `skillkeeper evolve --keyless`, which proposes the fixes that need no model.")
 
 
-def _show_skill(row: Standing, section: Section, most_findings: int | None) -> None:
+def _show_skill(row: Standing, section: Section, most_findings: int | None, in_full: bool) -> None:
     _line(f"{row.name} ({row.path}): {label_of(row.ending)}. {row.reason}".rstrip())
-    for line in filter(None, (*row.cautions, _figures(row), row.search)):
+    for line in filter(
+        None, (row.dated * (in_full or row.is_stale), *row.cautions, _figures(row), row.search)
+    ):
         _line(f"  {line}")
     findings = row.findings
     if findings and row.is_stale:
-        show("  It has changed since its audit, so these lines may have moved.")
+        show("  These lines may have moved, or been put right.")
     for each in findings[:most_findings]:
-        show_finding(each, row.path, is_proposed=each in row.fixed.findings, with_evidence=False)
+        show_finding(each, row.path, is_proposed=each in row.fixed.findings, with_evidence=in_full)
     if most_findings and (more := findings[most_findings:]):
         _line(f"  And {len(more)} more, which `skillkeeper status {shlex.quote(row.path)}` lists.")
     if not most_findings:
         show_gaps(row.fixed.audit, ())
+    if not in_full and any(each.trial and each.finder != "check" for each in findings):
+        _line(f"  `skillkeeper status {shlex.quote(row.path)}` shows the proof.")
     for action in _next_actions(row, section):
         _line(f"  Next: {action}")
 
@@ -92,7 +103,10 @@ def _next_actions(row: Standing, section: Section) -> list[str]:
         branches = " and ".join(row.branches)
         decline = f"skillkeeper decline {shlex.quote(row.path)}"
         action = f"Merge the branch {branches} or its pull request, or run `{decline}`."
-    return list(filter(None, (action, row.remedy if row.is_held_up or not action else "")))
+    recheck = RECHECK.replace("evolve`", f"evolve {shlex.quote(row.path)}`") * row.is_stale
+    if row.needs == "recheck":
+        return [recheck]
+    return list(filter(None, (recheck, action, row.remedy if row.is_held_up or not action else "")))
 
 
 def _line(text: str) -> None:

@@ -13,7 +13,7 @@ from skillkeeper.git.repository import Repository
 from skillkeeper.git.snapshots import CommitSnapshot, WorkingSnapshot
 from skillkeeper.history.updates import read_history
 from skillkeeper.skills.discovery import SkillFolder, choose, discover, included
-from skillkeeper.skills.layout import SKILL_FILE, is_eval_file, prefix_of
+from skillkeeper.skills.layout import SKILL_FILE, is_eval_file, own_files, prefix_of
 from skillkeeper.skills.skill import Skill
 
 
@@ -27,10 +27,17 @@ class SkillLocation:
 
     @property
     def has_uncommitted_changes(self) -> bool:
-        folder = prefix_of(self.committed.path) if self.committed else ""
-        changed = [path for path in self.repository.uncommitted_paths if path.startswith(folder)]
-        foreign = untracked_in(self.repository).foreign if changed else ()
-        return not all(path.startswith(foreign) for path in changed)
+        """To its own files: a skill's folder can also hold other skills, or a whole repository."""
+        if not (folder := self.committed):
+            return True
+        prefix = prefix_of(folder.path)
+        if not (changed := {path for path in self.repository.uncommitted_paths if path.startswith(prefix)}):
+            return False
+        foreign, text = untracked_in(self.repository).foreign, ""
+        with suppress(SkillError):
+            text = folder.document.text
+        own = (prefix + file for file in own_files(folder.path, {*folder.paths_below, *changed}, text))
+        return any(path in changed and not path.startswith(foreign) for path in own)
 
 
 def places_in(snapshot: CommitSnapshot, repository: Repository) -> list[SkillLocation]:

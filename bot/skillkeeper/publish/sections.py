@@ -8,6 +8,7 @@ from skillkeeper.publish.standings import NEEDS, Need, Standing
 from skillkeeper.state.endings import label_of
 
 MOST_QUIET_LISTED = 10
+RECHECK = "Run `skillkeeper evolve` to check it again, with `--keyless` to use no model."
 
 _TITLES: dict[Need, str] = {
     "review": "Proposals waiting for you",
@@ -15,13 +16,15 @@ _TITLES: dict[Need, str] = {
     "fix": "Faults without a fix",
     "unblock": "Held up",
     "look": "Possible faults, not proved",
+    "recheck": "Changed since they were checked",
     "": "Nothing needed from you",
 }
 _NEXT_ACTIONS: dict[Need, str] = {
     "review": "Review the change, and merge or decline it.",
     "answer": "Two passages disagree. Correct the one that is wrong.",
-    "fix": "Fix it by hand. `skillkeeper audit` shows the proof.",
+    "fix": "Fix it by hand, and commit.",
     "look": "Read the passage, and correct it if it is wrong.",
+    "recheck": RECHECK,
 }
 
 

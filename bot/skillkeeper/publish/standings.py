@@ -3,12 +3,14 @@
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from datetime import datetime
 from functools import reduce
 from typing import Literal, get_args
 
 from skillkeeper.audit.leads import as_finding
 from skillkeeper.errors import SkillError
 from skillkeeper.models.budget import Usage
+from skillkeeper.progress import counted
 from skillkeeper.publish.branch_names import branch_of
 from skillkeeper.publish.cautions import cautions
 from skillkeeper.publish.searches import summary_of
@@ -23,7 +25,7 @@ from skillkeeper.state.rounds import Round
 from skillkeeper.state.store import State
 from skillkeeper.state.visits import Visit, last_visits
 
-Need = Literal["review", "answer", "fix", "unblock", "look", ""]
+Need = Literal["review", "answer", "fix", "unblock", "look", "recheck", ""]
 NEEDS: tuple[Need, ...] = get_args(Need)
 """What a skill can need of a person, most pressing first."""
 _HELD_UP = (
@@ -48,7 +50,9 @@ class Standing:
     fixed: Fixed
     """What the latest audit found that is still so, and the doubts that await the next."""
     is_stale: bool
-    """The skill has changed since that audit."""
+    """The skill has changed since `evolve` last audited it or ran its cases."""
+    at: datetime | None = None
+    """When `evolve` got this result. A later run that learns nothing new leaves no record."""
     scored_on: str = ""
     search: str = ""
     """What its last round's search did."""
@@ -63,11 +67,23 @@ class Standing:
         return self.ending in _HELD_UP
 
     @property
+    def dated(self) -> str:
+        """Where the result is from, and whether it still holds. The day is UTC's, as in `log`."""
+        if not self.at:
+            return ""
+        since = ", and the skill has changed since" * self.is_stale
+        return f"This is the last result of `evolve`, from {self.at:%Y-%m-%d}{since}."
+
+    @property
     def needs(self) -> Need:
         if self.ending == "ignored":
             return ""
         unfixed = {_need_of(each) for each in self.fixed.unfixed}
-        held: dict[Need, bool] = {"review": bool(self.branches), "unblock": self.is_held_up}
+        held: dict[Need, bool] = {
+            "review": bool(self.branches),
+            "unblock": self.is_held_up,
+            "recheck": self.is_stale,
+        }
         return next(need for need in NEEDS if need in unfixed or held.get(need) or not need)
 
     @property
@@ -104,16 +120,23 @@ def _standing(
     spent, fixed, is_stale = reduce(Usage.plus, paid, Usage()), Fixed(no_skill(folder.name)), False
     followed = {name for audit in ledger.audits for name in audit.leads}
     leads = [each for each in leads_of(state, skill_id) if each.id not in followed]
-    if ledger.audits or leads:
+    last = max((*ledger.audits, *ledger.rounds), key=lambda each: each.at, default=None)
+    if last or leads:
+        is_stale = bool(last) and not (visit and visit.ending == "error")  # if it can no longer be read
         with suppress(SkillError):
             fixed = ledger.fixes.last_known(skill := folder.load())
-            is_stale = bool(fixed.audit and fixed.audit.skill_digest != skill.digest)
+            # A round starts from the skill with its fixes, and so has a digest of its own.
+            known = (each.skill_digest for each in (*ledger.audits[-1:], *filter(None, [last])))
+            is_stale = bool(last) and skill.digest not in known
             listed = {each.id for each in fixed.unfixed}
             doubts = filter(None, (as_finding(each, skill) for each in leads))
             fixed = replace(
                 fixed, unfixed=(*fixed.unfixed, *(each for each in doubts if each.id not in listed))
             )
     outcome = _outcome(folder, ledger, visit, fixed)
+    if outcome[0] == "audited" and ledger.audits:  # what the run said may since have been declined or fixed
+        found = counted(len(each), "fault") if (each := ledger.audits[-1].findings) else "no fault"
+        outcome = "audited", f"The audit found {found}." if is_stale else fixed.summary, ""
     score, scored_on = _score(ledger)
     waiting = (
         [*ledger.pending(False), *ledger.pending(True)] if outcome[0] not in ("merged", "ignored") else []
@@ -129,6 +152,7 @@ def _standing(
         spent.tokens,
         fixed,
         is_stale,
+        max((each.at for each in (last, visit) if each), default=None),
         scored_on,
         summary_of(ledger.rounds[-1]) if ledger.rounds else "",
         tuple(map(str, cautions(waiting))),

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
+from skillkeeper.progress import counted
 from skillkeeper.skills.edits import Edit
 from skillkeeper.skills.skill import Skill
 from skillkeeper.state.audits import Answer, Audit
@@ -59,6 +60,23 @@ class Fixed:
     @property
     def ids(self) -> list[str]:
         return [each.fix.id for each in self.findings if each.fix]
+
+    @property
+    def left(self) -> list[Finding]:
+        """The faults that need a person: they have no fix, and nobody has declined one."""
+        return [each for each in self.unfixed if each.withheld != DECLINED]
+
+    @property
+    def summary(self) -> str:
+        found, declined = len(self.findings) + len(self.unfixed), len(self.unfixed) - len(self.left)
+        if not found:
+            return "The audit found no fault."
+        told = f"The audit found {counted(found, 'fault')}"
+        if not declined:
+            return f"{told}, and has a fix for {len(self.findings) or 'none'}."
+        offered = f", and has a fix for {len(self.findings)}" * bool(self.findings)
+        fixes = "its fix" if found == 1 else f"the fix for {declined}" + " more" * bool(offered)
+        return f"{told}{offered}. A maintainer declined {fixes}."
 
 
 @dataclass(frozen=True)

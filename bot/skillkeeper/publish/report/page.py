@@ -34,6 +34,7 @@ NEEDS = {
     "fix": "fault to fix",
     "unblock": "held up",
     "look": "worth a look",
+    "recheck": "changed since it was checked",
     "nothing": "needs nothing",
 }
 LABELS = {**NEEDS, "unscored": "not scored", "untried": "not tried yet", "proposed": "to review"}
