@@ -224,7 +224,7 @@ def test_only_the_copy_that_drifted_is_reported(found):
 
 def test_files_that_nothing_reads_get_a_hint(repo, cli, found):
     repo.write({"b/skill.md": skill_md("b"), "docs/skill.md": "# What a skill is"})
-    assert "b/skill.md:1: warning" in cli("check").err
+    assert "b/skill.md:1: error" in cli("check").err
 
     files = {"a/references/evals.json": "[]", "a/evals/one.json": '{"prompt": "Go.", "rubric": "Goes."}'}
     assert found({"a/SKILL.md": skill_md("a"), **files}) == [
@@ -234,6 +234,8 @@ def test_files_that_nothing_reads_get_a_hint(repo, cli, found):
     assert [(p["rule"], p["file"]) for p in cli("check", "--json").json["problems"]] == [
         ("file-name", "b/skill.md")
     ]
+    repo.write({"public/skill.md": skill_md("served")})
+    assert "public/skill.md:1: warning" in cli("check").out
 
 
 def test_what_windows_editors_do_to_a_skill_is_noticed(repo, cli, found):
@@ -241,7 +243,7 @@ def test_what_windows_editors_do_to_a_skill_is_noticed(repo, cli, found):
     assert found({**files, "b/SKILL.md.txt": skill_md("b")}) == [
         ("a/scripts/a.py", 1, "script-line-ends", "warning")
     ]
-    assert "b/SKILL.md.txt:1: warning" in cli("check").out
+    assert "b/SKILL.md.txt:1: error" in cli("check").out
 
 
 @pytest.mark.parametrize(("at", "given", "names"), [(".", "s", "a"), ("s", ".", "a"), (".", ".", "ac")])

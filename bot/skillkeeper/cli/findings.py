@@ -101,9 +101,13 @@ def _lines(results: CheckResults, everything: bool) -> Iterator[str]:
     if results.ranked:
         yield from _each_place(results.ranked) if everything else _by_cause(results.ranked)
         yield ""
-    if everything or len(results.reports) <= SKILLS_LISTED:
-        yield from (f"{each.name}  ({each.path}; cases: {each.cases})" for each in results.reports)
+    if everything:
+        for each in results.reports:
+            cases = f"; {counted(each.cases, 'eval case')}" * bool(each.cases)
+            yield f"{each.name}  ({each.path}{cases})"
         yield ""
+    elif len(results.reports) <= SKILLS_LISTED:
+        yield f"Checked {', '.join(each.name for each in results.reports)}."
     else:
         yield f"`skillkeeper check --all` lists all {len(results.reports):,} skills and every problem."
     if results.fixable:

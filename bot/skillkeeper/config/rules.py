@@ -41,7 +41,7 @@ CHECK_RULES = (
         "It is a warning when one file cannot be read, such as a Git LFS pointer.",
         housekeeping=True,
     ),
-    Rule("file-name", "warning", "A skill's file is called `skill.md` or the like, so agents miss it."),
+    Rule("file-name", "either", "A skill's file is called `skill.md` or the like, so agents miss it."),
     Rule(
         "name",
         "error",

@@ -16,7 +16,18 @@ from skillkeeper.git.overlay import Overlay
 from skillkeeper.git.repository import Repository
 from skillkeeper.git.snapshots import CommitSnapshot, Snapshot
 from skillkeeper.skills.document import MAX_DOCUMENT_BYTES, Document, parse_document
-from skillkeeper.skills.layout import SKILL_FILE, is_eval_file, is_named, own_files, prefix_of, skill_folders
+from skillkeeper.skills.layout import (
+    SKILL_FILE,
+    is_eval_file,
+    is_fixture,
+    is_misnamed_skill_file,
+    is_named,
+    is_skill_file,
+    own_files,
+    parent_of,
+    prefix_of,
+    skill_folders,
+)
 from skillkeeper.skills.skill import Skill, stays_inside
 
 MAX_SKILL_BYTES = 64 << 20
@@ -156,10 +167,31 @@ def choose(found: Sequence[SkillFolder], wanted: Sequence[str], config: Config) 
         named = named or {each.path for each in included(found, config) if each.path.startswith(below)}
         paths |= named
         if not named:
+            _refuse_lookalike(name, found)
             near = get_close_matches(name, [each.name for each in found], n=1)
             hint = f"Did you mean `{near[0]}`?" if near else "`skillkeeper check --all` lists them."
             raise UsageError(f"There is no skill `{name}`.", hint)
     return [each for each in found if each.path in paths]
+
+
+def _refuse_lookalike(name: str, found: Sequence[SkillFolder]) -> None:
+    """Says why a folder that seems to hold a skill is not taken for one."""
+    holders = {each.path for each in found}
+    for path in found[0].snapshot.modes:
+        folder = parent_of(path)
+        if folder in holders or not (is_named(folder, folder, name) or posixpath.normpath(name) == path):
+            continue
+        if is_skill_file(path) and is_fixture(folder, holders):
+            raise UsageError(
+                f"{path} is not treated as a skill, because its path marks it as test data, a dependency, "
+                "or a template or asset of the skill above it.",
+                "If it is a skill, move its folder to one such as `skills/`.",
+            )
+        if is_misnamed_skill_file(path):
+            raise UsageError(
+                f"{path} is not treated as a skill, because agents look for exactly {SKILL_FILE}.",
+                "Rename it with `git mv`.",
+            )
 
 
 def included(found: Sequence[SkillFolder], config: Config, mount: str = ".") -> list[SkillFolder]:

@@ -87,6 +87,11 @@ def is_skill_file(path: str) -> bool:
     return path.endswith("/" + SKILL_FILE) or path == SKILL_FILE
 
 
+def is_misnamed_skill_file(path: str) -> bool:
+    name = path.rpartition("/")[2]
+    return name != SKILL_FILE and name.lower().removesuffix(".txt") == SKILL_FILE.lower()
+
+
 def is_instructions(relative_path: str) -> bool:
     """SKILL.md, or the template that it is built from."""
     return relative_path in _INSTRUCTIONS

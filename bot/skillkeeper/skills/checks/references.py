@@ -115,6 +115,8 @@ def _judge_link(mention: Mention, page: Page, around: Surroundings) -> tuple[str
         return None
     # `docs/design.md` or `diagram.png` may be a sample of what to write in the user's project.
     is_ours = mention.path.startswith("../") or folder.endswith(".md")
+    # A skill at the root does not own the repository's folders, but its links lead into them.
+    is_ours |= around.path == ROOT and not around.lacks(folder)
     return "dead-link", "error" if is_ours else "warning"
 
 

@@ -9,7 +9,7 @@ from skillkeeper.git.snapshots import Snapshot
 from skillkeeper.skills.checks.problems import Problem, SkillReport
 from skillkeeper.skills.discovery import SkillFolder, is_included
 from skillkeeper.skills.document import MAX_DOCUMENT_BYTES, parse_document
-from skillkeeper.skills.layout import ROOT, SKILL_FILE, is_fixture, parent_of
+from skillkeeper.skills.layout import ROOT, SKILL_FILE, is_fixture, is_misnamed_skill_file, parent_of
 
 
 def miscased_skill_files(
@@ -20,20 +20,22 @@ def miscased_skill_files(
     inside_a_skill = tuple(f"{path}/" for path in holders - {ROOT})
     for path in snapshot.modes:
         name, folder = path.rpartition("/")[2], parent_of(path)
-        if name.lower().removesuffix(".txt") != SKILL_FILE.lower() or name == SKILL_FILE or folder in holders:
+        if not is_misnamed_skill_file(path) or folder in holders:
             continue
         if path.startswith(inside_a_skill) or is_fixture(folder, holders):
             continue
-        if is_included(posixpath.basename(folder), folder, config) and _is_described(snapshot, path):
+        if is_included(posixpath.basename(folder), folder, config) and (declared := _name_in(snapshot, path)):
             message = f"Agents look for exactly {SKILL_FILE}, and miss this skill. Rename it with `git mv`."
-            problem = Problem("file-name", "warning", message, 1, name)
+            # Elsewhere it may be a page that a website serves under that name.
+            is_certain = declared == posixpath.basename(folder) or parent_of(folder).endswith("skills")
+            problem = Problem("file-name", "error" if is_certain else "warning", message, 1, name)
             yield SkillReport(posixpath.basename(folder), folder, "", 0, (problem,))
 
 
-def _is_described(snapshot: Snapshot, path: str) -> bool:
-    """A manual's page about skills is not one."""
+def _name_in(snapshot: Snapshot, path: str) -> str:
+    """Empty if it does not describe a skill, as a manual's page about skills does not."""
     try:
         document = parse_document(snapshot.read(path, MAX_DOCUMENT_BYTES))
     except SkillError:
-        return False
-    return bool(document.name and document.description)
+        return ""
+    return document.name if document.description else ""
