@@ -5,6 +5,7 @@ from dataclasses import replace
 import pytest
 
 from skillkeeper.audit.packages import check_against_packages
+from skillkeeper.audit.packages.absent import REMEDY
 from skillkeeper.config import Config
 from skillkeeper.environments.environment import Environment, MissingDependency
 from skillkeeper.environments.provider import Environments
@@ -221,7 +222,23 @@ def test_what_only_looks_wrong_is_left_alone(installed):
     checked = check_against_packages(skill, installed)
 
     assert checked.findings == ()
-    assert checked.unchecked == ("Code that needs `yaml` was not checked: no installed package provides it.",)
+    assert checked.unchecked == (f"Code that needs `yaml` was not checked. {REMEDY}",)
+
+
+def test_every_import_that_nothing_installs_is_named(installed):
+    page = block(
+        "python", "from epub2 import EPub", "import scales, json, my_project, helper, torch"
+    ) + block(
+        "ts", "import { z } from 'zod';", "import fs from 'fs';", "import a from '@/a';", "import 'labels';"
+    )
+    optional = "try:\n    import tiktoken, winreg\nexcept ImportError:\n    pass"
+    skill = skill_with(page, {"scripts/helper.py": optional, "references/epub2/notes.md": ""})
+    lacking = (MissingDependency("torch", "is too large", registry="python"),)
+
+    assert check_against_packages(skill, replace(installed, lacking=lacking)).unchecked == (
+        "Code that needs `torch` was not checked.",
+        f"Code that needs `epub2`, `tiktoken`, `zod` was not checked. {REMEDY}",
+    )
 
 
 def test_a_packages_program(installed):

@@ -131,3 +131,14 @@ def test_an_installer_is_given_no_key(monkeypatch):
         "https_proxy",
         "UV_INDEX_URL",
     }
+
+
+def test_an_import_installs_only_a_well_known_package_that_nothing_else_provides(project):
+    page = "```python\nimport os, bs4, tinker\n```\n\n```js\nimport yaml from 'js-yaml';\n```\n"
+    files = {
+        "requirements.txt": "pillow-simd\npandas==2.1",
+        "scripts/a.py": "import pandas, requests\nfrom PIL import Image\nif 1:\n  import numpy.fft",
+        "scripts/requests.py": "",
+        "tests/test_a.py": "import lxml",
+    }
+    assert specs(project.write(page, files)) == ["pillow-simd", "pandas==2.1", "beautifulsoup4", "numpy"]

@@ -129,9 +129,41 @@ def test_errors_come_first_and_a_flood_of_warnings_is_folded(repo, cli):
     assert shown[12:15] == [
         "  ... and 2 more [name-folder] warnings, which --all shows",
         "",
-        "b0  (a0; cases: 0)",
+        "Checked b0, b1, b10, b11, b2, b3, b4, b5, b6, b7, b8, b9, z, z.",
     ]
-    assert cli("check", "--all").out.count("[name-folder]") == 12
+    everything = cli("check", "--all").out
+    assert (everything.count("[name-folder]"), "b0  (a0)\n" in everything) == (12, True)
+
+
+@pytest.mark.parametrize(
+    ("name", "reason"),
+    [("skills/b", "exactly SKILL.md"), ("b", "exactly SKILL.md"), ("template/SKILL.md", "a template")],
+)
+def test_naming_a_folder_that_is_no_skill_says_why(repo, cli, name, reason):
+    repo.write({path: skill_md("x") for path in ("SKILL.md", "skills/b/skill.md", "template/SKILL.md")})
+    done = cli("check", name)
+    assert (done.status, reason in done.err) == (2, True)
+
+
+def test_a_root_skills_dead_link_into_a_folder_of_the_repository_is_an_error(repo, cli):
+    links = "[One](skills/gone/SKILL.md)\n\n[Two](docs/design.md)"
+    repo.write({"SKILL.md": skill_md("all", links), "skills/b/SKILL.md": skill_md("b", description="B")})
+    problems = cli("check", "all", "--json").skill["problems"]
+    assert [each["severity"] for each in problems if each["rule"] == "dead-link"] == ["error", "warning"]
+
+
+def test_an_audit_says_what_had_no_effect_and_what_it_did_not_check(repo, cli):
+    config = '[check.per_file_ignores]\n"scripts/go.py" = ["all"]\n"a" = ["length"]\n"s/*" = ["length"]'
+    files = {f"s/{name}/SKILL.md": skill_md(name, description=name) for name in "ab"}
+    scripts = {"s/a/scripts/go.py": "import scales", "s/b/scripts/run.py": "import stamps"}
+    repo.commit({**files, **scripts, "skillkeeper.toml": config})
+
+    done = cli("audit", "--keyless")
+
+    assert (done.err.count("matches no file"), "Did you mean `s/a/scripts/go.py`?" in done.err) == (1, True)
+    assert "  a: Code that needs `scales` was not checked.\n" in done.out
+    assert done.out.count("requirements.txt") == 1
+    assert "Faults: none found. 2 skills could be checked only in part." in done.out
 
 
 def test_one_cause_is_printed_once_by_check_and_by_audit(repo, cli):

@@ -28,24 +28,27 @@ def audit(skills: tuple[str, ...], keyless: bool, as_json: bool) -> None:
     """Find the faults of skills, and try to prove each. It changes no file.
 
     It runs `check`, and tries each skill's code against its packages in a sandbox. Without --keyless, a
-    model also reads each skill. The exit status is 1 if a fault is reproduced.
+    model also reads each skill. The exit status is 1 if a fault is reproduced. The baseline of `check`
+    does not apply, so old problems are reported too.
     """
     from skillkeeper.audit.auditees import auditees_among
     from skillkeeper.audit.auditor import ROLES
     from skillkeeper.audit.unrecorded import audit_unrecorded
     from skillkeeper.cli.running import running, spend_of
     from skillkeeper.config import Config
+    from skillkeeper.config.check import BASELINE_FILE
     from skillkeeper.git.repository import Repository
     from skillkeeper.git.snapshots import WorkingSnapshot
     from skillkeeper.project.priority import unmatched_priorities
+    from skillkeeper.skills.checks.unmatched import unmatched_ignores
     from skillkeeper.skills.discovery import choose, discover
 
     called = invocation(as_json)
     repository = Repository(called.folder)
     config = Config.load(repository.root)
-    found = discover(WorkingSnapshot(repository))
+    found = discover(snapshot := WorkingSnapshot(repository))
     chosen = choose(found, called.skills(skills, repository.root), config)
-    for warning in unmatched_priorities(found, config):
+    for warning in (*unmatched_priorities(found, config), *unmatched_ignores(snapshot, found, config)):
         tell(warning)
     if not keyless:
         config.models.require_unless_keyless(*ROLES)
@@ -59,6 +62,12 @@ def audit(skills: tuple[str, ...], keyless: bool, as_json: bool) -> None:
         show_json({"skills": told, "spend": spend_of(workshop)})
     else:
         _show(results, keyless)
+        if BASELINE_FILE in snapshot.modes and any(
+            one.finder == "check" for each in results for one in each.audit.findings
+        ):
+            show(
+                f"{BASELINE_FILE} applies only to `check` and `review`, so old problems are listed here too."
+            )
     for path, error in unreadable.items():
         tell(f"error: {path} was not audited. {error}")
     is_faulty = any(each.proof == "reproduced" for result in results for each in result.audit.findings)
@@ -102,7 +111,9 @@ def _show(results: list["AuditResult"], keyless: bool) -> None:
     _show_gaps(results)
     proofs = Counter[str](finding.proof for finding, _, _ in listed)
     found = ", ".join(f"{proofs[each]} {each}" for each in _PROOFS if proofs[each])
-    show(f"Audited {counted(len(results), 'skill')}. Faults: {found or 'none found'}.")
+    partly = sum(bool(gaps_of(each.audit, [each.note] * bool(each.note))) for each in results)
+    gaps = f" {counted(partly, 'skill')} could be checked only in part." * bool(partly)
+    show(f"Audited {counted(len(results), 'skill')}. Faults: {found or 'none found'}.{gaps}")
     if fixes := sum(is_proposed for _, is_proposed, _ in listed):
         command = "skillkeeper evolve" + " --keyless" * keyless
         show(f"{fixes} of them can be fixed: `{command}` puts each skill's fixes on a branch.")
@@ -116,7 +127,8 @@ def _cause(finding: "Finding", skill_name: str) -> tuple[object, ...]:
 
 
 def _show_gaps(results: list["AuditResult"]) -> None:
-    """Each sentence once, with the skills that it is true of."""
+    """Each sentence once, with the skills that it is true of, and the remedy for absent packages once."""
+    from skillkeeper.audit.packages.absent import REMEDY
     from skillkeeper.environments.wording import listed
 
     names: dict[str, dict[str, None]] = defaultdict(dict)
@@ -130,7 +142,9 @@ def _show_gaps(results: list["AuditResult"]) -> None:
     ranked = sorted(names, key=lambda sentence: (sentence not in notes, -len(names[sentence])))
     shown = ranked if len(results) == 1 else ranked[:GAPS_SHOWN]
     for sentence in shown:
-        show(plain_line(f"  {listed(list(names[sentence]))}: {sentence}"))
+        show(plain_line(f"  {listed(list(names[sentence]))}: {sentence.removesuffix(f' {REMEDY}')}"))
     if more := len(names) - len(shown):
         show(f"  ... and {more} more, which --json shows, and so does an audit of one skill.")
+    if any(sentence.endswith(REMEDY) for sentence in names):
+        show(REMEDY)
     show("")

@@ -33,12 +33,12 @@ class CheckConfig(Section):
     def ignores(self, rule: str, path: str, skill_name: str) -> bool:
         """`path` is a file's, from the repository's root."""
         return names_cover(self.ignore, rule) or any(
-            names_cover(rules, rule) and _matches(glob, path, skill_name)
+            names_cover(rules, rule) and is_covered(glob, path, skill_name)
             for glob, rules in self.per_file_ignores.items()
         )
 
 
-def _matches(glob: str, path: str, skill_name: str) -> bool:
+def is_covered(glob: str, path: str, skill_name: str) -> bool:
     glob = glob.removeprefix("./").strip("/")
     return (
         any(fnmatchcase(f"{path}/", f"{each}/*") for each in (glob, glob.replace("**/", "")))

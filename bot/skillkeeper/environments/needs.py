@@ -13,6 +13,7 @@ from packaging.specifiers import InvalidSpecifier, SpecifierSet
 
 from skillkeeper.config import CONFIG_FILE, Config
 from skillkeeper.config.environment import SkillEnvironment
+from skillkeeper.environments.imports import well_known_imports
 from skillkeeper.environments.install_lines import MENTIONS_AN_INSTALLER, wishes_in
 from skillkeeper.environments.manifests import (
     MANIFEST,
@@ -46,7 +47,7 @@ _INSTALL_HINT = re.compile(r"\b(?:pip3?|npm) install [^\n\"'`)\\]{1,200}")
 @dataclass(frozen=True)
 class Dependencies:
     packages: tuple[Dependency, ...]
-    """In order of precedence: the config, files made for installers, then install lines."""
+    """In order of precedence: the config, files made for installers, install lines, then imports."""
     lacking: tuple[MissingDependency, ...]
     python: str
     programs: tuple[str, ...]
@@ -80,6 +81,10 @@ def needs_of(folder: SkillFolder, config: Config) -> Dependencies:
         if isinstance(each, Dependency | MissingDependency) and (each.registry, each.name) not in taken
     ]
     packages = _distinct([*configured, *(each for each in asked if isinstance(each, Dependency))])
+    packages += well_known_imports(
+        {file: text for file, text in texts.items() if not _NOT_ITS_OWN.search(file)},
+        {each.name for each in (*configured, *asked) if each.registry == "python"},
+    )
     taken |= {(need.registry, need.name) for need in packages}
     lacking = {
         each.name: each

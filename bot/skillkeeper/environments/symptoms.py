@@ -33,17 +33,17 @@ def _suspects(
     for registry, pattern in _NO_MODULE.items():
         of_registry = [each for each in lacking if each.registry == registry]
         for module in pattern.findall(output):
-            yield _named(module, of_registry)
+            yield lack_named(module, of_registry)
             # Python names the first part that is missing, so with a dot the package itself is there.
             if "." not in module and module.lower() not in installed:
                 # A module's name need not be its package's.
                 yield next(iter(of_registry), None)
                 yield MissingDependency(module, OFFLINE) if _NOTHING_INSTALLED in output else None
     for tool in _NO_SUCH_TOOL.findall(output):
-        yield _named(tool, lacking) or MissingDependency(tool, OFFLINE)
+        yield lack_named(tool, lacking) or MissingDependency(tool, OFFLINE)
     if not lacking:
         return
-    yield from (_named(command, lacking) for command in _NO_COMMAND.findall(output))
+    yield from (lack_named(command, lacking) for command in _NO_COMMAND.findall(output))
     for line in filter(_ADVICE.search, output.splitlines()):
         words = set(re.findall(r"[@\w/-]+", line.lower().replace("_", "-")))
         yield from (each for each in lacking if each.name.lower() in words)
@@ -51,7 +51,7 @@ def _suspects(
         yield from (each for each in lacking if re.match(r"python[<>=~!]", each.name))
 
 
-def _named(name: str, lacking: Sequence[MissingDependency]) -> MissingDependency | None:
+def lack_named(name: str, lacking: Sequence[MissingDependency]) -> MissingDependency | None:
     """`google.cloud` may be from `google-cloud-storage`, and `docx` from `python-docx`."""
     plain = re.sub(r"[_.]", "-", name.lower())
     exact = (each for each in lacking if each.name.lower() == plain)

@@ -6,6 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 
+from skillkeeper.audit.packages.absent import absent_imports
 from skillkeeper.audit.packages.probing import FlawGroup, faults_among, uses_in
 from skillkeeper.audit.packages.registry_names import unknown_packages
 from skillkeeper.audit.packages.rewriting import rewritten, title_of
@@ -42,13 +43,16 @@ def check_against_packages(
     for each in unknown_packages(skill, environment):
         (ignored if is_ignored(each.rule, each.passage.file, each.passage.line) else findings).append(each)
     if not (uses := uses_in(skill, environment)):
-        return Checked(tuple(findings), ignored=tuple(ignored))
+        return Checked(
+            tuple(findings), tuple(map(redacted, absent_imports((), skill, environment))), tuple(ignored)
+        )
     with environment.sandbox(skill) as sandbox:
-        faults, unchecked = faults_among(uses, skill, sandbox)
+        faults, unchecked, absent = faults_among(uses, skill, sandbox)
         distinct = list(_distinct(faults))
         ignored += (found for each in distinct for found in _ignored_places(each, is_ignored))
         wanted = list(_wanted(distinct, is_ignored))
         tried = [(each, failure(each.flaw, sandbox)) for each in wanted[:MOST_FAULTS]]
+    unchecked += absent_imports(absent, skill, environment)
     if len(wanted) > MOST_FAULTS:
         unchecked.append(f"Only the first {MOST_FAULTS} of {len(wanted)} likely faults were tried.")
     for fault, output in tried:
@@ -126,7 +130,7 @@ def _with_fix(
         if each.key not in asked_before or each.question.get("file") in files
     ]
     with environment.sandbox(fixed) as sandbox:
-        left, unchecked = faults_among(changed, fixed, sandbox)
+        left, unchecked, _ = faults_among(changed, fixed, sandbox)
         # Only the fault that is being fixed may stay where it is ignored. A new one may not.
         same = [each for each in left if each.flaw.fault == fault.flaw.fault]
         left = [*(each for each in left if each not in same), *_wanted(same, is_ignored)]

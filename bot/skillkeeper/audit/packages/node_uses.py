@@ -17,6 +17,11 @@ _STATEMENT = re.compile(
     re.MULTILINE,
 )
 _NAME = re.compile(r"[{,]\s*+(type )?([\w$]++)(?=\s*+(?:[,}:]|as\b))")
+_BUILT_IN = re.compile(
+    "assert|async_hooks|buffer|bun|child_process|cluster|console|constants|crypto|dgram|dns|events|fs|http[s2]?"
+    "|module|net|os|path|perf_hooks|process|querystring|readline|stream|string_decoder|timers|tls|tty|url|util"
+    "|v8|vm|worker_threads|zlib"
+)
 _COMMENT = re.compile(r"(?<![:\"'])//.*|/\*(?s:.){0,5000}?\*/")
 
 
@@ -24,11 +29,29 @@ def node_uses(sources: Sequence[CodeSource], installed: Collection[str]) -> Iter
     for source in sources:
         if (source.language, source.kind) == ("javascript", "script") and _links_to_its_own(source):
             yield Use({"probe": "node", "file": source.file}, source.file, 1)
-        if installed and source.language in ("javascript", "typescript"):
-            text = _COMMENT.sub(lambda found: re.sub(".", " ", found[0]), source.text)
-            for statement in _STATEMENT.finditer(text):
-                if package_of(statement["specifier"]) in installed and not _is_optional(statement):
-                    yield from _uses(source, statement)
+        for statement in _statements(source) if installed else ():
+            if package_of(statement["specifier"]) in installed and not _is_optional(statement):
+                yield from _uses(source, statement)
+
+
+def imported_packages(sources: Iterable[CodeSource]) -> set[str]:
+    """Without paths, aliases such as `@/lib`, and what Node.js itself has."""
+    names = {
+        package_of(statement["specifier"])
+        for source in sources
+        for statement in _statements(source)
+        if source.line + statement.string.count("\n", 0, statement.start()) not in source.warned_against
+    }
+    return {
+        each
+        for each in names
+        if re.fullmatch(r"(@[\w.-]+/)?\w[\w.-]*", each) and not _BUILT_IN.fullmatch(each)
+    }
+
+
+def _statements(source: CodeSource) -> Iterator[re.Match[str]]:
+    if source.language in ("javascript", "typescript"):
+        yield from _STATEMENT.finditer(_COMMENT.sub(lambda found: re.sub(".", " ", found[0]), source.text))
 
 
 def install_uses(skill: Skill, declared: Iterable[str]) -> Iterator[Use]:

@@ -65,8 +65,10 @@ def uses_in(skill: Skill, environment: Environment) -> list[Use]:
     return sorted(uses, key=lambda each: (each.file != SKILL_FILE, each.file, each.line))
 
 
-def faults_among(uses: Sequence[Use], skill: Skill, sandbox: Sandbox) -> tuple[list[FlawGroup], list[str]]:
-    """The faults, and a sentence for each check that could not be made."""
+def faults_among(
+    uses: Sequence[Use], skill: Skill, sandbox: Sandbox
+) -> tuple[list[FlawGroup], list[str], set[str]]:
+    """The faults, a sentence for each check that could not be made, and the modules that were not found."""
     questions = list({each.key: each for each in uses}.values())
     answers = {
         questions[each.id].key: each for each in _answers(questions, sandbox) if 0 <= each.id < len(questions)
@@ -78,13 +80,9 @@ def faults_among(uses: Sequence[Use], skill: Skill, sandbox: Sandbox) -> tuple[l
             if not _is_sound_elsewhere(flaw) and not _is_known_to_the_author(flaw, use, skill):
                 faults.setdefault(flaw.fault, FlawGroup(flaw)).uses.append(use)
     unchecked = sorted({each.unchecked for each in answers.values()} - {""})
-    own = {part.removesuffix(".py") for file in skill.files for part in file.split("/")}
-    if absent := sorted({each.absent_module for each in answers.values()} - own - {""}):
-        modules = listed([f"`{each}`" for each in absent])
-        unchecked.append(f"Code that needs {modules} was not checked: no installed package provides it.")
     if files := sorted({each.file for each in uses if each.key not in answers}):
         unchecked.append(f"The checks of {listed(files)} did not finish in the sandbox.")
-    return list(faults.values()), unchecked
+    return list(faults.values()), unchecked, {each.absent_module for each in answers.values()} - {""}
 
 
 def _is_known_to_the_author(flaw: Flaw, use: Use, skill: Skill) -> bool:

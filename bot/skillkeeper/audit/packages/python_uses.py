@@ -2,6 +2,7 @@
 
 import ast
 import re
+import sys
 import textwrap
 import threading
 import warnings
@@ -28,6 +29,18 @@ def python_uses(skill: Skill, sources: Sequence[CodeSource]) -> Iterator[Use]:
     for source, tree, scope in _with_scopes(trees):
         with suppress(RecursionError):
             yield from _uses(source, _chains(tree, scope), patched, modules)
+        yield from _libraries(source, tree, modules)
+
+
+def _libraries(source: CodeSource, tree: ast.Module, modules: OwnModules) -> Iterator[Use]:
+    """Optional ones too, so that the audit can name all that it had to do without."""
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Import | ast.ImportFrom):
+            line = source.line + node.lineno - 1
+            for _, chain in imports_in(node) if line not in source.warned_against else ():
+                root, place = chain.module.partition(".")[0], modules.place_of(chain.module, source)
+                if place and not place["folder"] and root not in sys.stdlib_module_names:
+                    yield Use({"probe": "presence", "module": root}, source.file, line)
 
 
 def _with_scopes(

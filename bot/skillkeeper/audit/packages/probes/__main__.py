@@ -15,11 +15,12 @@ from typing import Any
 from .answers import Flaw, Unchecked
 from .children import in_a_fork
 from .programs import program_flaws
-from .python_names import python_flaws
+from .python_names import presence_flaws, python_flaws
 from .scripts import script_flaws
 
 _SLOWEST_ANSWER_S = 40
 _PROBES: dict[str, Callable[..., Iterator[Flaw]]] = {
+    "presence": presence_flaws,
     "python": python_flaws,
     "script": script_flaws,
     "program": program_flaws,

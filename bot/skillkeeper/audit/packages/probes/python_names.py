@@ -20,14 +20,19 @@ from .python_subjects import Subject, deprecation, recorded_warnings, sign_in
 from .python_values import Holder, Instance, Known, member_of, result_of, subclasses
 
 
+def presence_flaws(module: str) -> Iterator[Flaw]:
+    """There are none: it only says whether a top-level module is installed, without importing it."""
+    if module not in sys.modules and not is_standard(module) and not importlib.util.find_spec(module):
+        raise Unchecked(module=module)
+    return iter(())
+
+
 def python_flaws(module: str, steps: list[dict[str, Any]], folder: str, is_script: bool) -> Iterator[Flaw]:
     """`folder` is where the module is, if it is the skill's own."""
     if folder and str(Path(folder).absolute()) not in sys.path:
         sys.path.insert(0, str(Path(folder).absolute()))
     root = module.partition(".")[0]
     if root not in sys.modules and not importlib.util.find_spec(root):
-        if is_script and not is_standard(root):
-            raise Unchecked(module=root)
         return
     if not isinstance(_imported(root)[0], ModuleType):
         module = root  # each of its submodules would fail again, as slowly
