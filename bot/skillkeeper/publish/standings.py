@@ -16,7 +16,7 @@ from skillkeeper.publish.cautions import cautions
 from skillkeeper.publish.searches import summary_of
 from skillkeeper.skills.discovery import SkillFolder
 from skillkeeper.skills.skill import no_skill
-from skillkeeper.state.audits import leads_of
+from skillkeeper.state.audits import Audit, leads_of
 from skillkeeper.state.drafts import Draft
 from skillkeeper.state.findings import Finding
 from skillkeeper.state.fixes import DECLINED, Fixed, has_fix
@@ -120,13 +120,14 @@ def _standing(
     spent, fixed, is_stale = reduce(Usage.plus, paid, Usage()), Fixed(no_skill(folder.name)), False
     followed = {name for audit in ledger.audits for name in audit.leads}
     leads = [each for each in leads_of(state, skill_id) if each.id not in followed]
-    last = max((*ledger.audits, *ledger.rounds), key=lambda each: each.at, default=None)
+    records: list[Audit | Round] = [*ledger.audits, *ledger.rounds]
+    last = max(records, key=lambda each: each.at, default=None)
     if last or leads:
         is_stale = bool(last) and not (visit and visit.ending == "error")  # if it can no longer be read
         with suppress(SkillError):
             fixed = ledger.fixes.last_known(skill := folder.load())
             # A round starts from the skill with its fixes, and so has a digest of its own.
-            known = (each.skill_digest for each in (*ledger.audits[-1:], *filter(None, [last])))
+            known = [each.skill_digest for each in (*ledger.audits[-1:], last) if each]
             is_stale = bool(last) and skill.digest not in known
             listed = {each.id for each in fixed.unfixed}
             doubts = filter(None, (as_finding(each, skill) for each in leads))
