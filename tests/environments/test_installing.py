@@ -69,6 +69,7 @@ def test_an_old_release_does_not_pass_for_the_current_one(project, registry):
     for name, version in (("source", "1.0"), ("builds", "2.0"), ("patched", "1.1")):
         registry.sdist(name, version, {})
     registry.wheel("moved-on", "2.0", {}, requires=["source"])
+    registry.wheel("patched", "2.0b1", {})
     registry.tarball("modern", "1.0.0", {})
     registry.tarball("modern", "2.0.0", {}, engines={"node": ">=999"})
     environment = project.write("`pip install moved-on builds patched`, `npm i modern`").environment()

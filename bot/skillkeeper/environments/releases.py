@@ -73,7 +73,9 @@ def passed_over(choice: ReleaseChoice, needs: Sequence[Dependency], limits: Inst
     later = {}
     for name in dict.fromkeys(need.name for need in needs if need.name in choice.versions):
         own, version = [need for need in needs if need.name == name], choice.versions[name]
-        done = _compile([*own, Dependency("python", name, f">{version}")], choice.python, limits, "--no-deps")
+        above = [*own, Dependency("python", name, f">{version}")]
+        # By default uv would fall back on a beta of the next major version.
+        done = _compile(above, choice.python, limits, "--no-deps", "--prerelease", "explicit")
         said = " ".join(done.errors.split())
         if not done.status:
             later[name] = tomllib.loads(done.output)["packages"][0]["version"]
