@@ -145,6 +145,13 @@ def test_naming_a_folder_that_is_no_skill_says_why(repo, cli, name, reason):
     assert (done.status, reason in done.err) == (2, True)
 
 
+def test_a_folder_of_skills_is_checked_for_misnamed_ones_and_for_idle_ignores(repo, cli):
+    repo.write({"s/a/SKILL.md": skill_md("a"), "s/b/skill.md": skill_md("b")})
+    repo.write({"skillkeeper.toml": '[check.per_file_ignores]\n"gone.py" = ["all"]'})
+    assert (cli("check", "s").status, cli("check", "a").status) == (1, 0)
+    assert "`gone.py` under `per_file_ignores`" in cli("check").err
+
+
 def test_a_root_skills_dead_link_into_a_folder_of_the_repository_is_an_error(repo, cli):
     links = "[One](skills/gone/SKILL.md)\n\n[Two](docs/design.md)"
     repo.write({"SKILL.md": skill_md("all", links), "skills/b/SKILL.md": skill_md("b", description="B")})

@@ -20,7 +20,7 @@ from skillkeeper.skills.skill import Skill
 from skillkeeper.state.findings import Finding, Fix, Harm, Passage, Trial
 
 # Raise this when the package checks would find something else in the same skill.
-CHECKS_VERSION = 1
+CHECKS_VERSION = 2
 MOST_LINES_SHOWN = 8
 _BREAKING = ("secret", "name", "description", "yaml", "script-syntax", "undefined-name", "missing-script")
 

@@ -1,5 +1,6 @@
 import json
 import os
+import posixpath
 import sys
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
@@ -43,7 +44,7 @@ Examples:
 @click.option(
     "--write-baseline",
     is_flag=True,
-    help="Record today's problems in skillkeeper-baseline.json, so that later runs report only new ones.",
+    help="Record today's problems in skillkeeper-baseline.json, so that `check` reports only new ones.",
 )
 @click.option("--prune-baseline", is_flag=True, help="Remove the problems that are gone from the baseline.")
 @click.option("--no-baseline", is_flag=True, help="Report the problems in the baseline too.")
@@ -68,10 +69,18 @@ def check(
     """Find the problems of each skill, such as dead links and scripts that do not parse.
 
     It needs no model and runs nothing from the repository. The exit status is 1 if there is an error.
-    To ignore a rule, name it under [check] in skillkeeper.toml, or in a comment above the line:
+    To ignore a rule once, put a comment above the line, in the file's own syntax:
 
     \b
         <!-- skillkeeper-disable-next-line dead-link -->
+        # skillkeeper-disable-next-line undefined-name
+
+    To ignore it everywhere, or under a path from the repository's root, use skillkeeper.toml:
+
+    \b
+        [check]
+        ignore = ["length"]
+        per_file_ignores = { "skills/old/scripts" = ["undefined-name"] }
     """
     from skillkeeper.cli.findings import print_findings
     from skillkeeper.cli.sarif import sarif_of
@@ -117,10 +126,15 @@ def _checked(
     from skillkeeper.git.snapshots import WorkingSnapshot
     from skillkeeper.skills.checks import check_skills, without_ignored
     from skillkeeper.skills.checks.strays import miscased_skill_files
+    from skillkeeper.skills.checks.unmatched import unmatched_ignores
     from skillkeeper.skills.discovery import choose, discover, included
+    from skillkeeper.skills.layout import prefix_of
 
     found = discover(snapshot := WorkingSnapshot(repository, filters=False))
-    strays = [] if names and found else list(miscased_skill_files(snapshot, found, config))
+    for warning in unmatched_ignores(snapshot, found, config):
+        tell(plain_line(warning))
+    below = tuple(prefix_of(posixpath.normpath(name)) for name in names) if names and found else ("",)
+    strays = [each for each in miscased_skill_files(snapshot, found, config) if each.path.startswith(below)]
     for stray in () if found else strays:
         tell(plain_line(problem_line(stray.problems[0], stray.path)))
     paths, fixed = {each.path for each in choose(found, names, config)}, list["FileFix"]()
@@ -157,6 +171,7 @@ def _save(baseline: "Baseline", root: Path) -> None:
 
     baseline.save(root)
     tell(f"{BASELINE_FILE} now lists {counted(baseline.count(baseline.skills), 'problem')}. Commit it.")
+    tell("It applies to `check` and `review`. `audit` and `evolve` still report and fix old problems.")
 
 
 def _fixes(
