@@ -29,11 +29,11 @@ def _own_temporary_folder(tmp_path, monkeypatch):
     monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
 
 
-def test_the_history_has_a_correction_of_each_skill_and_ends_in_the_template():
+def test_the_history_has_two_corrections_and_ends_in_the_template():
     repository = Repository(demo.copy_template())
 
     updates = distillable(read_history(repository))
-    assert sorted(each.skill for each in updates) == ["due-dates", "release-notes", "uptime-report"]
+    assert sorted(each.skill for each in updates) == ["release-notes", "uptime-report"]
     assert set(repository.git("log", "--format=%an").split()) == {b"Skillkeeper"}
     assert repository.git("status", "--porcelain") == b""
     for file in TEMPLATE.glob("skills/*/SKILL.md"):
@@ -74,7 +74,7 @@ def test_it_fixes_mines_measures_and_reports(cli, server, world, shared_embeddin
 
     assert (shown.status, has_a_reproduced_fix(shown.json), shown.json["fix"]["spend"]) == (0, True, {})
     assert f"\n{SECOND_PART}" in shown.err
-    assert shown.json["mined"]["updates"] == 3
+    assert shown.json["mined"]["updates"] == 2
     row = outcome_of(shown.json)
     assert (row["ending"], row["title"]) == ("proposed", "skillkeeper(due-dates): Pass holidays")
     assert (row["sources"], row["weight_on_experience"]) == (["SELF-1"], pytest.approx((0.5, 0.4)))
