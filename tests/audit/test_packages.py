@@ -18,7 +18,11 @@ from support.registry import running_registry
 from support.repos import Repo, skill_md
 
 SCALES = """
-import sys, warnings
+import abc, sys, warnings
+
+class Box(abc.ABC):
+    def __new__(cls):
+        return Parcel()
 
 class Parcel:
     def __init__(self):
@@ -205,7 +209,7 @@ def test_what_only_looks_wrong_is_left_alone(installed):
         "from types import User",
         "from scales import usb",
         "scales.Parcel().label, scales.com_ports(), my_project.anything(), scales.convert(grams)",
-        "scales.open_scale(...), scales.open_scale()",
+        "scales.open_scale(...), scales.open_scale(), scales.Box().weigh()",
         "os.startfile('x'), itertools.batched([], 2)",
         "try:\n    from scales import extra\nexcept ImportError:\n    extra = None",
         "def check(scales):\n    scales.whatever()",

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import abc
 import ast
 import collections.abc
 import importlib
@@ -47,9 +48,11 @@ class Holder:
 
 def result_of(called: Known) -> Instance | Holder | None:
     if inspect.isclass(called.value):
-        is_plain = type(called.value).__call__ is type.__call__ and not inspect.isfunction(
-            called.value.__new__
-        )
+        # Cython's functions are neither built in nor Python's own.
+        has_own_new = not inspect.isbuiltin(called.value.__new__)
+        if has_own_new and isinstance(called.value, abc.ABCMeta):
+            return None  # a factory, such as lxml's `Element`, whose objects need not inherit from it
+        is_plain = type(called.value).__call__ is type.__call__ and not has_own_new
         return Instance(called, is_exact=is_plain)
     function = inspect.unwrap(called.value)
     if not inspect.isfunction(getattr(function, "__func__", function)):
