@@ -40,15 +40,23 @@ def test_a_result_is_dated_and_is_no_all_clear_once_the_skill_changes(repo, cli,
 
 def test_a_proposal_can_be_read_and_a_declined_fix_is_called_that(repo, cli):
     repo.commit({"skills/a/SKILL.md": skill_md("a") + "Run scripts/run.py.\n", **NO_IMPORT})
-    cli("evolve", "--keyless")
-    text = cli("status", "a").out
-    assert (text.count("+import uuid"), text.count("+ import uuid"), text.count("**Before:**")) == (1, 0, 1)
+    for text in (cli("evolve", "--keyless").out, cli("status", "a").out):
+        assert [text.count(each) for each in ("+import uuid", "+ import uuid", "**Before:**")] == [1, 0, 1]
 
     cli("decline", "a")
-    cli("evolve", "--keyless")
+    assert "A maintainer declined its fix.\n" in cli("evolve", "--keyless").out
     text = cli("status", "a").out
     assert "nothing to propose. The audit found 1 fault. A maintainer declined its fix.\n" in text
     assert "Next:" not in text
+
+
+def test_a_summary_keeps_faulty_skills_apart_and_says_how_to_read_a_proposal(repo, cli):
+    skills = {f"skills/{name}/SKILL.md": skill_md(name) + LINK * (name == "b") for name in "abcdef"}
+    repo.commit(skills | NO_IMPORT)
+    text = cli("evolve", "--keyless").out
+    assert text.startswith("Nothing to propose, 4 skills: c, d, e, f\n  The audit found no fault.\n")
+    assert "Left for you, 1 fault with no proven fix: b (1)\n" in text
+    assert "Read one with `skillkeeper status SKILL`." in text
 
 
 def test_the_command_that_status_names_shows_the_proof(repo, cli):
@@ -69,7 +77,8 @@ def test_only_a_skills_own_files_count_as_its_uncommitted_changes(repo, cli):
 @pytest.mark.parametrize("command", [["evolve"], ["audit"], ["review", "HEAD~1"]])
 def test_a_missing_key_is_found_before_the_skills_are_checked(repo, cli, command):
     repo.commit({"skillkeeper.toml": '[models]\nstudent = "anthropic/a"\nteacher = "anthropic/b"\n'})
-    repo.commit({"skills/a/SKILL.md": skill_md("a")})
+    for more in ("", "More.\n"):
+        repo.commit({"skills/a/SKILL.md": skill_md("a") + more})
     result = cli(*command)
     assert result.status == 2
     assert result.err.endswith("has no key. Set ANTHROPIC_API_KEY. With --keyless, no model is needed.\n")

@@ -7,14 +7,14 @@ from dataclasses import replace
 
 from skillkeeper.cli.annotations import plain_line
 from skillkeeper.cli.faults import show_finding, show_gaps
-from skillkeeper.cli.invocation import printable, show
+from skillkeeper.cli.invocation import show
+from skillkeeper.cli.proposal import show_proposal
 from skillkeeper.environments.wording import listed
 from skillkeeper.evolve.dry_run import Preview
 from skillkeeper.evolve.outcome import Outcome
 from skillkeeper.evolve.workload import Workload, cost_in_words
 from skillkeeper.models.budget import Usage, total_of
 from skillkeeper.progress import counted
-from skillkeeper.publish.body import unfolded_part
 from skillkeeper.state.endings import ENDINGS, label_of
 
 MOST_IN_FULL = 5
@@ -28,7 +28,11 @@ def show_outcomes(outcomes: Sequence[Outcome], in_full: bool) -> None:
             _show_in_full(each)
         return
     outcomes, names = sorted(outcomes, key=lambda each: each.path), _names(outcomes)
-    _show_folded([each for each in outcomes if not each.plan and not each.exit_status], names)
+    others = [each for each in outcomes if not each.plan and not each.exit_status]
+    # A skill with a fault and no proposal is named only among those that need a person.
+    _show_folded(
+        [each for each in others if not (each.ending == "audited" and each.fixed and each.fixed.left)], names
+    )
     _show_unfixed(outcomes, names)
     if stopped := [each for each in outcomes if each.exit_status]:
         show("")
@@ -68,8 +72,7 @@ def show_totals(taken: int, of: int, costs: Sequence[Usage], workload: Workload,
 def _show_in_full(outcome: Outcome) -> None:
     plan, fixed = outcome.plan, outcome.fixed
     if plan and not outcome.unchanged:
-        whole = printable(f"{plan.diff}\n# {plan.title}\n\n{unfolded_part(plan.body)}\n")
-        show("\n".join(map(plain_line, whole.split("\n"))))
+        show_proposal(plan.diff, plan.title, plan.body)
         fixed = None if fixed and fixed.audit else fixed  # the body has told what an audit left
     ending = label_of(outcome.ending) + " (nothing has changed since)" * outcome.unchanged
     show(plain_line(f"{outcome.name} ({outcome.path}): {ending}. {outcome.reason} {outcome.remedy}".rstrip()))
@@ -107,10 +110,11 @@ def _show_folded(outcomes: Sequence[Outcome], names: dict[str, str]) -> None:
 
 
 def _show_unfixed(outcomes: Sequence[Outcome], names: dict[str, str]) -> None:
-    unfixed = Counter({names[each.path]: len(each.fixed.unfixed) for each in outcomes if each.fixed})
+    unfixed = Counter({names[each.path]: len(each.fixed.left) for each in outcomes if each.fixed})
     if total := unfixed.total():
         worst = listed([f"{name} ({count})" for name, count in unfixed.most_common() if count])
         show(plain_line(f"Left for you, {counted(total, 'fault')} with no proven fix: {worst}"))
+        show("  `skillkeeper status` lists them.")
     if ignored := sum(len(each.fixed.audit.ignored) for each in outcomes if each.fixed and each.fixed.audit):
         show(f"Ignored {counted(ignored, 'finding')}, as skillkeeper.toml or a comment asks.")
     if unread := [names[each.path] for each in outcomes if each.notes]:
@@ -134,7 +138,9 @@ def _show_proposals(outcomes: Sequence[Outcome], names: dict[str, str]) -> None:
         for line in (f"  {plan.title}", f"    {plan.branch}", *(f"    warning: {it}" for it in plan.harms)):
             show(plain_line(line))
     if plans:
-        show("Read one with `git log -p HEAD..BRANCH`. Merge it, or run `skillkeeper decline SKILL`.")
+        show(
+            "Read one with `skillkeeper status SKILL`. Merge its branch, or run `skillkeeper decline SKILL`."
+        )
 
 
 def _show_taken(taken: Sequence[Outcome], preview: Preview, names: dict[str, str]) -> None:

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Self
 
 from skillkeeper.audit.auditees import AuditResult, auditees_among
+from skillkeeper.audit.auditor import ROLES
 from skillkeeper.audit.free_steps import audit_for_free
 from skillkeeper.audit.passages import located
 from skillkeeper.audit.probes import run_probe
@@ -20,6 +21,7 @@ from skillkeeper.config.check import CheckConfig
 from skillkeeper.environments.wording import listed
 from skillkeeper.git.repository import Repository
 from skillkeeper.git.snapshots import CommitSnapshot, Snapshot
+from skillkeeper.models.keys import require_keys
 from skillkeeper.project.project import Project
 from skillkeeper.skills.checks import Problem, SkillReport, check_skills, without_ignored
 from skillkeeper.skills.checks.baseline import Baseline
@@ -170,9 +172,11 @@ def _faults_brought_in(
     paths, models = {each.path for each in changed}, project.config.models
     auditees, _ = auditees_among(project, changed)  # `check` reports one that cannot be read
     bases, _ = auditees_among(project, [each for each in earlier if each.path in paths])
+    keyless = not (models.teacher or (models.writer and models.reviewer))
+    if auditees and not keyless:
+        require_keys(models, *ROLES)
     checked = audit_for_free(project.state, workshop, bases, is_recorded=False)
     before = {each.target.skill.path: each for each in checked}
-    keyless = not (models.teacher or (models.writer and models.reviewer))
     seen = {path: each.target.skill for path, each in before.items()}
     results = audit_unrecorded(project, workshop, auditees, keyless, seen)
 

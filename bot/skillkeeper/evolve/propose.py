@@ -9,12 +9,10 @@ from skillkeeper.errors import OutsideError, SkillError, UsageError
 from skillkeeper.evolve.eligibility import Eligible
 from skillkeeper.evolve.outcome import Outcome
 from skillkeeper.evolve.turn import Turn
-from skillkeeper.progress import counted
 from skillkeeper.project.project import Project
 from skillkeeper.publish.plan import leave_branch, local_plan, withdraw_branch
 from skillkeeper.state.audits import leads_of
 from skillkeeper.state.endings import label_of
-from skillkeeper.state.fixes import Fixed
 
 _COMMITTING = threading.Lock()
 
@@ -57,15 +55,8 @@ def _with_findings(project: Project, skill: Eligible, outcome: Outcome, fixer: F
     if result.error and not outcome.exit_status:
         return replace(outcome, notes=()).cut_short_by(result.error)
     if outcome.ending == "audited":
-        return replace(outcome, reason=_counted(fixed), remedy=outcome.remedy * bool(fixed.unfixed))
+        return replace(outcome, reason=fixed.summary, remedy=outcome.remedy * bool(fixed.left))
     if not fixed.findings or outcome.exit_status:
         return outcome
     of_cases = "" if outcome.is_proposed else f"No further edit is proposed ({label_of(outcome.ending)}). "
-    return outcome.ending_in("proposed", f"{_counted(fixed)} {of_cases}{outcome.reason}")
-
-
-def _counted(fixed: Fixed) -> str:
-    found, proposed = len(fixed.findings) + len(fixed.unfixed), len(fixed.findings)
-    if not found:
-        return "The audit found no fault."
-    return f"The audit found {counted(found, 'fault')}, and has a fix for {proposed or 'none'}."
+    return outcome.ending_in("proposed", f"{fixed.summary} {of_cases}{outcome.reason}")

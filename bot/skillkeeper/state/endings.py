@@ -22,7 +22,7 @@ ENDINGS = {
     ),
     "audited": EndingText(
         "nothing to propose",
-        "The skill was checked for faults, and there is no fix to propose. Its cases were not run.",
+        "The audit has no fix to propose. No cases were run.",
         "`skillkeeper status` lists the faults that are left for you.",
     ),
     "created": EndingText(
