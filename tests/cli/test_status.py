@@ -15,7 +15,7 @@ NO_IMPORT = {"skills/a/scripts/run.py": "print(uuid.uuid4())\n"}
 def test_a_result_is_dated_and_is_no_all_clear_once_the_skill_changes(repo, cli, tmp_path):
     repo.commit({"skills/a/SKILL.md": skill_md("a") + LINK})
     assert "created the branch skillkeeper/state" in cli("evolve", "--keyless").err
-    dated = f"This is the last result of `evolve`, from {datetime.now(UTC):%Y-%m-%d}"
+    dated = f"The last result of `evolve` is from {datetime.now(UTC):%Y-%m-%d}"
     assert f"{dated}.\n" in cli("status", "a").out
 
     repo.write({"skills/a/SKILL.md": skill_md("a")})

@@ -72,7 +72,7 @@ class Standing:
         if not self.at:
             return ""
         since = ", and the skill has changed since" * self.is_stale
-        return f"This is the last result of `evolve`, from {self.at:%Y-%m-%d}{since}."
+        return f"The last result of `evolve` is from {self.at:%Y-%m-%d}{since}."
 
     @property
     def needs(self) -> Need:
