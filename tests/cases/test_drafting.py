@@ -205,7 +205,7 @@ def test_a_writer_that_cannot_draft_is_not_paid_again_until_it_is_changed(start,
     calls = len(server.requests)
 
     assert first["ending"] == "too_few_cases"
-    assert "unusable reply" in first["reason"]
+    assert "reply was in the wrong format" in first["reason"]
     assert (cli("evolve", "--json").skill["reason"], len(server.requests)) == (first["reason"], calls)
     config = (repo.path / "skillkeeper.toml").read_text()
     repo.commit({"skillkeeper.toml": config.replace("openai/student", "openai/another")})

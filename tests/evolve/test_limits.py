@@ -16,7 +16,7 @@ def test_too_few_cases_says_how_many_more_and_costs_nothing(repo, cli, server):
     skill = cli("evolve", "--json").skill
 
     assert (skill["ending"], server.requests) == ("too_few_cases", [])
-    assert "needs 1 more training and 3 more held-out" in skill["reason"]
+    assert "minimum, it needs 1 more training and 3 more held-out" in skill["reason"]
 
 
 def test_a_worn_held_out_set_decides_no_more_until_it_has_fresh_cases(repo, cli, server, world, monkeypatch):

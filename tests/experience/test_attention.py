@@ -78,7 +78,7 @@ def test_the_weight_is_carried_across_steps_and_runs(parcels, cli, server, world
     weights = [text.partition("EXP items, weight ")[2][:4] for text in asked(server, "fuse")]
     assert (weights[:2], weights[-1]) == (["0.50", "0.40"], "0.30")
     assert "Feedback from the last round, from -1 to 1: -1.00" in asked(server, "select")[-1]
-    assert "| -1.00 | +1 |" in body
+    assert "| own failures (`f_S` = -1.00, `f_V` = +1) |" in body
     assert "(`λ_exp`) 0.300 → 0.300" in body
 
 

@@ -160,7 +160,7 @@ def test_a_search_shows_its_steps_and_leads_with_what_it_breaks(book, page):
         "Convert grams may break cases",
         "It breaks 1 held-out case that did well before: x The budget reached only 12 of 15",
         "Review by a model undecided The reviewer gave no usable reply",
-        "2 of 3 steps kept",
+        "2 of 3 tries kept",
         "1 Convert grams dropped; fixed 0 of 6 tried",
         "This round moved it 0.500 → 0.600",
         "Round 1: 0.500 Now: 0.600",
@@ -173,7 +173,7 @@ def test_a_search_that_kept_nothing_shows_no_gate(book, page):
     nothing = dict.fromkeys(("proposal", "review", "measurement"))
     book.play("uptime", file=searched.STORED, steps=steps, ending="no_gain", experience={}, **nothing)
     shown = words(page())
-    assert ("How the edit was tested" in shown, "0 of 1 step kept" in shown, "0.500 → 0.400" in shown) == (
+    assert ("How the edit was tested" in shown, "0 of 1 try kept" in shown, "0.500 → 0.400" in shown) == (
         False,
         True,
         True,

@@ -46,9 +46,9 @@ def test_the_weights_span_the_kept_and_the_dropped_steps(plan_of):
     body = plan_of(stored(steps=[unwritten, *steps])).body
 
     assert "(`λ_exp`) 0.400 → 0.600" in body
-    assert "took 3 steps on training cases, and kept 2" in body
-    assert "| 1 | It failed. | 0 failures | no edit: the teacher model failed too |  |  |" in body
-    assert "| 2 | Convert grams | 6 failures | kept; fixed 4 of 6 tried | +1.00 | +1 |" in body
+    assert "took 3 tries on training cases, and kept 2" in body
+    assert "| 1 | It failed. | 0 failures | no edit: the teacher model failed too |  |" in body
+    assert "| kept; fixed 4 of 6 tried | lessons (`f_S` = +1.00, `f_V` = +1) |" in body
     assert "failed 6 of the 8 training cases that were run" in body
     assert body.startswith("**What went wrong.**")
 
@@ -71,8 +71,9 @@ def test_a_mean_score_does_not_hide_that_no_case_passed_or_that_nothing_was_run(
     for said in (
         "| 0 → **12** of 12 | 52% → 100% |",
         "9 of the 12 were graded by a model's judgement. 3 of the 12 were graded partly by code",
-        "**No command was run,**",
+        "**No command was run** when these cases were tried with the change",
         "in 3 of the 12 the agent only said what it would do. The sandbox did not have `ffmpeg`.",
+        "The gain is more than luck explains (p = ",
         "**Provenance:**",
         "**Attention weights:**",
     ):

@@ -16,6 +16,10 @@ from skillkeeper.state.findings import Finding
 from skillkeeper.templates import shortened
 
 MAX_EXCERPT = 250
+_NOTICED = {
+    "drafter": "The model that drafted cases suspects this.",
+    "rollout": "It was seen in an agent's run.",
+}
 
 
 def worked_round(skill_id: str, skill: Skill, rollouts: Sequence[Rollout]) -> list[Lead]:
@@ -42,7 +46,7 @@ def as_finding(lead: Lead, skill: Skill) -> Finding | None:
                 passage=passage_at(skill, file, line_at(text, found.start())),
                 fault=lead.doubt,
                 proof="suspected",
-                withheld="No audit has looked into it yet.",
+                withheld=f"{_NOTICED[lead.finder]} No audit has looked into it yet.",
             )
     return None
 

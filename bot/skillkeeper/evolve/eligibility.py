@@ -53,7 +53,7 @@ def choose_skills(
     # Copies that the config leaves out are someone else's, and are not kept in step.
     ours = chosen | {folder.path for folder in included(listed, config)}
     editable = [each for each in project.places if each.listed.path in ours]
-    if stages := config.stages.off:
+    if (stages := config.stages.off) and not options.keyless:  # `--keyless` heeds none of them
         say(f"these are switched off under [stages] in {CONFIG_FILE}: {', '.join(stages)}")
     taken = []
     for place in project.places:

@@ -72,7 +72,7 @@ class Inputs:
         needed = " and ".join(f"{count} more {side}" for side, count in lacking.items() if count > 0)
         reason = (
             f"It has {training} training cases, to write an edit from, and {held_out} held-out cases, "
-            f"to measure it on. It needs {needed}."
+            f"to measure it on. To reach the minimum, it needs {needed}."
         )
         raise Ended("too_few_cases", " ".join((reason, *(each.summary for each in self.drafts.all[-1:]))))
 

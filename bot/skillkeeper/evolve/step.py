@@ -113,7 +113,8 @@ class StepWriter:
             reason = "No run that passes the failed cases could be found, so there was nothing to learn from."
             return "no_recovery", reason
         if findings.proposal.action == "skip":
-            return "skipped", f"The writer found nothing to change: {findings.proposal.problem}"
+            seen = findings.proposal.problem
+            return "skipped", f"The writer judged that no edit to the skill would help. What it saw: {seen}"
         try:  # another package's evolver may not have checked
             apply_edits(evidence.skill, (each.edit for each in findings.proposal.edits))
         except EditError as error:

@@ -9,7 +9,7 @@ from skillkeeper.gate.measure import LEVEL, measure, measured_on, require_finish
 from skillkeeper.gate.paired.compare import MIN_CASES, compare
 from skillkeeper.gate.paired.draws import Terms
 from skillkeeper.gate.paired.parity import show_parity
-from skillkeeper.gate.review import approves, repeats_a_refusal, review
+from skillkeeper.gate.review import objection, repeats_a_refusal, review
 from skillkeeper.gate.static import Limits, static_faults
 from skillkeeper.progress import stage
 from skillkeeper.skills.cases import Case, on_side
@@ -65,8 +65,8 @@ def confirm(
     if repeat := repeats_a_refusal(models, candidate, limits):
         return Decision("refused_before", f"A maintainer has refused this idea. {repeat}")
     scores = review(models, candidate) if workshop.config.stages.review else None
-    if scores and not approves(scores):
-        return Decision("failed_review", f"The reviewing model said: {scores.reason}", scores)
+    if scores and (reason := objection(scores)):
+        return Decision("failed_review", reason, scores)
     test = show_parity if action == "shorten" else compare
     own = _with_part_of_the_room(terms, 1 + len(workshop.other_students))
     sample = measured_on(held_out, own)

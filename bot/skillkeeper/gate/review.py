@@ -37,8 +37,14 @@ def review(models: Models, candidate: Candidate) -> Review | None:
     return None
 
 
-def approves(scores: Review) -> bool:
-    return min(scores.no_regression, scores.generality) >= THRESHOLD
+def objection(scores: Review) -> str:
+    """Empty if the review approves."""
+    given = {"doing no harm": scores.no_regression, "being general": scores.generality}
+    short = " and ".join(f"{score:g} for {what}" for what, score in given.items() if score < THRESHOLD)
+    return (
+        short
+        and f"The reviewing model gave it {short}, where {THRESHOLD} of 1 is needed. It said: {scores.reason}"
+    )
 
 
 class Comparison(Record):

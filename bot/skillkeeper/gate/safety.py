@@ -79,8 +79,10 @@ def _additions(edited: EditedSkill) -> Iterator[str]:
     written = "\n".join(edit.text for edit in edited.edits)
     if "\0" in written or len(hidden_characters(after)) > len(hidden_characters(before)):
         yield "It adds a character that reviewers cannot see."
-    if _hosts(edited.added) - _hosts(before):
-        yield "It names a host that the skill did not."
+    if hosts := _hosts(edited.added) - _hosts(before):
+        # The reason is stored and posted, and in lower case a secret might no longer be recognised.
+        named = f": `{min(hosts)[:100]}`" * (not secrets_in(edited.added))
+        yield f"It names a host that the skill did not{named}."
     if set(_RUN_ON_LOAD.findall(after)) - set(_RUN_ON_LOAD.findall(before)):
         yield "It adds a command that runs when the skill is loaded."
 

@@ -221,7 +221,7 @@ class Models:
             return reply, read(reply)
         except ValueError as error:
             raise UnusableReplyError(
-                f"The {role} gave an unusable reply twice: {_fault(error)}.",
+                f"The {role}'s reply was in the wrong format, twice ({_fault(error)}).",
                 f"Try a stronger {role} model.",
                 "grader" if role == "judge" else "empty",
             ) from error

@@ -33,8 +33,8 @@ class Links:
 
     def commit(self, origin: Origin) -> str:
         if link := link_to(origin, self.web):
-            return f"[{inert(origin.label)}]({link})"
-        return inert(f"{origin.label} in {origin.source}" if origin.source else origin.label)
+            return f"[{inert(origin.in_words)}]({link})"
+        return inert(f"{origin.in_words} in {origin.source}" if origin.source else origin.in_words)
 
     def case(self, case: str, is_query: bool) -> str:
         setup, drafts = self.changes.rounds[0].setup, self.changes.drafts

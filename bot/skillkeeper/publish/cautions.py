@@ -3,11 +3,16 @@
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
+from skillkeeper.gate.paired.breaks import FIXED_FOR_A_BREAK
 from skillkeeper.progress import counted
 from skillkeeper.state.measurement import Measurement
 from skillkeeper.state.rounds import Round
 
 CASES_NAMED = 30
+LIMIT = (
+    f"It refuses an edit that breaks a `critical` case, or more than one for every {FIXED_FOR_A_BREAK} "
+    "that do better."
+)
 
 
 class Caution(NamedTuple):

@@ -2,11 +2,25 @@
 
 from collections.abc import Sequence
 
+from skillkeeper.progress import counted
 from skillkeeper.publish.inert import code
-from skillkeeper.state.drafts import TOO_EASY, Draft
+from skillkeeper.state.drafts import TOO_EASY, Draft, DraftedCase
+from skillkeeper.state.findings import Finding
 from skillkeeper.state.measurement import Conditions, Measurement
 
 MOST_NAMED = 8
+
+
+def of_fixes(findings: Sequence[Finding]) -> str:
+    """How many a check confirmed, and how many rest on a model's reading."""
+    checked = sum(each.proof == "reproduced" for each in findings)
+    read = len(findings) - checked
+    return _joined(
+        f"{counted(checked, 'fix was', 'fixes were')} confirmed by a check that failed before and now passes."
+        * bool(checked),
+        f"{counted(read, 'fix is', 'fixes are')} only a model's reading, which no check confirms."
+        * bool(read),
+    )
 
 
 def origin(measured: Measurement, drafts: Sequence[Draft]) -> str:
@@ -36,11 +50,22 @@ def selection(drafts: Sequence[Draft]) -> str:
     if not (sifted := [each for each in drafts if each.cases and not each.shortening]):
         return ""
     easy = sum(each.dropped.get(TOO_EASY, 0) for each in sifted)
-    dropped = f" ({easy} easier {'one was' if easy == 1 else 'ones were'} dropped)" * bool(easy)
+    dropped = f" ({easy} {'was' if easy == 1 else 'were'})" * bool(easy)
     return (
-        "A draft was kept only if the agent did not pass it without the skill, "
-        f"or failed it with the skill{dropped}. So they test weak spots rather than everyday use."
+        f"Any case that the agent passes both with and without the skill is dropped as too easy{dropped}, "
+        "so these test weak spots rather than everyday use."
     )
+
+
+def checks(case: DraftedCase) -> str:
+    """A model wrote them, so this is not yet safe to post."""
+
+    def said(check: str | dict[str, str]) -> str:
+        if isinstance(check, str):
+            return f"a model judges: {check}"
+        return " ".join(filter(None, map(check.get, ("type", "path", "value"))))
+
+    return "; ".join(map(said, case.assertions))
 
 
 def grading(measured: Measurement) -> str:
@@ -79,7 +104,10 @@ def untested(measured: Measurement) -> str:
 def _execution(conditions: Conditions, count: int) -> str:
     ran, checked = conditions.ran_commands, conditions.command_checked
     if ran == 0 and not checked:
-        return "**No command was run,** by the agent or by a check, so no example or script was tried."
+        return (
+            "**No command was run** when these cases were tried with the change, by the agent or by a check. "
+            "So they did not run the skill's examples or scripts."
+        )
     agent = (
         "Your own agent did the work"
         if ran is None

@@ -17,6 +17,7 @@ def place_of(passage: Passage) -> str:
 
 
 ENVIRONMENT.filters.update(
+    checks=evidence.checks,
     inert=inert,
     label=label_of,
     place=place_of,

@@ -38,15 +38,24 @@ class Provenance:
         return any(source.startswith("EXP") for sources in (*fixes, *edits) for source in sources)
 
     @property
+    def has_moved(self) -> bool:
+        """By enough to show in three decimal places."""
+        return len({f"{each:.3f}" for each in self.weights}) > 1
+
+    @property
     def was_offered_experience(self) -> bool:
         rounds = self.changes.rounds
         searched = (part.experience for each in rounds for part in (each, *each.steps))
         return any(searched) or any(each.entries_selected for each in self.audits)
 
     @staticmethod
-    def in_words(sources: Sequence[str], own: str) -> str:
+    def in_words(sources: Sequence[str], own: str, labels_own: bool = True) -> str:
         """`own` says what the skill's own evidence was. Source ids have a fixed shape, so they are safe."""
         kinds = {"SELF": own, "EXP": "a lesson from past changes", "REVIEW": "a maintainer's request"}
         cited = {words: [s for s in sources[:10] if s.startswith(kind)] for kind, words in kinds.items()}
-        said = [f"{words} ({', '.join(ids)})" for words, ids in cited.items() if ids]
+        said = [
+            words + f" ({', '.join(ids)})" * (labels_own or words != own)
+            for words, ids in cited.items()
+            if ids
+        ]
         return " and ".join(said) or "no named source"

@@ -1,9 +1,10 @@
 """A round's search, in the terms that the pull request and the report share."""
 
+from collections.abc import Sequence
 from functools import reduce
 
 from skillkeeper.progress import counted
-from skillkeeper.state.attention import moved
+from skillkeeper.state.attention import Attention, moved
 from skillkeeper.state.rounds import Round
 from skillkeeper.state.steps import SearchStep
 
@@ -31,7 +32,22 @@ def summary_of(record: Round) -> str:
     if not record.steps or record.setup.shortening:
         return ""
     count, kept = len(record.steps), sum(step.kept for step in record.steps)
-    return f"The search for an edit took {counted(count, 'step')} on training cases, and kept {kept}."
+    return f"The search for an edit took {counted(count, 'try', 'tries')} on training cases, and kept {kept}."
+
+
+def targets_of(step: SearchStep, earlier: Sequence[SearchStep]) -> str:
+    """More cases are run as a search goes on, so its failures need not be those that were left."""
+    new = set(step.cases).difference(*(each.cases for each in earlier))
+    return counted(len(step.cases), "failure") + f" ({len(new)} new)" * bool(earlier and new)
+
+
+def source_of(move: Attention) -> str:
+    if not move.f_v:
+        return ""
+    if not move.f_s:
+        return "lessons and own failures alike"
+    source = "lessons" if move.f_s > 0 else "own failures"
+    return f"{source} (`f_S` = {move.f_s:+.2f}, `f_V` = {move.f_v:+d})"
 
 
 def why_weights_stay(record: Round) -> str:

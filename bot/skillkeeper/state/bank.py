@@ -22,6 +22,11 @@ class Origin(Record):
     def label(self) -> str:
         return f"{self.skill} {self.version or self.commit[:7]}"
 
+    @property
+    def in_words(self) -> str:
+        at = f"version {self.version}" if self.version else f"commit {self.commit[:7]}"
+        return f"{at} of the skill {self.skill}"
+
     def link(self, own_site: str | None = None) -> str | None:
         site = self.source or own_site or ""
         if not site.startswith(("https://", "http://")):
