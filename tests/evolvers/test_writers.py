@@ -226,7 +226,8 @@ def test_a_small_writer_sees_two_calls_and_its_worked_call_follows_its_rule(shop
     findings = evolver_named("pivot-small")(shop).propose(evidence_of(*map(failure, "abc")))
 
     [request] = asked(server, "propose")
-    assert request.count("Failed: shell: total parcel.txt\nPassed: shell: total parcel.txt --grams\n`") == 2
+    pair = "Failed: shell: total parcel.txt\nPassed: shell: total parcel.txt --grams\nLesson: "
+    assert request.count(pair) == 2
     assert "7 kg" not in request
     [only] = findings.proposal.edits
     assert (only.edit.text, only.cases) == (f"{RULE} For example: `total parcel.txt --grams`", ("a", "b"))

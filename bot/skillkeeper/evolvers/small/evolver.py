@@ -82,7 +82,7 @@ class SmallPivot(SkillPivot):
             skill=skill,
             shown=files_to_show(skill, mentions=read),
             evidence=evidence,
-            pairs=[_two_calls(skill, study) for study in taught],
+            pairs=[(*_two_calls(skill, each), each.lesson.contrast) for each in taught if each.lesson],
         )
         draft = ask_for_edits(
             self.models, skill, asked, ShortDraft, ShortDraft.patches, str(evidence.attempt)
