@@ -45,8 +45,8 @@ class Provenance:
     @property
     def was_offered_experience(self) -> bool:
         rounds = self.changes.rounds
-        searched = (part.experience for each in rounds for part in (each, *each.steps))
-        return any(searched) or any(each.entries_selected for each in self.audits)
+        searched = any(each.experience or any(step.experience for step in each.steps) for each in rounds)
+        return searched or any(each.entries_selected for each in self.audits)
 
     @staticmethod
     def in_words(sources: Sequence[str], own: str, labels_own: bool = True) -> str:

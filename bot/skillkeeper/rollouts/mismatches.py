@@ -47,7 +47,7 @@ def _expected(assertion: Assertion) -> str:
         case "regex":
             return f"{_subject(assertion)} {does('matches', 'match')} the pattern `{value}`"
         case "json":
-            return f"The answer {does('holds', 'hold')} JSON" + f" with {quoted(value)}" * (value != "")
+            return f"The answer {does('holds', 'hold')} JSON" + f" with {quoted(value)}" * bool(value != "")
         case "file_exists":
             verb = "is created" if assertion.target == "created" else "exists"
             return f"{'No' if assertion.negated else 'A'} file `{path}` {verb}"
