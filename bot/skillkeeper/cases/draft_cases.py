@@ -19,8 +19,9 @@ def cases_of(draft: Draft, screening: Screening) -> CaseReports:
         case = replace(new.case, side=sides.get(new.drafted.id, "train"))
         return case_report(case, outcome, runs, new.why_dropped)
 
+    settled = (each for each in screening.settled if not each.earlier)
     cases = (
-        *(report(each, "dropped" if each.why_dropped else "drafted") for each in screening.settled),
+        *(report(each, "dropped" if each.why_dropped else "drafted") for each in settled),
         *(report(each, "untried") for each in screening.waiting),
     )
     return record_of_cases(draft.skill_id, draft.id, cases)

@@ -1,24 +1,25 @@
 """Drafting in batches: a trial of a few cases, and then the rest, unless the skill proves needless."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from itertools import accumulate
 
 from skillkeeper.cases.batches import FEWEST_HELD_OUT, FIRST_BATCH, SMALL_BATCH
 from skillkeeper.cases.context import DraftingContext
+from skillkeeper.cases.needs import is_quoted_from
 from skillkeeper.cases.new_case import NewCase
 from skillkeeper.cases.screening import Screening
 from skillkeeper.cases.skill_drafts import SkillDrafts
 from skillkeeper.cases.trials import Trials, rollouts_for
-from skillkeeper.cases.writer import CaseWriter
+from skillkeeper.cases.writer import CaseWriter, PlannedNeed
 from skillkeeper.cases.writing import require_room
 from skillkeeper.errors import BudgetError, OutsideError
 from skillkeeper.models.unusable import UnusableReplyError
 from skillkeeper.progress import counted, stage
 from skillkeeper.skills.cases import Side
 from skillkeeper.skills.evals.loading import load_cases
-from skillkeeper.state.drafts import BaselineScores, DraftedCase
+from skillkeeper.state.drafts import BaselineScores, DraftedCase, DraftProgress, is_publishable
 from skillkeeper.workshop import Workshop
 
 TRIAL_CASES = FIRST_BATCH + SMALL_BATCH
@@ -44,7 +45,9 @@ class Drafter:
         self._last_rollout = workshop.budget.rollouts + rollouts
         self._trials = Trials(workshop.runner, context, drafts.shortening)
         self.screening = Screening(workshop.models, self._trials, folder, load_cases(folder))
-        self.writer = CaseWriter(workshop.models, self.screening, len(drafts.all))
+        # A draft that was cut short before it wrote anything is asked for again, so the cache can answer.
+        earlier = sum(bool(each.settings or each.written) for each in drafts.all)
+        self.writer = CaseWriter(workshop.models, self.screening, earlier)
         self.not_needed: BaselineScores | None = None
         self.stopped_by = ""
         self.cut_short_by: BudgetError | OutsideError | None = None
@@ -73,21 +76,53 @@ class Drafter:
             else:
                 self.cut_short_by = error
 
+    @property
+    def progress(self) -> DraftProgress | None:
+        screening = self.screening
+        cases = {
+            each.drafted.id: each.so_far for each in (*screening.kept, *screening.easy, *screening.waiting)
+        }
+        progress = DraftProgress(needs=self.writer.so_far, cases=cases)
+        has_begun = cases or screening.settled
+        return progress if self.cut_short_by and has_begun and is_publishable(progress) else None
+
     def _take_over(self) -> None:
         """What earlier drafts paid for. Cases that were too easy are just right for measuring a cut."""
         screening, fixes = self.screening, {fix.origin: fix for fix in self._context.fixes}
+        self._continue(progress := self._drafts.progress(self._context.harder) or DraftProgress())
 
         def waiting(drafted: DraftedCase) -> NewCase:
             fix = fixes.get(drafted.origin or "")
             drafted = drafted.model_copy(update={"origin": fix and fix.origin})
-            screening.waiting.append(case := NewCase.of(screening.folder, drafted, drafted.basis, fix))
+            need = progress.cases[drafted.id].need if drafted.id in progress.cases else drafted.basis
+            screening.waiting.append(case := NewCase.of(screening.folder, drafted, need, fix))
             return case
 
-        easy = [waiting(each) for each in self._drafts.easy if self._drafts.shortening]
-        for each in screening.without_copies([each for each in easy if not each.flaw]):
-            screening.keep(each)
+        spare = [each for each in self._drafts.easy if each.id not in progress.cases]
+        easy = [waiting(each) for each in spare if self._drafts.shortening]
         for drafted in self._drafts.untried:
             waiting(drafted)
+        for each in screening.without_copies([each for each in easy if not each.flaw]):
+            screening.keep(each)
+
+    def _continue(self, progress: DraftProgress) -> None:
+        """Restores what a draft knew when it was cut short, so that the break decides nothing."""
+        screening, fixes = self.screening, {fix.origin: fix for fix in self._context.fixes}
+        for each in progress.needs:
+            fix = fixes.get(each.origin or "")
+            if is_quoted_from(each.need.basis, self._context.skill) and (fix or not each.origin):
+                self.writer.planned[each.need.need] = PlannedNeed(each.need, fix, 0, each.dropped)
+
+        def restored(cases: Sequence[DraftedCase]) -> list[NewCase]:
+            known = ((each, progress.cases[each.id]) for each in cases if each.id in progress.cases)
+            return [
+                replace(NewCase.of(screening.folder, each, earlier.need, None), earlier=earlier)
+                for each, earlier in known
+            ]
+
+        screening.kept += restored(self._drafts.cases)
+        screening.settled += screening.kept
+        screening.easy += restored([] if self._drafts.shortening else self._drafts.easy)
 
     def _batch(self) -> None:
         is_trial = not self._drafts.shortening and self._fair < TRIAL_CASES and len(self.screening.kept) < 2
@@ -105,7 +140,8 @@ class Drafter:
 
     def _batch_size(self, is_trial: bool) -> int:
         if is_trial:
-            return SMALL_BATCH if self.screening.settled or self._short < SMALL_BATCH else FIRST_BATCH
+            has_begun = self.screening.settled or self.screening.easy
+            return SMALL_BATCH if has_begun or self._short < SMALL_BATCH else FIRST_BATCH
         kept = len(self.screening.kept)
         share_kept = max((kept + 1) / (len(self.screening.settled) + 1), 0.5)
         enough = math.ceil(self._short / share_kept) + self._short // 8
@@ -162,7 +198,7 @@ class Drafter:
         return replace(
             context,
             fixes=() if self.writer.planned else [fix for fix in context.fixes if fix.origin not in drawn_on],
-            covered=[*context.covered, *(each.case.prompt for each in screening.kept)],
-            too_easy=[*context.too_easy, *(each.case.prompt for each in screening.easy)],
+            covered=[*dict.fromkeys((*context.covered, *(each.case.prompt for each in screening.kept)))],
+            too_easy=[*dict.fromkeys((*context.too_easy, *(each.case.prompt for each in screening.easy)))],
             objections=[*context.objections, *screening.objections],
         )

@@ -59,15 +59,29 @@ class Drafting:
 
     @cached_property
     def lacking(self) -> Mapping[Side, int]:
-        wanted = self.project.config.draft.cases
+        """A draft that was cut short is unfinished whatever its count, since it may have needed more."""
+        begun = self._begun
+        return {side: max(n - len(on_side(begun, side)), min(n, 1)) for side, n in self._goal.items()}
+
+    @cached_property
+    def _begun(self) -> list[Case]:
+        """The cases that were kept before the drafting was cut short."""
+        progress = self.drafts.progress(self.harder)
+        ids = {each.id for each in self.drafts.cases if progress and each.id in progress.cases}
+        return [each for each in self.cases if each.id in ids]
+
+    @cached_property
+    def _goal(self) -> Mapping[Side, int]:
+        """What was lacking when the drafting began."""
+        wanted, cases = self.project.config.draft.cases, [c for c in self.cases if c not in self._begun]
         if self.drafts.shortening:
             wanted = max(wanted, CASES_FOR_PARITY * self.workshop.runner.is_deterministic([_ANY_CASE]))
-            held_out = wanted - len(on_side(self.cases, "held-out"))
+            held_out = wanted - len(on_side(cases, "held-out"))
             return {"train": 0, "held-out": held_out} if held_out > 0 and not self.harder else {}
         if self.harder:
             return dict.fromkeys(SIDES, wanted // 2)
         is_settled = self.drafts.not_needed and self.drafts.was_tried(self._settings)
-        return {} if is_settled else lacking_from(self.cases, wanted)
+        return {} if is_settled else lacking_from(cases, wanted)
 
     @property
     def is_due(self) -> bool:
@@ -93,7 +107,8 @@ class Drafting:
                 for need in drafter.writer.doubted
             )
             record_leads(self.project.state, self.skill_id, leads)
-        if drafter.cut_short_by and not drafter.writer.written and not screening.settled:
+        has_news = workshop.budget.since(start).calls or any(not each.earlier for each in screening.settled)
+        if drafter.cut_short_by and not drafter.writer.written and not has_news:
             raise drafter.cut_short_by
         queries: tuple[DraftedQuery, ...] = ()
         try:
@@ -110,12 +125,13 @@ class Drafting:
             settings="" if drafter.cut_short_by else self._settings,
             harder=self.harder,
             shortening=drafts.shortening,
-            cases=tuple(with_sides(screening.kept, self.lacking, drafter.writer.most_failed[0])),
+            cases=tuple(with_sides(screening.kept, self._goal, drafter.writer.most_failed[0])),
             queries=queries,
             dropped=screening.dropped,
             mended=sum(each.was_mended for each in screening.kept),
-            easy=tuple(each.drafted for each in screening.easy[-MOST_REMEMBERED:]),
+            easy=tuple(each.drafted for each in screening.easy[-MOST_REMEMBERED:] if not each.earlier),
             untried=tuple(each.drafted for each in screening.waiting),
+            progress=drafter.progress,
             objections=tuple(screening.objections[-MOST_REMEMBERED:]),
             not_needed=drafter.not_needed,
             fault=drafter.writer.fault or drafter.stopped_by,
@@ -126,7 +142,8 @@ class Drafting:
             self.project.state.add(f"Record a draft for {self.skill_id}", draft, reports)
         elif reports.cases:
             save_locally("draft", self.project.repository.root, drafts.folder.path, reports.cases)
-        workshop.say(draft.summary)
+        if draft.written or not drafter.cut_short_by:
+            workshop.say(draft.summary)
         if drafter.cut_short_by:
             raise drafter.cut_short_by
         return replace(drafts, all=[*drafts.all, draft])
@@ -148,7 +165,7 @@ class Drafting:
             too_easy=[case.prompt for case in drafts.easy],
             objections=[said for each in drafts.all for said in each.objections],
         )
-        return Drafter(workshop, drafts, context, self.lacking, self._rollouts)
+        return Drafter(workshop, drafts, context, self._goal, self._rollouts)
 
     @property
     def _rollouts(self) -> float:

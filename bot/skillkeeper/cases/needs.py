@@ -6,20 +6,11 @@ from pydantic import Field
 
 from skillkeeper.cases.context import DraftingContext
 from skillkeeper.models.client import Models
-from skillkeeper.models.structured import Phrase, Sentences
 from skillkeeper.records import Record
 from skillkeeper.skills.skill import Skill
+from skillkeeper.state.drafts import UserNeed
 from skillkeeper.templates import prompt
 from skillkeeper.words import wording
-
-
-class UserNeed(Record):
-    basis: Sentences
-    need: Sentences
-    doubt: Sentences
-    past_fix: int
-    plan_only: bool
-    name: Phrase
 
 
 class UserNeeds(Record):

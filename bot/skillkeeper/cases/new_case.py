@@ -9,7 +9,7 @@ from skillkeeper.errors import SkillError
 from skillkeeper.rollouts.trajectory import Grade, Rollout
 from skillkeeper.skills.cases import Case
 from skillkeeper.skills.discovery import SkillFolder
-from skillkeeper.state.drafts import MALFORMED, DraftedCase
+from skillkeeper.state.drafts import MALFORMED, CaseSoFar, DraftedCase
 
 
 class CaseFlaw(NamedTuple):
@@ -33,6 +33,8 @@ class NewCase:
     """Its last trial was lost to the provider or the harness, which says nothing about the case."""
     losses: int = 0
     why_dropped: str = ""
+    earlier: CaseSoFar | None = None
+    """How it went, if it was settled in a draft that this one continues."""
 
     @classmethod
     def of(cls, folder: SkillFolder, drafted: DraftedCase, need: str, fix: PastFix | None) -> Self:
@@ -45,11 +47,23 @@ class NewCase:
 
     @property
     def passed_without_skill(self) -> bool:
-        return bool(self.without_skill and self.without_skill.grade.passed)
+        if self.without_skill:
+            return self.without_skill.grade.passed
+        return bool(self.earlier and self.earlier.passed_without_skill)
 
     @property
     def failed_with_skill(self) -> bool:
-        return bool(self.with_skill and self.with_skill.grade.failed)
+        if self.with_skill:
+            return self.with_skill.grade.failed
+        return bool(self.earlier and self.earlier.failed_with_skill)
+
+    @property
+    def so_far(self) -> CaseSoFar:
+        return CaseSoFar(
+            need=self.need,
+            failed_with_skill=self.failed_with_skill,
+            passed_without_skill=self.passed_without_skill,
+        )
 
     @property
     def is_easy(self) -> bool:

@@ -13,7 +13,7 @@ from skillkeeper.skills.discovery import SkillFolder
 from skillkeeper.skills.edits import Edit
 from skillkeeper.skills.evals.loading import load_cases, load_queries, query_file
 from skillkeeper.skills.skill import Skill
-from skillkeeper.state.drafts import Draft, DraftedCase, DraftedQuery
+from skillkeeper.state.drafts import Draft, DraftedCase, DraftedQuery, DraftProgress
 from skillkeeper.state.ledger import Ledger
 from skillkeeper.state.rounds import Round
 from skillkeeper.state.store import State
@@ -119,6 +119,11 @@ class SkillDrafts:
         """Each draft takes over those of the one before."""
         last = [each for each in self.all if each.shortening == self.shortening][-1:]
         return self._unused(case for each in last if each.id not in self.decided for case in each.untried)
+
+    def progress(self, harder: bool) -> DraftProgress | None:
+        """Of the last draft of this kind, if it was cut short."""
+        kind = [each for each in self.all if (each.shortening, each.harder) == (self.shortening, harder)]
+        return kind[-1].progress if kind and kind[-1].id not in self.decided else None
 
     def _unused(self, cases: Iterable[DraftedCase]) -> list[DraftedCase]:
         used = {case.id for each in self.all if each.id in self.decided for case in each.cases}

@@ -6,7 +6,7 @@ from skillkeeper.cases.batches import CASES_FOR_A_NEED, NeedTally, in_pairs, mos
 from skillkeeper.cases.context import DraftingContext
 from skillkeeper.cases.drafted import WrittenCase, WrittenCases
 from skillkeeper.cases.fixes import PastFix
-from skillkeeper.cases.needs import UserNeed, plan_needs
+from skillkeeper.cases.needs import plan_needs
 from skillkeeper.cases.new_case import NewCase
 from skillkeeper.cases.screening import Screening
 from skillkeeper.models.client import Models
@@ -14,7 +14,7 @@ from skillkeeper.models.unusable import UnusableReplyError
 from skillkeeper.parallel import in_parallel
 from skillkeeper.progress import counted, stage
 from skillkeeper.records import digest
-from skillkeeper.state.drafts import MALFORMED, is_publishable
+from skillkeeper.state.drafts import MALFORMED, NeedSoFar, UserNeed, is_publishable
 from skillkeeper.templates import prompt
 
 
@@ -24,6 +24,8 @@ class PlannedNeed:
     fix: PastFix | None
     since: int
     """How many cases had been settled when it was planned."""
+    dropped_earlier: int = 0
+    """In the drafts that this one continues."""
 
 
 @dataclass
@@ -71,6 +73,18 @@ class CaseWriter:
         worst = most_failed(tallies)
         return ("", 0) if worst is None else (list(self.planned)[worst], tallies[worst].short_of_a_gain)
 
+    @property
+    def so_far(self) -> tuple[NeedSoFar, ...]:
+        needs = list(self.planned.values())
+        return tuple(
+            NeedSoFar(
+                need=each.need,
+                origin=each.fix.origin if each.fix else None,
+                dropped=tally.settled - tally.kept,
+            )
+            for each, tally in zip(needs, self._tallies(needs), strict=True)
+        )
+
     def _plan(self, context: DraftingContext, wanted: int) -> list[PlannedNeed]:
         needs = {need.need: need for need in plan_needs(self.models, context, wanted, self._label)}
         self.doubted += (need for need in needs.values() if need.doubt.strip() and need not in self.doubted)
@@ -85,7 +99,8 @@ class CaseWriter:
             own = [each for each in self.screening.settled[planned.since :] if each.need == planned.need.need]
             kept = [each for each in own if each in self.screening.kept]
             failed = sum(each.failed_with_skill for each in kept)
-            return NeedTally(bool(planned.need.doubt.strip()), bool(planned.fix), len(own), len(kept), failed)
+            settled = len(own) + planned.dropped_earlier
+            return NeedTally(bool(planned.need.doubt.strip()), bool(planned.fix), settled, len(kept), failed)
 
         return [tally(each) for each in needs]
 

@@ -5,6 +5,7 @@ from typing import Annotated, Any, Self
 from pydantic import AfterValidator, Field, model_validator
 
 from skillkeeper.models.budget import Usage
+from skillkeeper.models.structured import Phrase, Sentences
 from skillkeeper.progress import counted
 from skillkeeper.records import Record, digest
 from skillkeeper.redaction import secrets_in
@@ -96,6 +97,36 @@ def why_dropped(reason: str) -> str:
     return _SENTENCES[reason].format("it" if _SENTENCES[reason][0] != "{" else "It")
 
 
+class UserNeed(Record):
+    basis: Sentences
+    need: Sentences
+    doubt: Sentences
+    past_fix: int
+    plan_only: bool
+    name: Phrase
+
+
+class NeedSoFar(Record):
+    need: UserNeed
+    origin: str | None = None
+    """Of the past fix that it comes from."""
+    dropped: int = Field(default=0, ge=0)
+
+
+class CaseSoFar(Record):
+    need: str
+    failed_with_skill: bool = False
+    passed_without_skill: bool = False
+
+
+class DraftProgress(Record):
+    """What decides how drafting goes on. It covers the drafts that this one continued, too."""
+
+    needs: tuple[NeedSoFar, ...] = ()
+    cases: dict[str, CaseSoFar] = Field(default_factory=dict)
+    """By id: those that were kept, were too easy or are untried."""
+
+
 class Draft(Stored):
     skill_id: SkillId
     skill_digest: str
@@ -115,6 +146,8 @@ class Draft(Stored):
     """Some that passed with the skill and without. Later drafts hear of them, and shortening uses them."""
     untried: tuple[DraftedCase, ...] = ()
     """Paid for, but a fault or a cap came before their trial ended. The next draft starts with them."""
+    progress: DraftProgress | None = None
+    """Set if the drafting was cut short. The next draft goes on from here."""
     objections: tuple[str, ...] = ()
     not_needed: BaselineScores | None = None
     """Set if drafting stopped because the student does as well without the skill."""
@@ -131,8 +164,12 @@ class Draft(Stored):
         return f"drafts/{self.skill_id}"
 
     @property
+    def written(self) -> int:
+        return len(self.cases) + len(self.untried) + sum(self.dropped.values())
+
+    @property
     def summary(self) -> str:
-        written = len(self.cases) + len(self.untried) + sum(self.dropped.values())
+        written = self.written
         dropped = sorted(self.dropped.items(), key=lambda pair: -pair[1])
         sentences = (
             str(self.not_needed or ""),
