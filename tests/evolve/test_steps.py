@@ -148,6 +148,7 @@ def test_the_cost_includes_an_attempt_that_was_stopped(start, cli, world):
     first, second = (sum(each["usd"] for each in run.values()) for run in (stopped, finished.json["spend"]))
     assert f"${first + second:.4f} in all" in finished.skill["body"]
     assert f"${first:.4f} for 1 attempt that stopped part of the way" in finished.skill["body"]
+    assert cli("status", "--json").skill["usd"] == pytest.approx(first + second)
 
 
 def test_a_broken_case_is_told_last_and_a_model_cannot_command_a_ci_runner(start, cli, world):

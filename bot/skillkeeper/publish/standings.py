@@ -4,12 +4,11 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import datetime
-from functools import reduce
 from typing import Literal, get_args
 
 from skillkeeper.audit.leads import as_finding
 from skillkeeper.errors import SkillError
-from skillkeeper.models.budget import Usage
+from skillkeeper.models.budget import Usage, total_of
 from skillkeeper.progress import counted
 from skillkeeper.publish.branch_names import branch_of
 from skillkeeper.publish.cautions import cautions
@@ -115,9 +114,7 @@ def standings_with_ledgers(state: State, skills: Mapping[str, SkillFolder]) -> l
 def _standing(
     state: State, skill_id: str, folder: SkillFolder, ledger: Ledger, visit: Visit | None
 ) -> Standing:
-    drafting = (each.usage for each in state.read(f"drafts/{skill_id}", Draft))
-    paid = (*drafting, *(each.usage for each in ledger.rounds), *(each.usage for each in ledger.audits))
-    spent, fixed, is_stale = reduce(Usage.plus, paid, Usage()), Fixed(no_skill(folder.name)), False
+    spent, fixed, is_stale = _spent_on(state, skill_id, ledger), Fixed(no_skill(folder.name)), False
     followed = {name for audit in ledger.audits for name in audit.leads}
     leads = [each for each in leads_of(state, skill_id) if each.id not in followed]
     records: list[Audit | Round] = [*ledger.audits, *ledger.rounds]
@@ -159,6 +156,14 @@ def _standing(
         tuple(map(str, cautions(waiting))),
         _branches(skill_id, outcome[0], fixed, waiting),
     )
+
+
+def _spent_on(state: State, skill_id: str, ledger: Ledger) -> Usage:
+    """An attempt that was stopped has no round, so its cost is on its visit."""
+    drafts = state.read(f"drafts/{skill_id}", Draft)
+    records: list[Audit | Draft | Round] = [*drafts, *ledger.rounds, *ledger.audits]
+    stopped = filter(None, (each.unfinished for each in state.read(f"visits/{skill_id}", Visit)))
+    return total_of([*(each.usage for each in records), *stopped])
 
 
 def _branches(skill_id: str, ending: str, fixed: Fixed, waiting: Sequence[Round]) -> tuple[str, ...]:
