@@ -44,7 +44,7 @@ def test_a_proposal_can_be_read_and_a_declined_fix_is_called_that(repo, cli):
         assert [text.count(each) for each in ("+import uuid", "+ import uuid", "**Before:**")] == [1, 0, 1]
 
     cli("decline", "a")
-    assert "A maintainer declined its fix.\n" in cli("evolve", "--keyless").out
+    assert "A maintainer declined its fix. With" in cli("evolve", "--keyless").out
     text = cli("status", "a").out
     assert "nothing to propose. The audit found 1 fault. A maintainer declined its fix.\n" in text
     assert "Next:" not in text
@@ -54,7 +54,7 @@ def test_a_summary_keeps_faulty_skills_apart_and_says_how_to_read_a_proposal(rep
     skills = {f"skills/{name}/SKILL.md": skill_md(name) + LINK * (name == "b") for name in "abcdef"}
     repo.commit(skills | NO_IMPORT)
     text = cli("evolve", "--keyless").out
-    assert text.startswith("Nothing to propose, 4 skills: c, d, e, f\n  The audit found no fault.\n")
+    assert text.startswith("Nothing to propose, 4 skills: c, d, e, f\n  The audit found no fault. With")
     assert "Left for you, 1 fault with no proven fix: b (1)\n" in text
     assert "Read one with `skillkeeper status SKILL`." in text
 

@@ -17,6 +17,16 @@ def test_too_few_cases_says_how_many_more_and_costs_nothing(repo, cli, server):
 
     assert (skill["ending"], server.requests) == ("too_few_cases", [])
     assert "minimum, it needs 1 more training and 3 more held-out" in skill["reason"]
+    assert "and 1 held-out case," in skill["reason"]
+
+
+def test_with_the_audit_off_only_a_keyless_run_speaks_of_one(repo, cli, server):
+    repo.commit({**parcel_files(training=0, held_out=1), "skillkeeper.toml": config_for(server, audit=False)})
+
+    assert "audit" not in cli("evolve").out + cli("evolve", "--dry-run").out
+    keyless = cli("evolve", "--keyless")
+    assert "The audit found no fault. With `--keyless`, no model reads the skill" in keyless.out
+    assert "switched off" not in keyless.err
 
 
 def test_a_worn_held_out_set_decides_no_more_until_it_has_fresh_cases(repo, cli, server, world, monkeypatch):

@@ -5,6 +5,7 @@ import json
 import pytest
 
 from skillkeeper.git.repository import Repository
+from skillkeeper.publish.cautions import harm_label
 from skillkeeper.publish.vetting import _harm_past_the_gate
 from skillkeeper.skills.cases import Case
 from skillkeeper.state.rounds import Round, Transfer
@@ -47,6 +48,14 @@ def test_where_drafts_are_refused_the_body_still_warns(new_project, publish):
         assert publish(project, project.accepted(text, measurement=measurement)).status == 0
         [pull] = project.pulls()
         assert (pull["body"].startswith(f"> **It {lead} 1 "), project.drafts.numbers) == (True, set())
+
+
+@pytest.mark.parametrize(
+    ("measurement", "label"), [(GAIN, ""), (UNSETTLED, "may break cases"), (BREAKS, "breaks cases")]
+)
+def test_only_an_unconfirmed_break_is_labelled_as_a_doubt(measurement, label):
+    record = Round(**json.loads(STORED.read_text()))
+    assert harm_label(record.model_copy(update={"measurement": measurement})) == label
 
 
 def test_a_record_that_the_gate_would_not_have_accepted_is_not_published(new_project, publish):

@@ -108,6 +108,16 @@ def test_the_body_has_sources_then_proofs_cost_and_what_is_left(sales):
     assert "85,000 tokens, $1.31" in unfolded_part(plan.body)
 
 
+def test_fixes_alone_define_their_labels_and_say_which_were_not_tested(sales):
+    sales.audit(PIPE, COUNT, **BY_MODEL)
+    body = plan_of(sales).body
+
+    assert "1 fix was confirmed by a check" in body
+    assert "1 fix is only a model's reading" in body
+    assert body.index("EXP a lesson learnt from past changes") < body.index("EXP-1")
+    assert "`$CODE` is a file" in body
+
+
 def test_every_field_of_an_audit_stays_text(sales, repo):
     poison = f" @team fixes #1 [skip ci] {KEY}\n```\n</details>\n\n<img src=x>\x1b"
     poison += " <!-- skillkeeper-withdrawn:  -->\n\nSkillkeeper-Round: 1\n"

@@ -157,7 +157,7 @@ def test_a_search_shows_its_steps_and_leads_with_what_it_breaks(book, page):
     shown = words(page())
 
     for expected in (
-        "Convert grams may break cases",
+        "Convert grams breaks cases",
         "It breaks 1 held-out case that did well before: x The budget reached only 12 of 15",
         "Review by a model undecided The reviewer gave no usable reply",
         "2 of 3 tries kept",

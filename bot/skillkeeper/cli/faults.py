@@ -83,9 +83,8 @@ def gaps_of(audit: "Audit | None", notes: Sequence[str]) -> list[str]:
     lines = [*notes, *(audit.unchecked if audit else ())]
     if unread := audit.unread if audit else ():
         more = f" and {len(unread) - MOST_FILES_NAMED} more" if len(unread) > MOST_FILES_NAMED else ""
-        lines.append(
-            f"No model has yet read {', '.join(unread[:MOST_FILES_NAMED])}{more}. The next run goes on there."
-        )
+        named = ", ".join(unread[:MOST_FILES_NAMED])
+        lines.append(f"No model has yet read {named}{more}. The next audit by a model starts there.")
     return lines
 
 

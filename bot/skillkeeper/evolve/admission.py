@@ -64,9 +64,9 @@ class Admission:
         if budget.covers(cost) or (has_money and not forecast.lacking):
             return
         if budget.could_cover(cost) or not has_money:
-            raise Ended("not_started", f"What is left of the budget would not cover it ({cost}).", cost)
+            raise Ended("not_started", f"What is left of the budget would not cover it (about {cost}).", cost)
         raise Ended(
             "over_budget",
-            f"A whole run's budget would not cover drafting cases and testing an edit ({cost}).",
+            f"A whole run's budget would not cover drafting cases and testing an edit (about {cost}).",
             cost,
         )

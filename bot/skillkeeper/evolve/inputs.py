@@ -14,6 +14,7 @@ from skillkeeper.evolve.outcome import Ended
 from skillkeeper.gate.paired.compare import MIN_CASES
 from skillkeeper.git.snapshots import Snapshot
 from skillkeeper.models.embeddings import Embedder
+from skillkeeper.progress import counted
 from skillkeeper.project.project import Project
 from skillkeeper.records import digest
 from skillkeeper.rollouts.routing import trigger_cases
@@ -71,8 +72,9 @@ class Inputs:
         lacking = {"training": 0 if self.setup.shortening else 1 - training, "held-out": MIN_CASES - held_out}
         needed = " and ".join(f"{count} more {side}" for side, count in lacking.items() if count > 0)
         reason = (
-            f"It has {training} training cases, to write an edit from, and {held_out} held-out cases, "
-            f"to measure it on. To reach the minimum, it needs {needed}."
+            f"It has {counted(training, 'training case')}, to write an edit from, and "
+            f"{counted(held_out, 'held-out case')}, to measure it on. To reach the minimum, it needs "
+            f"{needed}. A gain is hard to show with so few, so more are better."
         )
         raise Ended("too_few_cases", " ".join((reason, *(each.summary for each in self.drafts.all[-1:]))))
 
@@ -83,10 +85,13 @@ class Inputs:
             held_out = on_side(cases, "held-out")
             worn = sum(uses[case.mark] >= DECISIONS_A_CASE_LASTS for case in held_out)
             if (lacking := 2 * worn - len(held_out)) > 0:
-                used = f"{worn} of {len(held_out)} cases have each judged {DECISIONS_A_CASE_LASTS} edits"
+                used = (
+                    f"{worn} of its {len(held_out)} held-out cases have each been used to test "
+                    f"{DECISIONS_A_CASE_LASTS} edits"
+                )
                 raise Ended(
                     "worn_cases",
-                    f"{used}, so another could pass them by luck. It needs {lacking} fresh ones.",
+                    f"{used}, so another edit could pass them by luck. It needs {lacking} fresh ones.",
                 )
 
 

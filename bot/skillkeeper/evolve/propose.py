@@ -15,6 +15,7 @@ from skillkeeper.state.audits import leads_of
 from skillkeeper.state.endings import label_of
 
 _COMMITTING = threading.Lock()
+_KEYLESS = "With `--keyless`, no model reads the skill and no cases are run."
 
 
 def propose(project: Project, turn: Turn, fixer: Fixer) -> Outcome:
@@ -22,6 +23,8 @@ def propose(project: Project, turn: Turn, fixer: Fixer) -> Outcome:
     skill, outcome, shortening = turn.skill, turn.outcome, turn.shortening
     repository, remote = skill.place.repository, project.config.forge.remote
     outcome = outcome if shortening else _with_findings(project, skill, outcome, fixer)
+    if outcome.ending == "audited" and turn.options.keyless:
+        outcome = replace(outcome, remedy=f"{outcome.remedy} {_KEYLESS}".strip())
     if skill.how_built:
         return outcome
     try:

@@ -110,11 +110,12 @@ class StepWriter:
             self.new_skills.append(findings.new_skill)
             return "skipped", "The writer would rather add a skill than edit this one."
         if findings.proposal is None:
-            reason = "No run that passes the failed cases could be found, so there was nothing to learn from."
+            reason = "The stronger (teacher) model gave no passing run of the failed cases to learn from."
             return "no_recovery", reason
         if findings.proposal.action == "skip":
             seen = findings.proposal.problem
-            return "skipped", f"The writer judged that no edit to the skill would help. What it saw: {seen}"
+            verdict = "The model that writes edits judged that no change to the skill would help."
+            return "skipped", f"{verdict} It said: {seen}"
         try:  # another package's evolver may not have checked
             apply_edits(evidence.skill, (each.edit for each in findings.proposal.edits))
         except EditError as error:

@@ -47,6 +47,13 @@ def harms(rounds: Iterable[Round]) -> list[Caution]:
     return [each for each in found if each.cases]
 
 
+def harm_label(record: Round) -> str:
+    """Empty if it breaks no case, and none is in doubt."""
+    if any(each.broken for each in measurements_of(record)):
+        return "breaks cases"
+    return "may break cases" if harms([record]) else ""
+
+
 def gaps(record: Round) -> Iterator[Caution]:
     """What the confirmation did not check."""
     if not (measured := record.measurement):

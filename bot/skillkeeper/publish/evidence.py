@@ -53,7 +53,7 @@ def selection(drafts: Sequence[Draft]) -> str:
     dropped = f" ({easy} {'was' if easy == 1 else 'were'})" * bool(easy)
     return (
         f"Any case that the agent passes both with and without the skill is dropped as too easy{dropped}, "
-        "so these test weak spots rather than everyday use."
+        "so these may be harder than everyday tasks."
     )
 
 
@@ -114,7 +114,7 @@ def _execution(conditions: Conditions, count: int) -> str:
         else f"The agent ran shell commands in {_some(ran, count)}"
     )
     checks = f"a check ran a command on the result in {_some(checked, count)}"
-    return f"{agent}, and {checks if checked else 'no check ran what it produced'}."
+    return f"{agent}, and {checks}." if checked else f"{agent}. The checks only read what it produced."
 
 
 def _some(number: int, count: int) -> str:

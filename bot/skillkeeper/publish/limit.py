@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from skillkeeper.progress import counted
 from skillkeeper.publish.sightings import Sighting
 
 
@@ -23,11 +24,12 @@ class PullLimit:
     def obstacle_to(self, branch: str, under_way: Sequence[str] = ()) -> Obstacle | None:
         """`under_way` are branches that may yet be proposed."""
         if branch in self._held:
-            return Obstacle("held", "Someone has pushed to its branch.")
+            return Obstacle("held", "Someone has pushed to the branch that holds its proposal.")
         if self._most is None or branch in self._open | self.proposed:
             return None
         if len(self.proposed.union(under_way) - self._open) < math.ceil(
             (self._most - len(self._open)) / self._shards
         ):
             return None
-        return Obstacle("pr_limit", f"There is no room under the limit of {self._most} pull requests.")
+        most = counted(self._most, "pull request")
+        return Obstacle("pr_limit", f"Skillkeeper may have only {most} open at once, and has no room left.")

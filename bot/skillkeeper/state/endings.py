@@ -33,12 +33,13 @@ ENDINGS = {
     "all_pass": EndingText(
         "all cases pass",
         "The agent passes every training case, so there is no failure to write an edit for.",
-        "It is tried again when it changes, or when you add cases from tasks that it gets wrong.",
+        "No edit is written. To look further, add cases from tasks that the agent gets wrong.",
     ),
     "not_needed": EndingText(
         "model manages without it",
         "On drafted cases, the model did about as well without the skill as with it.",
-        "Try a shorter skill with `skillkeeper evolve --shorten`, or add cases that need the skill.",
+        "This model may not need the skill. If you know tasks where it does, add them as cases. "
+        "Otherwise, `skillkeeper evolve --shorten` looks for text that can be cut.",
     ),
     "no_recovery": EndingText(
         "no solution found",
@@ -48,7 +49,7 @@ ENDINGS = {
     ),
     "skipped": EndingText(
         "no edit written",
-        "The model that writes edits found nothing in the skill to change.",
+        "The model that writes edits judged that no change to the skill would help.",
         f"`skillkeeper eval` shows which cases fail, and why. {_AGAIN}.",
     ),
     "unusable_reply": EndingText(
@@ -59,12 +60,12 @@ ENDINGS = {
     "failed_checks": EndingText(
         "edit broke a rule",
         "An edit was written, but it broke a rule for edits: it was too long, say, or copied an answer.",
-        f"{_AGAIN}.",
+        f"The edit is not proposed. {_AGAIN}.",
     ),
     "failed_review": EndingText(
         "edit rejected in review",
         "A second model read the edit, and judged it too narrow or likely to do harm. It was not measured.",
-        f"{_AGAIN}.",
+        f"The edit is not proposed, but `skillkeeper report` shows it. {_AGAIN}.",
     ),
     "refused_before": EndingText(
         "edit declined before",
@@ -80,7 +81,7 @@ ENDINGS = {
         "edit broke cases",
         "The edit broke a `critical` case, or more than one case for every five that it improved, "
         "or did harm with one of the `other_students`.",
-        f"It is not proposed. {_AGAIN}.",
+        f"It is not proposed. `skillkeeper report` shows the edit and the cases. {_AGAIN}.",
     ),
     "too_few_cases": EndingText(
         "too few cases",
