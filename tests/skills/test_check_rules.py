@@ -85,6 +85,15 @@ python scripts/sample.py
     assert found({"a/SKILL.md": skill_md("a", body), "a/templates/t.md": "[x](references/gone.md)"}) == []
 
 
+@pytest.mark.parametrize(
+    ("home", "rules"), [("templates", []), ("assets/starter", []), ("tools", ["missing-script"])]
+)
+def test_a_path_may_be_where_the_users_project_gets_its_copy(found, home, rules):
+    body = "- [ ] `scripts/count.py` works\n\nRun `python scripts/count.py`."
+    files = {"a/SKILL.md": skill_md("a", body), "a/scripts/setup.py": "", f"a/{home}/scripts/count.py": ""}
+    assert [rule for _, _, rule, _ in found(files)] == rules
+
+
 def test_what_a_sparse_checkout_leaves_out_is_not_dead(repo, found):
     repo.commit({"a/SKILL.md": skill_md("a", "[x](../docs/x.md) [y](../docs/y.md)"), "docs/x.md": ""})
     repo.git("sparse-checkout", "set", "a")

@@ -18,6 +18,7 @@ from skillkeeper.skills.checks.names import analysed, name_problems
 from skillkeeper.skills.checks.portability import home_problems, may_name_a_home, variable_problems
 from skillkeeper.skills.checks.problems import MOST_PLACES, Problem
 from skillkeeper.skills.checks.references import Surroundings, reference_problems
+from skillkeeper.skills.checks.samples import is_material
 from skillkeeper.skills.checks.secrets import secret_problems
 from skillkeeper.skills.checks.syntax import Script, SyntaxFault, faults_of, script_of
 from skillkeeper.skills.checks.usage import usage_problems
@@ -30,7 +31,6 @@ _BATCH_BYTES = 8 << 20
 _MOST_EVAL_BYTES = 16 << 20
 _MOST_COUNTED = 1000
 _TEST_DATA = re.compile(r"(?:^|/)(?:tests?|__tests__|fixtures?|testdata)/|[._]test\.|(?:^|/)test_")
-_SAMPLE = re.compile(r"(?:^|[/_.-])(?:examples?|samples?|templates?)[/_.-]", re.IGNORECASE)
 _NOT_FOR_AGENTS = re.compile(r"(?:^|/)(?:readme|changelog|contributing|licen[cs]e)[^/]*$", re.IGNORECASE)
 
 _Key = tuple[str, bytes]
@@ -133,7 +133,7 @@ def surroundings_of(folder: SkillFolder) -> Surroundings:
 def is_guidance(file: str) -> bool:
     """Markdown that tells the agent what to do."""
     return file.endswith(".md") and not (
-        _is_test_data(file) or _is_material(file) or _NOT_FOR_AGENTS.search(file)
+        _is_test_data(file) or is_material(file) or _NOT_FOR_AGENTS.search(file)
     )
 
 
@@ -159,17 +159,11 @@ def _secrets(content: bytes, file: str) -> Iterator[Problem]:
 
 
 def _is_program(file: str) -> bool:
-    return not _is_test_data(file) and not _is_material(file)
+    return not _is_test_data(file) and not is_material(file)
 
 
 def _is_test_data(file: str) -> bool:
     return is_eval_file(file) or _TEST_DATA.search(file) is not None
-
-
-def _is_material(file: str) -> bool:
-    """What is copied into the user's project, where its gaps are filled and its links lead elsewhere."""
-    is_program = file.startswith(("scripts/", "bin/")) and not _SAMPLE.search(file.rpartition("/")[0] + "/")
-    return not is_program and (component_of(file) == "templates" or _SAMPLE.search(file) is not None)
 
 
 def _hidden(content: bytes, file: str) -> Iterator[Problem]:
@@ -177,8 +171,9 @@ def _hidden(content: bytes, file: str) -> Iterator[Problem]:
     text = content.decode("utf-8-sig", errors="replace") if may_hide(content) else ""
     if offsets := list(islice(hidden_offsets(text), _MOST_COUNTED)):
         count = f"{len(offsets):,}{'+' * (len(offsets) == _MOST_COUNTED)}"
-        remedy = f" ({count} hidden in this file). Remove them." if offsets[1:] else ". Remove it."
-        message = f"Reviewers cannot see {name_of(text[offsets[0]])}{remedy}"
+        others, them = (f" ({count} hidden in this file)", "them") if offsets[1:] else ("", "it")
+        remedy = f"Remove {them}, or restore the text that was meant."
+        message = f"Reviewers cannot see {name_of(text[offsets[0]])}{others}. {remedy}"
         steps = (text.count("\n", start, end) for start, end in pairwise((0, *offsets)))
         for passed in dict.fromkeys(accumulate(steps)):
             yield Problem("hidden-character", "warning", message, passed + 1, file)

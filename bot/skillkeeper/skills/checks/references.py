@@ -149,7 +149,15 @@ def _is_sample(mention: Mention, page: Page, around: Surroundings) -> bool:
         samples.is_listed_to_be_made(page, start)
         or (path.partition("/")[0] not in around.folders and samples.is_run_elsewhere(page, start))
         or _is_a_siblings(mention, page, around)
+        or _is_a_copys(path, around)
     )
+
+
+def _is_a_copys(path: str, around: Surroundings) -> bool:
+    """`scripts/a.py` is where the user's project will have `templates/scripts/a.py`."""
+    namesakes = around.by_name.get(posixpath.basename(path).lower(), [])
+    homes = (each.removesuffix(path) for each in namesakes if each.endswith(f"/{path}"))
+    return any(samples.is_material(home) or home.startswith("assets/") for home in homes)
 
 
 def _is_a_siblings(mention: Mention, page: Page, around: Surroundings) -> bool:

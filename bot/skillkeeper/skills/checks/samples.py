@@ -3,6 +3,7 @@
 import re
 
 from skillkeeper.skills.checks.mentions import Page
+from skillkeeper.skills.layout import component_of
 
 _ILLUSTRATION = re.compile(
     r"\b(?:e\.g|examples?|such as|like|creates?|generates?|writes?|saves?|add|outputs?|would|existing"
@@ -28,7 +29,14 @@ _CLONE = re.compile(r"\bgit clone\b|\bclone of\b")
 _AUTHORING = re.compile(
     r"\b(?:creat|writ|build|develop|author|scaffold)\w* (?:an? |new |Claude Code )*(?:plugin|hook)s?\b", re.I
 )
+_SAMPLE = re.compile(r"(?:^|[/_.-])(?:examples?|samples?|templates?)[/_.-]", re.IGNORECASE)
 _REACH = 2000
+
+
+def is_material(file: str) -> bool:
+    """What is copied into the user's project, where its gaps are filled and its links lead elsewhere."""
+    is_program = file.startswith(("scripts/", "bin/")) and not _SAMPLE.search(file.rpartition("/")[0] + "/")
+    return not is_program and (component_of(file) == "templates" or _SAMPLE.search(file) is not None)
 
 
 def is_illustration(page: Page, offset: int) -> bool:
