@@ -49,10 +49,19 @@ def test_time_left_comes_from_the_pace_and_is_absent_without_one():
     pace = Pace(started=0)
     for ended in (0.1, 0.2, 0.3, 10, 20):  # the first three were cached
         pace.note(ended)
-    assert pace.seconds_left(remaining=6, under_way=1, now=20) is None
+    assert pace.seconds_left(remaining=6, under_way=[20], now=20) is None
     pace.note(30)
-    assert [pace.seconds_left(6, 1, now) for now in (30, 45, 91)] == [60, 45, None]
-    assert pace.seconds_left(6, under_way=4, now=30) is None
+    assert [pace.seconds_left(6, [30], now) for now in (30, 45, 91)] == [60, 45, None]
+    assert pace.seconds_left(6, under_way=[30] * 4, now=30) is None
+
+
+def test_no_time_is_promised_while_one_item_holds_the_rest_up():
+    pace = Pace(started=0)
+    for ended in range(2, 102, 2):
+        pace.note(ended)
+    assert pace.seconds_left(3, under_way=[96, 98, 100], now=101) == 5
+    assert pace.seconds_left(3, under_way=[4, 98, 100], now=101) is None
+    assert pace.seconds_left(300, under_way=[4, 98, 100], now=101) == 599
 
 
 def test_a_log_gets_plain_counts_and_reasons_but_no_flood(monkeypatch, capsys):

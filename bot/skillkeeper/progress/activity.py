@@ -53,7 +53,8 @@ def _activity(task: Task) -> Activity:
     counter = next((each for each in reversed(chain) if each.count), None)
     if not counter or not (count := counter.count):
         return Activity(task.skill, doing)
-    left = count.pace.seconds_left(count.total - count.done, len(counter.children), time.monotonic())
+    under_way = [each.started for each in counter.children]
+    left = count.pace.seconds_left(count.total - count.done, under_way, time.monotonic())
     return Activity(task.skill, doing, count.done, count.total, count.unit, round(left) if left else None)
 
 
