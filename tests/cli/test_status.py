@@ -52,11 +52,13 @@ def test_a_proposal_can_be_read_and_a_declined_fix_is_called_that(repo, cli):
 
 def test_a_summary_keeps_faulty_skills_apart_and_says_how_to_read_a_proposal(repo, cli):
     skills = {f"skills/{name}/SKILL.md": skill_md(name) + LINK * (name == "b") for name in "abcdef"}
-    repo.commit(skills | NO_IMPORT)
+    repo.commit(skills | NO_IMPORT | {"skills/c/scripts/run.py": "import undeclared\nundeclared.go()\n"})
     text = cli("evolve", "--keyless").out
     assert text.startswith("Nothing to propose, 4 skills: c, d, e, f\n  The audit found no fault. With")
     assert "Left for you, 1 fault with no proven fix: b (1)\n" in text
     assert "Read one with `skillkeeper status SKILL`." in text
+    assert "\nChecked only in part, 1 skill: c\n" in text
+    assert "\n\nProposed earlier and still waiting, 1 skill: a\n" in cli("evolve", "--keyless").out
 
 
 def test_the_command_that_status_names_shows_the_proof(repo, cli):

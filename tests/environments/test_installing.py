@@ -165,7 +165,7 @@ def test_an_as_of_date_includes_that_day_and_a_forecast_installs_nothing(project
     [package] = environments.plan_for(needs_of(project.folder, project.config)).packages
     assert (package.version, package.newer) in (("2.0", "2.1"), ("2.1", ""))
     assert survey.forecasts(project.config, [project.folder]) == [
-        f"Would install scales {package.version}. It has to run without `absent` (is not in the registry)."
+        f"Would install scales {package.version}. It has to run without `absent` (it is not in the registry)."
     ]
     monkeypatch.setattr(survey, "PATIENCE_S", -1)
     assert survey.forecasts(project.config, [project.folder] * 2)[0].startswith(
@@ -216,5 +216,5 @@ def test_init_says_what_will_be_installed(project, registry, cli):
     assert "covers an audit of every skill, or a search for edits in every skill." in said
     assert (
         "1 skill needs packages, which will be installed on first use: scales. "
-        "It has to run without `absent` (is not in the registry)."
+        "It has to run without `absent` (it is not in the registry)."
     ) in said

@@ -111,7 +111,7 @@ def test_a_ref_format_that_libgit2_cannot_open_is_named(filled):
 def test_a_clone_without_blobs_says_so(filled, tmp_path):
     filled.git("config", "uploadpack.allowFilter", "true")
     filled.git("clone", "-q", "--bare", "--filter=blob:none", filled.path.as_uri(), str(tmp_path / "clone"))
-    assert "clone again without --filter" in log(tmp_path / "clone").stderr
+    assert "make a full clone, with no --filter" in log(tmp_path / "clone").stderr
 
 
 def test_attributes_do_not_hide_a_diff(filled):

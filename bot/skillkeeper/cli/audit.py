@@ -99,6 +99,8 @@ def _failure_as_json(path: str, error: SkillError) -> dict[str, object]:
 
 
 def _show(results: list["AuditResult"], keyless: bool) -> None:
+    from skillkeeper.state.fixes import DECLINED
+
     listed = [(finding, is_proposed, each) for each in results for finding, is_proposed in _listed(each)]
     alike = defaultdict(list)
     for finding, is_proposed, result in sorted(listed, key=lambda each: _PROOFS.index(each[0].proof)):
@@ -117,6 +119,8 @@ def _show(results: list["AuditResult"], keyless: bool) -> None:
     if fixes := sum(is_proposed for _, is_proposed, _ in listed):
         command = "skillkeeper evolve" + " --keyless" * keyless
         show(f"{fixes} of them can be fixed: `{command}` puts each skill's fixes on a branch.")
+    if any(finding.withheld == DECLINED for finding, _, _ in listed):
+        show("If a declined fault is no fault at all, ignore it. `skillkeeper check --help` says how.")
     if ignored := sum(len(each.audit.ignored) for each in results):
         show(f"Ignored {counted(ignored, 'finding')}, as skillkeeper.toml or a comment asks.")
 

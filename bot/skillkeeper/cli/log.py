@@ -99,7 +99,7 @@ def _summary(updates: Sequence[Update], every: Sequence[Update]) -> list[str]:
     if unread:
         lines.append(f"Changed files that could not be compared: {_counted(unread)}.")
     if unread["missing"]:
-        lines.append("This clone lacks those missing files. To read them, clone again without --filter.")
+        lines.append("This clone lacks the missing ones. To read them, make a full clone, with no --filter.")
     return lines
 
 

@@ -115,7 +115,11 @@ def _show_unfixed(outcomes: Sequence[Outcome], names: dict[str, str]) -> None:
         worst = listed([f"{name} ({count})" for name, count in unfixed.most_common() if count])
         show(plain_line(f"Left for you, {counted(total, 'fault')} with no proven fix: {worst}"))
         show("  `skillkeeper status` lists them.")
-    if ignored := sum(len(each.fixed.audit.ignored) for each in outcomes if each.fixed and each.fixed.audit):
+    audits = {names[each.path]: each.fixed.audit for each in outcomes if each.fixed and each.fixed.audit}
+    if partly := [name for name, audit in audits.items() if audit.unchecked]:
+        show(plain_line(f"Checked only in part, {counted(len(partly), 'skill')}: {listed(partly)}"))
+        show("  `skillkeeper status SKILL` says what could not be checked, and why.")
+    if ignored := sum(len(each.ignored) for each in audits.values()):
         show(f"Ignored {counted(ignored, 'finding')}, as skillkeeper.toml or a comment asks.")
     if unread := [names[each.path] for each in outcomes if each.notes]:
         show(
@@ -127,11 +131,8 @@ def _show_unfixed(outcomes: Sequence[Outcome], names: dict[str, str]) -> None:
 
 def _show_proposals(outcomes: Sequence[Outcome], names: dict[str, str]) -> None:
     if earlier := [names[each.path] for each in outcomes if each.plan and each.unchanged]:
-        show(
-            plain_line(
-                f"\nProposed earlier and still waiting, {counted(len(earlier), 'skill')}: {listed(earlier)}"
-            )
-        )
+        who = plain_line(listed(earlier))
+        show(f"\nProposed earlier and still waiting, {counted(len(earlier), 'skill')}: {who}")
     plans = [each.plan for each in outcomes if each.plan and not each.unchanged]
     show(f"\n{counted(len(plans), 'new proposal')}:" if plans else "\nNothing new is proposed.")
     for plan in plans:

@@ -10,7 +10,7 @@ from skillkeeper.environments.packages import Dependency, MissingDependency, Reg
 
 # The sandbox has stand-ins for these.
 INSTALLERS = frozenset({"pip", "uv", "pipx", "npm", "npx", "pnpm", "yarn", "corepack"})
-ELSEWHERE = "is not from the registry, so it is not installed"
+ELSEWHERE = "is asked for from an address or index of its own, and only the registry is used"
 
 _PLACEHOLDER = re.compile(
     r"(^|[@/])(my|your|some|the|another|other|example)([-_/]|(pkg|package|lib|library|app|tool|org|project|module)\b)"

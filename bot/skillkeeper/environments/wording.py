@@ -17,5 +17,5 @@ def lacks_in_words(lacking: Sequence[MissingDependency]) -> str:
     by_reason = defaultdict(list)
     for each in lacking:
         by_reason[each.why].append(f"`{each.name}`")
-    groups = [f"{listed(names)} ({why})" for why, names in by_reason.items()]
+    groups = [f"{listed(names)} ({'each' if names[1:] else 'it'} {why})" for why, names in by_reason.items()]
     return f"It has to run without {listed(groups, '; ')}."
