@@ -69,6 +69,18 @@ def test_a_hint_is_quoted_and_one_fault_in_two_files_is_one_finding(repo, cli):
     assert ["references/a.md:1" in each["evidence"] for each in skill["unfixed"]] == [True]
 
 
+def test_a_script_that_starts_once_it_is_fixed_is_not_listed_as_unchecked(repo, cli):
+    main = "\nif __name__ == '__main__':\n    pass\n"
+    scripts = {"scripts/a.py": f"os.getcwd(){main}", "scripts/b.py": f"os.environ['KEY']{main}"}
+    repo.commit(files_of("notes", {"SKILL.md": "Run `python scripts/a.py`.\n", **scripts}))
+
+    skill = cli("evolve", "--keyless", "--json").skill
+
+    assert "+import os" in skill["diff"]
+    assert skill["unchecked"] == ["`scripts/b.py` does not start here (KeyError)."]
+    assert "does not start here (NameError)" not in skill["body"]
+
+
 def test_two_merged_fixes_that_add_lines_at_one_place_are_both_known_as_merged(repo, cli, tmp_path):
     script = "import csv\nprint(csv, os.getcwd())\nprint(sys.argv)\n"
     repo.commit(files_of("notes", {"SKILL.md": "Run `python scripts/a.py`.\n", "scripts/a.py": script}))

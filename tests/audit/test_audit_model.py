@@ -74,6 +74,14 @@ def test_a_model_does_not_bring_back_an_ignored_finding(audit, counter):
     assert (skill["findings"], skill["ignored"]) == ([], 1)
 
 
+def test_a_script_that_starts_with_a_models_fix_is_not_listed_as_unchecked(audit, counter):
+    counter.write({"skills/counter/scripts/add.py": f"{SCRIPT}if __name__ == '__main__':\n    pass\n"})
+
+    skill = audit(crash(f"{SUMS} | grep -x 3", "sys.argv)", "sys.argv[1:])")).skill
+
+    assert ([bool(each["fix"]) for each in skill["findings"]], skill["unchecked"]) == ([True], [])
+
+
 def test_an_ignored_finding_does_not_hide_another_fault_on_its_line(audit, counter):
     notes = f"{NOTES.strip()} See [it](references/gone.md). <!-- skillkeeper-disable-line dead-link -->\n"
     counter.write({"skills/counter/references/notes.md": notes})

@@ -17,7 +17,7 @@ from skillkeeper.models.client import Models
 from skillkeeper.skills.checks import SkillReport
 from skillkeeper.state.audits import Audit, Lead
 from skillkeeper.state.bank import Entry
-from skillkeeper.state.findings import Finder, Finding, Harm, Passage, Proof
+from skillkeeper.state.findings import Finder, Finding, Harm, Passage, Proof, with_fixes
 
 USUAL_PRIORITY = {"breaks": 8, "misleads": 6, "minor": 1}
 """Of a finding that no reviewer has rated."""
@@ -65,6 +65,7 @@ def audit_without_model(
     )
     if earlier.skill_digest != skill.digest and not target.no_sandbox:
         audit = replacing(audit, proven_together(target, audit.findings))
+    audit = _without_mended_gaps(target, audit)
     return with_leads(target, _having_read(target, audit, earlier.read), leads)
 
 
@@ -124,6 +125,7 @@ def audit_with_model(
         followed = (*(each.id for each in leads), *(each.id for each in _to_fix(target, audit)))
         audit = _with(target, audit, known, survivors(models, target, found))
         audit = replacing(audit, proven_together(target, audit.findings)) if found else audit
+        audit = _without_mended_gaps(target, audit)
         audit = audit.model_copy(update={"leads": tuple(dict.fromkeys((*audit.leads, *followed)))})
         yield (audit := _having_read(target, audit, (*audit.read, *(part.id for part in parts))))
         leads = ()
@@ -165,6 +167,17 @@ def _vetted(target: Target, finding: Finding) -> Finding:
         if objections
         else finding
     )
+
+
+def _without_mended_gaps(target: Target, audit: Audit) -> Audit:
+    """What could not be checked is said of the skill with its fixes, which may let a script start."""
+    wanted = (each for each in audit.findings if not target.fixes.is_refused(each))
+    fixed, fixes = with_fixes(target.skill, wanted)
+    if not (fixes and audit.unchecked):
+        return audit
+    before, after = (package_findings(target, each).unchecked for each in (target.skill, fixed))
+    kept = (each for each in audit.unchecked if each in after or each not in before)
+    return audit.model_copy(update={"unchecked": tuple(dict.fromkeys((*kept, *after)))})
 
 
 def _having_read(target: Target, audit: Audit, read: Sequence[str]) -> Audit:
