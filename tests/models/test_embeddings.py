@@ -1,11 +1,14 @@
 import os
+import socket
 import subprocess
 import sys
+import threading
 
 import pytest
 from huggingface_hub import constants, snapshot_download
 
 from skillkeeper.config.models import DEFAULT_EMBEDDER
+from skillkeeper.errors import OutsideError
 from skillkeeper.models import onnx_encoder
 from skillkeeper.models.embeddings import REVISIONS, Embedder
 
@@ -51,3 +54,39 @@ def test_an_embedder_that_cannot_be_loaded_is_an_outside_failure(damaged, repo, 
 
     assert done.returncode == 3
     assert "downloaded from Hugging Face on first use" in " ".join(done.stderr.split())
+
+
+@pytest.fixture
+def hub(monkeypatch, tmp_path):
+    """Makes a server on loopback the hub, with an empty cache. Downloads only return their file's name."""
+    monkeypatch.setattr(constants, "HF_HUB_OFFLINE", False)
+    monkeypatch.setattr(constants, "HF_HUB_CACHE", str(tmp_path / "hub"))
+    monkeypatch.setenv("HF_TOKEN", "none")
+    monkeypatch.setattr(onnx_encoder, "hf_hub_download", lambda repository, file, **_: file)
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        address = f"http://127.0.0.1:{server.getsockname()[1]}"
+        monkeypatch.setattr(onnx_encoder, "hf_hub_url", lambda *_, **__: address)
+        yield server
+
+
+def test_a_silent_hub_is_given_up_soon_and_once_for_the_run(hub, monkeypatch):
+    monkeypatch.setattr(onnx_encoder, "HF_HUB_ETAG_TIMEOUT", 0.02)
+    embedder = Embedder(DEFAULT_EMBEDDER)
+
+    with pytest.raises(OutsideError, match="cannot be loaded: timed out"):
+        embedder.probe()
+    hub.close()
+    with pytest.raises(OutsideError, match="cannot be loaded: timed out"):
+        embedder.probe()
+
+
+def test_a_hub_that_drops_a_request_and_then_answers_at_all_is_not_given_up(hub):
+    def serve():
+        for reply in (b"", b"HTTP/1.0 503 Busy\r\n\r\n"):
+            with hub.accept()[0] as connection:
+                connection.recv(65536)
+                connection.sendall(reply)
+
+    threading.Thread(target=serve, daemon=True).start()
+
+    assert onnx_encoder.download() == list(onnx_encoder.FILES)

@@ -13,6 +13,7 @@ from typing import Literal, Protocol
 
 from skillkeeper.environments.packages import Dependency, Package, Registry
 from skillkeeper.processes.child import Finished, run_child
+from skillkeeper.progress import counted
 from skillkeeper.records import Record
 from skillkeeper.redaction import redacted
 
@@ -27,6 +28,8 @@ class InstallLimits:
     """Only what was released before this day began, in UTC."""
     max_bytes: int
     timeout_s: float
+    answer_within_s: int | None = None
+    """For a forecast, which gives up on a silent registry sooner than an install does."""
     started: float = field(default_factory=time.monotonic)
 
     @property
@@ -110,6 +113,11 @@ def too_large(limits: InstallLimits) -> Refusal:
 
 def unreachable() -> Refusal:
     return Refusal("could not be fetched, as the registry cannot be reached", "outage")
+
+
+def unanswered(limits: InstallLimits) -> Refusal:
+    why = f"the registry was silent for {counted(limits.answer_within_s or 0, 'second')}"
+    return Refusal(f"could not be looked up, as {why}; a real run waits longer", "outage")
 
 
 def gist(message: str) -> str:

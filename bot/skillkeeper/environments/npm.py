@@ -4,8 +4,10 @@ import json
 import re
 import shutil
 import tempfile
+import time
 from collections.abc import Sequence
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
@@ -17,6 +19,7 @@ from skillkeeper.environments.installer import (
     gist,
     inherited,
     run_limited,
+    unanswered,
     unreachable,
 )
 from skillkeeper.environments.packages import Dependency, Package, Registry
@@ -53,6 +56,7 @@ class Npm:
         return {name: value for name, value in inherited(_SETTINGS).items() if "registry" in name.lower()}
 
     def resolve(self, needs: Sequence[Dependency], limits: InstallLimits) -> Lockfile:
+        _require_an_answer(limits)
         named = [need for need in needs if not need.is_command]
         if not named:
             return self._lock(needs, limits)
@@ -94,6 +98,17 @@ class Npm:
             (commands / "bun").unlink(missing_ok=True)
             (commands / "bun").symlink_to(Path("..", bun.relative_to(commands.parent)))
         return [name for name in {*_commands(lock), "bun"} if (commands / name).exists()]
+
+
+def _require_an_answer(limits: InstallLimits) -> None:
+    """npm's own timeout does not cover a connection that is never set up. Any answer will do."""
+    if not limits.answer_within_s or limits.seconds_left <= limits.answer_within_s:
+        return
+    brief = replace(limits, timeout_s=limits.answer_within_s, started=time.monotonic())
+    with tempfile.TemporaryDirectory() as scratch, suppress(Refusal):
+        _npm(["ping", "--fetch-retries=0"], Path(scratch), brief)
+    if brief.seconds_left <= 0:
+        raise unanswered(limits)
 
 
 def _locked(wanted: dict[str, str], limits: InstallLimits) -> tuple[dict[str, Any], str]:

@@ -32,6 +32,7 @@ from skillkeeper.records import digest
 from skillkeeper.skills.discovery import SkillFolder
 
 MOST_LACKS_SAID = 10
+ANSWER_WITHIN_S = 10
 
 
 @dataclass(frozen=True)
@@ -68,7 +69,7 @@ class Environments:
     def plan_for(self, needs: Dependencies, deadline: float = math.inf) -> InstallPlan:
         """Asks the registries, once a day, and installs nothing."""
         timeout_s = min(self._config.environment.timeout_s, deadline - time.monotonic())
-        resolvers = self._resolvers(needs, timeout_s, self._present_pythons)
+        resolvers = self._resolvers(needs, timeout_s, self._present_pythons, ANSWER_WITHIN_S)
         plan = self._plan(needs, [(each, each.resolved()) for each in resolvers])
         not_yet = "is not here; a run will try to fetch it"
         return replace(
@@ -119,10 +120,11 @@ class Environments:
                 )
             return self._installed[key]
 
-    def _resolvers(self, needs: Dependencies, timeout_s: float, pythons: Interpreters) -> list[Resolver]:
-        limits = InstallLimits(
-            first_day_left_out(needs.as_of), int(self._config.environment.max_mb * 1e6), timeout_s
-        )
+    def _resolvers(
+        self, needs: Dependencies, timeout_s: float, pythons: Interpreters, answer_within_s: int | None = None
+    ) -> list[Resolver]:
+        max_bytes = int(self._config.environment.max_mb * 1e6)
+        limits = InstallLimits(first_day_left_out(needs.as_of), max_bytes, timeout_s, answer_within_s)
         installers: list[Installer] = (
             [Uv(pythons, needs.python)] if needs.of("python") or needs.python else []
         )

@@ -1,5 +1,6 @@
 """Which Python, and which release of each package, a skill is given."""
 
+import os
 import re
 import tomllib
 from collections.abc import Sequence
@@ -12,6 +13,7 @@ from packaging.version import Version
 from skillkeeper.environments.installer import (
     InstallLimits,
     Refusal,
+    unanswered,
 )
 from skillkeeper.environments.interpreters import OWN_PYTHON, Interpreters
 from skillkeeper.environments.packages import Dependency
@@ -99,7 +101,12 @@ def _series(version: str) -> tuple[int, bool]:
 
 def _compile(needs: Sequence[Dependency], python: str, limits: InstallLimits, *options: str) -> Finished:
     arguments = ["pip", "compile", "--format", "pylock.toml", "--no-header", "--python", python, *options]
-    return run_uv([*arguments, *wheels_only(limits)], limits, "\n".join(need.spec for need in needs))
+    is_brief = limits.answer_within_s and "UV_HTTP_TIMEOUT" not in os.environ
+    env = {"UV_HTTP_TIMEOUT": str(limits.answer_within_s)} if is_brief else None
+    done = run_uv([*arguments, *wheels_only(limits)], limits, "\n".join(need.spec for need in needs), env=env)
+    if is_brief and done.status and "timed out" in done.errors:
+        raise unanswered(limits)
+    return done
 
 
 def _choose(needs: Sequence[Dependency], python: str, limits: InstallLimits, *options: str) -> ReleaseChoice:

@@ -18,6 +18,7 @@ PATIENCE_S = 5
 _WORKERS = 4
 MOST_SURVEYED = 8
 """Skills with packages. With more, the wait would answer for only a few of them, so none is looked up."""
+_LATE = f"The package registries gave no full answer within {PATIENCE_S} seconds."
 
 
 @dataclass(frozen=True)
@@ -36,6 +37,7 @@ class Survey:
             self.packages
             and f"{need} packages, which will be installed on first use: {listed(self.packages)}.",
             self.lacking and lacks_in_words(self.lacking),
+            self.not_looked_up and self.skills <= MOST_SURVEYED and _LATE,
             self.not_looked_up and "`evolve SKILL --dry-run` says whether a skill's packages can be had.",
         ]
         return " ".join(each for each in sentences if isinstance(each, str))
@@ -81,7 +83,7 @@ def _plans(config: Config, wanted: Sequence[Dependencies], patience_s: float) ->
 def _in_words(needs: Dependencies, plan: InstallPlan | None) -> str:
     if plan is None:
         names = listed(list(dict.fromkeys(each.name for each in needs.packages)))
-        sentences = [f"Would try to install {names}. A dry run of this skill alone says whether that works."]
+        sentences = [f"Would try to install {names}.", _LATE, "A dry run of this skill alone waits longer."]
     else:
         declared = [f"{each.name} {each.version}" for each in plan.packages if each.is_declared]
         further = len(plan.packages) - len(declared)

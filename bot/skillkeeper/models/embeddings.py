@@ -34,9 +34,25 @@ class Embedder:
         self._stored = VectorStore(self.key)
         self._known: dict[str, bytes] = {}
         self._one_at_a_time = threading.Lock()
+        self._failure: OutsideError | None = None
 
     def probe(self) -> None:
         """Finds a missing library or a failing download before anything is spent, and loads no more."""
+        with self._failing_once():
+            self._fetch()
+
+    @contextmanager
+    def _failing_once(self) -> Iterator[None]:
+        """A run waits for a download that fails only once, and not for each skill."""
+        if self._failure:
+            raise self._failure
+        try:
+            yield
+        except OutsideError as error:
+            self._failure = error
+            raise
+
+    def _fetch(self) -> None:
         if self.name == DEFAULT_EMBEDDER:
             from skillkeeper.models.onnx_encoder import download
 
@@ -57,7 +73,7 @@ class Embedder:
         def load() -> None:
             # A short run ends first, and libraries that are still loading then fail in many ways.
             with suppress(Exception):
-                with self._one_at_a_time:
+                with self._one_at_a_time, self._failing_once():
                     _loaded(self.name)
                 for start in range(0, len(texts), WARM_UP_BATCH):
                     if threading.main_thread().is_alive():  # the process waits for this thread to end
@@ -72,7 +88,8 @@ class Embedder:
             if unread := [text for text in dict.fromkeys(texts) if text not in known]:
                 known |= self._stored.get(unread) | shipped(self.key, unread)
             if new := [text for text in unread if text not in known]:
-                vectors = _loaded(self.name)(without_surrogates(new))
+                with self._failing_once():
+                    vectors = _loaded(self.name)(without_surrogates(new))
                 made = {
                     text: vector.astype(np.float32).tobytes()
                     for text, vector in zip(new, vectors, strict=True)

@@ -2,9 +2,13 @@
 
 import os
 from collections.abc import Sequence
+from contextlib import suppress
+from functools import partial
 
 import numpy as np
-from huggingface_hub import hf_hub_download
+from huggingface_hub import get_hf_file_metadata, hf_hub_download, hf_hub_url, try_to_load_from_cache
+from huggingface_hub.constants import HF_HUB_ETAG_TIMEOUT
+from huggingface_hub.errors import HfHubHTTPError
 from numpy.typing import NDArray
 from tokenizers import Tokenizer
 
@@ -17,7 +21,19 @@ MAX_TOKENS = 256  # the model's `max_seq_length` in sentence-transformers
 
 def download(cache_dir: str | None = None) -> list[str]:
     """The paths of `FILES`. The revision is a commit, so cached files take no request."""
+    if not all(try_to_load_from_cache(REPOSITORY, file, cache_dir, REVISION) for file in FILES):
+        _require_an_answer()
     return [hf_hub_download(REPOSITORY, file, revision=REVISION, cache_dir=cache_dir) for file in FILES]
+
+
+def _require_an_answer() -> None:
+    """The download would wait minutes for a silent server. Any answer will do, since it retries on errors."""
+    ask = partial(get_hf_file_metadata, hf_hub_url(REPOSITORY, FILES[0], revision=REVISION))
+    with suppress(Exception):  # the class depends on the version of huggingface_hub
+        ask(timeout=HF_HUB_ETAG_TIMEOUT)
+        return
+    with suppress(HfHubHTTPError):
+        ask(timeout=2 * HF_HUB_ETAG_TIMEOUT)
 
 
 class OnnxEncoder:
