@@ -115,9 +115,9 @@ def test_free_steps_cover_all_and_paid_work_goes_where_it_is_likeliest_to_pay(re
 
     poor = cli("evolve", "--json").json["skills"]
     assert {each["name"] for each in poor if each["fixes"]} == {"internal", "faulty"}
-    assert (audited(server), {each["notes"][0][:27] for each in poor}) == (
+    assert (audited(server), {each["notes"][0][:32] for each in poor}) == (
         [],
-        {"The budget did not reach it"},
+        {"The audit by a model was skipped"},
     )
 
     repo.commit({"skillkeeper.toml": config})

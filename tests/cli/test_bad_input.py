@@ -12,6 +12,7 @@ from collections import Counter
 
 import pytest
 
+from skillkeeper.models.budget import without_shortfall
 from support.server import Refusal
 from support.world import asked, config_for, parcel_files
 
@@ -108,7 +109,9 @@ def test_a_capped_run_says_so_and_resumes_without_paying_twice(parcels, cli, ser
 def test_no_edit_is_written_when_its_measurement_would_pass_the_cap(parcels, cli, server):
     parcels.write({"skillkeeper.toml": config_for(server, "[budget]\nusd = 0.02\n", ", max_tokens = 100")})
 
-    assert "could pass the cap of $0.02" in cli("evolve", "--json").skill["reason"]
+    reason = cli("evolve", "--json").skill["reason"]
+    assert "could exceed the cap of $0.02 a run. It needs about $" in reason
+    assert without_shortfall(reason).endswith("the cap of $0.02 a run.")
     assert asked(server, "agent", "teacher") == []
 
 

@@ -91,16 +91,20 @@ class Auditor:
     ) -> AuditJob:
         target = result.target
         own = self._workshop.for_skill(target.folder, target.skill_id if self._is_recorded else "")
+        expected = expected_cost(self._config, pending.sittings)
+        largest = largest_call(own.models, pending.sittings)
 
         def skip() -> None:
-            why = "A model went down" if own.models.any_down else "The budget did not reach it"
-            done(replace(result, note=f"{why}, so a model has still to audit it."))
+            refusal = own.budget.refusal_of(expected.plus(largest), "it")
+            too_costly = refusal.cause if refusal else "the budget had no room for it."
+            why = "a model went down." if own.models.any_down else too_costly
+            done(replace(result, note=f"The audit by a model was skipped, as {why}"))
 
         return AuditJob(
             target.folder.name,
             own.budget,
-            expected_cost(self._config, pending.sittings),
-            largest_call(own.models, pending.sittings),
+            expected,
+            largest,
             run=lambda: done(self._investigated(own, result, pending)),
             skip=skip,
         )
@@ -127,7 +131,9 @@ class Auditor:
             result = replace(result, note=note, error=result.error if unusable else error)
         new, spent = _new_fixes(result.audit, audit), own.budget.since(start)
         found = counted(len(audit.findings), "fault")
-        stage(f"the audit has found {found} in all, and this reading fixed {len(new) or 'none'} ({spent})")
+        fixes = counted(len(new), "new fix", "new fixes") if new else "no new fix"
+        told = f"has found {found}, and wrote {fixes}" if audit.findings else "found no fault"
+        stage(f"the audit {told} ({spent})")
         audit = _with_attention(audit, lessons, new if lessons and fixed_weight is None else [], weight)
         return replace(result, audit=paid_for(audit, self._config.models, spent))
 

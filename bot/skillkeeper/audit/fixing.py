@@ -82,7 +82,7 @@ class Fixer:
             if not (obstacle := self._why_not(each.target.skill_id)):
                 due.append(each)
             elif self.auditor.pending(each, reads).sittings:
-                self._finish(replace(each, note=f"A model has still to audit it. {obstacle}"))
+                self._finish(replace(each, note=obstacle))
         try:
             self.auditor.audit(due, self._finish, reads)
         except (BudgetError, OutsideError) as error:

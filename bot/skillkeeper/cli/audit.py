@@ -134,15 +134,17 @@ def _show_gaps(results: list["AuditResult"]) -> None:
     """Each sentence once, with the skills that it is true of, and the remedy for absent packages once."""
     from skillkeeper.audit.packages.absent import REMEDY
     from skillkeeper.environments.wording import listed
+    from skillkeeper.models.budget import without_shortfall
 
+    told = [each.note if len(results) == 1 else without_shortfall(each.note) for each in results]
     names: dict[str, dict[str, None]] = defaultdict(dict)
-    for each in results:
-        for sentence in gaps_of(each.audit, [each.note] * bool(each.note)):
+    for each, note in zip(results, told, strict=True):
+        for sentence in gaps_of(each.audit, [note] * bool(note)):
             names[sentence][each.target.skill.name] = None
     if not names:
         return
     show("Not checked:")
-    notes = {each.note for each in results}  # why a model stopped, which matters most
+    notes = set(told)  # why a model stopped, which matters most
     ranked = sorted(names, key=lambda sentence: (sentence not in notes, -len(names[sentence])))
     shown = ranked if len(results) == 1 else ranked[:GAPS_SHOWN]
     for sentence in shown:

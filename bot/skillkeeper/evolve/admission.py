@@ -55,11 +55,13 @@ class Admission:
         cost, has_money = forecast.total, budget.covers(Usage())
         others = [each for other, each in self._under_way.items() if other != rank]
         if self._under_way.get(rank) != branch and (obstacle := self._pulls.obstacle_to(branch, others)):
-            raise Ended(*obstacle)
+            raise Ended(obstacle.ending, obstacle.reason)
         if self._models.any_down:
             raise Ended("not_started", "A model went down before its turn.")
         if self._is_spent and rank not in self._under_way:
-            raise Ended("not_started", "The budget ran out before its turn.")
+            refusal = budget.refusal_of(cost, "By a rough forecast, this one too")
+            stopped = "Before its turn came, the budget stopped another skill."
+            raise Ended("not_started", f"{stopped} {refusal.cause}" if refusal else stopped)
         # A skill that has its cases plans for what there is, and its first rollouts tell its cost better.
         if budget.covers(cost) or (has_money and not forecast.lacking):
             return

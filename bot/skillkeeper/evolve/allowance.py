@@ -6,8 +6,8 @@ from functools import reduce
 
 from skillkeeper.errors import BudgetError
 from skillkeeper.evolve.forecast import Forecast
-from skillkeeper.evolve.search import BATCH
-from skillkeeper.gate.cost import rollouts_to_reserve
+from skillkeeper.evolve.search import BATCH, FEWEST_TRIED, FIRST_WRITING
+from skillkeeper.gate.cost import TIGHT, rollouts_to_reserve
 from skillkeeper.models.budget import Cap, Usage
 from skillkeeper.progress import counted, stage
 from skillkeeper.rollouts.job import Job
@@ -77,6 +77,15 @@ class Allowance:
     def refusal(self, purpose: str) -> BudgetError:
         cap = self._in_money()[1] if self.is_bound_by_money else None
         return (cap or self._budget.cap_on_rollouts).refusal(purpose)
+
+    def refusal_to_write(self) -> BudgetError:
+        """With what an edit and its measurement would need, at what the rollouts so far have cost."""
+        purpose, (cost, count) = "Writing an edit and measuring it", self._price
+        students = 1 + len(self._workshop.other_students)
+        reserve = max(self._reserve(), students * rollouts_to_reserve(self._held_out, TIGHT))
+        needed = cost.scaled((reserve + FIRST_WRITING + FEWEST_TRIED) / count).plus(self._largest_reply)
+        estimated = self._budget.refusal_of(needed, purpose) if self.is_bound_by_money else None
+        return estimated or self.refusal(purpose)
 
     def _reserve(self) -> float:
         """It depends on the whole of the round's budget, with what has been spent of it."""

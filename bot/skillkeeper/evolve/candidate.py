@@ -1,6 +1,6 @@
 """Where a round's one candidate comes from: a search, an open proposal, or a cut."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from skillkeeper.audit.leads import worked_round
 from skillkeeper.errors import OutsideError
@@ -16,6 +16,7 @@ from skillkeeper.experience.supply import ExperienceSupply
 from skillkeeper.gate.decision import Decision
 from skillkeeper.gate.static import room_for
 from skillkeeper.models.client import UnusableReplyError
+from skillkeeper.progress import counted
 from skillkeeper.project.project import Project
 from skillkeeper.skills.cases import TrainingSet, on_side
 from skillkeeper.state.audits import record_leads
@@ -75,7 +76,7 @@ def find_candidate(
                     varies=searched.varies,
                 )
         if searched.is_cut_short and (allowance.is_bound_by_money or not searched.edits_tried):
-            raise searched.refusal or allowance.refusal("Writing an edit and measuring it")
+            raise searched.refusal or allowance.refusal_to_write()
         searches.append(searched)
     searched = max(searches, key=lambda each: (bool(each.steps), bool(each.lost)))
     written = combined(searched.steps, searched)
@@ -97,11 +98,19 @@ def _open_proposal(workshop: Workshop, due: Due, allowance: Allowance, room: int
 
 
 def _why_nothing_was_kept(searched: Searched) -> Decision:
-    if tried := searched.edits_tried:
-        edits = "An edit was" if tried == 1 else f"{tried} edits were"
-        return Decision("no_gain", f"{edits} tried on the training cases that fail, and did not help.")
-    if ended := [step for step in searched.steps if step.ending]:
-        return _decision_of(min(ended, key=lambda step: step.ending == "unusable_reply"))
+    steps = list(enumerate(searched.steps, start=1))
+    in_all = f"This search made {len(steps)} tries at an edit, and kept none. " * (len(steps) > 1)
+    if tried := [(number, step) for number, step in steps if step.tried]:
+        number, best = max(tried, key=lambda pair: pair[1].fixed)
+        rank = "the only one" if len(tried) == 1 else f"the best of the {len(tried)}"
+        edit = f"Edit {number}, {rank} run on cases," if in_all else "The edit"
+        fixed = f"fixed {best.fixed or 'none'} of {counted(best.tried, 'failing training case')}"
+        overall = ", but did no better overall" * bool(best.fixed)
+        return Decision("no_gain", f"{in_all}{edit} {fixed}{overall}.")
+    if ended := [(number, step) for number, step in steps if step.ending]:
+        number, step = min(ended, key=lambda pair: pair[1].ending == "unusable_reply")
+        decision = _decision_of(step)
+        return replace(decision, reason=f"{in_all}Edit {number}: {step.reason}") if in_all else decision
     if lost := searched.lost:
         raise OutsideError(
             f"No failure needs an edit so far, but {len(lost)} training cases could not be scored.",

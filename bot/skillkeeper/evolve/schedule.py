@@ -47,7 +47,8 @@ class Schedule:
             workshop.say(warning)
 
     def why_not_to_audit(self, skill_id: str) -> str:
-        return obstacle.reason if (obstacle := self._pulls.obstacle_to(branch_of(skill_id, False))) else ""
+        obstacle = self._pulls.obstacle_to(branch_of(skill_id, False))
+        return f"The audit by a model waits until {obstacle.until}." if obstacle else ""
 
     def _groups(self) -> list[list[Eligible]]:
         """The config's `priority`, with any skill that a maintainer is waiting on, and then the others."""

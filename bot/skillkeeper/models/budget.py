@@ -1,6 +1,7 @@
 """Spend per role, under caps that parallel calls cannot overrun."""
 
 import math
+import re
 import threading
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
@@ -89,12 +90,28 @@ class Cap:
     described: str
     key: str
 
-    def refusal(self, purpose: str) -> BudgetError:
+    def amount(self, value: float) -> str:
+        if self.measure == "usd":
+            return f"${value:.{2 if value >= 0.1 or not value else 4}f}"
+        return counted(math.ceil(value), self.key.removesuffix("s"))
+
+    def shortfall(self, needed: Usage, left: float) -> str:
+        """Empty if none of what it caps is needed."""
+        if not (wanted := getattr(needed, self.measure)):
+            return ""
+        return f"It needs about {self.amount(wanted)}, with {self.amount(max(left, 0))} left."
+
+    def refusal(self, purpose: str, shortfall: str = "") -> BudgetError:
         where = f" under [budget] in {CONFIG_FILE}" * (self.key in BudgetConfig.model_fields)
         return BudgetError(
-            f"{purpose} could pass {self.described}.",
+            f"{purpose} could exceed {self.described}. {shortfall}".rstrip(),
             f"Raise `{self.key}`{where}; what was paid for is cached.",
         )
+
+
+def without_shortfall(text: str) -> str:
+    """Refusals with one cause differ in these figures, from skill to skill and from run to run."""
+    return re.sub(r" It needs about [^;]+?, with [^;]+? left\.", "", text)
 
 
 class Budget:
@@ -161,8 +178,15 @@ class Budget:
         return self._passed_by(usage) is None
 
     def require(self, usage: Usage, purpose: str) -> None:
-        if cap := self._passed_by(usage):
-            raise cap.refusal(purpose)
+        if refusal := self.refusal_of(usage, purpose):
+            raise refusal
+
+    def refusal_of(self, usage: Usage, purpose: str) -> BudgetError | None:
+        """None if every cap has room for it."""
+        for cap, room in self.room_beyond(usage):
+            if room < 0:
+                return cap.refusal(purpose, cap.shortfall(usage, room + getattr(usage, cap.measure)))
+        return None
 
     @contextmanager
     def reserve(self, worst: Usage) -> Iterator[None]:

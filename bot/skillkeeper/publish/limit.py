@@ -11,6 +11,8 @@ from skillkeeper.publish.sightings import Sighting
 class Obstacle(NamedTuple):
     ending: str
     reason: str
+    until: str
+    """What ends it, as a clause."""
 
 
 class PullLimit:
@@ -24,7 +26,8 @@ class PullLimit:
     def obstacle_to(self, branch: str, under_way: Sequence[str] = ()) -> Obstacle | None:
         """`under_way` are branches that may yet be proposed."""
         if branch in self._held:
-            return Obstacle("held", "Someone has pushed to the branch that holds its proposal.")
+            reason = "Someone has pushed to the branch that holds its proposal."
+            return Obstacle("held", reason, "its pull request is merged or closed, or its branch is deleted")
         if self._most is None or branch in self._open | self.proposed:
             return None
         if len(self.proposed.union(under_way) - self._open) < math.ceil(
@@ -32,4 +35,5 @@ class PullLimit:
         ):
             return None
         most = counted(self._most, "pull request")
-        return Obstacle("pr_limit", f"Skillkeeper may have only {most} open at once, and has no room left.")
+        reason = f"Skillkeeper may have only {most} open at once, and has no room left."
+        return Obstacle("pr_limit", reason, "there is room for another pull request")

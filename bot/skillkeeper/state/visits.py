@@ -1,6 +1,6 @@
 """How each skill's turn last ended, also when it ended without a round."""
 
-from skillkeeper.models.budget import Usage
+from skillkeeper.models.budget import Usage, without_shortfall
 from skillkeeper.state.store import SkillId, State, Stored
 
 
@@ -19,8 +19,9 @@ class Visit(Stored):
         return f"visits/{self.skill_id}"
 
     def repeats(self, earlier: "Visit | None") -> bool:
-        same = earlier is not None and (earlier.ending, earlier.reason) == (self.ending, self.reason)
-        return same and not self.worked
+        if earlier is None or earlier.ending != self.ending or self.worked:
+            return False
+        return without_shortfall(earlier.reason) == without_shortfall(self.reason)
 
 
 def last_visits(state: State) -> dict[str, Visit]:
