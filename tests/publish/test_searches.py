@@ -4,12 +4,16 @@ import json
 
 import pytest
 
+from skillkeeper.gate.candidate import Candidate
 from skillkeeper.git.repository import Repository
 from skillkeeper.git.snapshots import CommitSnapshot
+from skillkeeper.publish.excerpts import BRIEF_LINES, BRIEF_WIDTH, brief_excerpt_of
 from skillkeeper.publish.markdown import MAX_BODY
 from skillkeeper.publish.plan import local_plan
 from skillkeeper.publish.results import take_in
 from skillkeeper.skills.discovery import discover
+from skillkeeper.skills.edits import Edit
+from skillkeeper.skills.skill import Skill
 from skillkeeper.state.rounds import Round
 from skillkeeper.state.size import MAX_RECORD_BYTES, fitted
 from skillkeeper.state.store import State
@@ -78,6 +82,21 @@ def test_a_mean_score_does_not_hide_that_no_case_passed_or_that_nothing_was_run(
         "**Attention weights:**",
     ):
         assert said in first_screen
+
+
+def test_an_edit_shows_its_first_changed_lines_and_cuts_the_rest(plan_of):
+    record = stored({})
+    added = record.edits[0].text.strip().split("\n")[0]
+    assert f"\n+ {added}" in plan_of(record).body.partition("| Mean score |")[0]
+
+    text = "\n".join(["long " * 100, *(f"line {number}" for number in range(20))])
+    edit = Edit(file="SKILL.md", operation="append", anchor="", text=text)
+    edits = (record.proposal.edits[0].model_copy(update={"edit": edit}),)
+    proposal = record.proposal.model_copy(update={"edits": edits})
+    lines = brief_excerpt_of(Candidate(Skill("a", "a", {"SKILL.md": b"One.\n"}), proposal)).split("\n")
+
+    assert (len(lines), max(map(len, lines))) == (BRIEF_LINES + 1, BRIEF_WIDTH + 1)
+    assert lines[-1].endswith("more lines, in the commit")
 
 
 def test_the_longest_search_fits_its_record_and_its_body(plan_of):

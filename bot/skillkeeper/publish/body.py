@@ -9,7 +9,7 @@ from urllib.parse import quote
 from skillkeeper.publish import cautions, searches
 from skillkeeper.publish.changes import ChangeSet
 from skillkeeper.publish.costs import cost_of
-from skillkeeper.publish.excerpts import excerpt_of
+from skillkeeper.publish.excerpts import brief_excerpt_of, excerpt_of
 from skillkeeper.publish.inert import code, inert
 from skillkeeper.publish.markdown import MAX_BODY, markdown, place_of
 from skillkeeper.publish.messages import link_to
@@ -68,6 +68,7 @@ def body_of(changes: ChangeSet, copies: Sequence[str], links: Links, room: int =
         "provenance": Provenance(changes),
         "cost": cost_of(changes),
         "excerpts": [excerpt_of(step.candidate) for step in changes.fixes],
+        "edit_excerpts": [brief_excerpt_of(each) for each in changes.edits],
     }
     for detail, shown in _SIZES:
         if len(body := markdown("body", detail=detail, shown=shown, **values)) <= room:

@@ -1,13 +1,15 @@
 """All that one pull request holds for a skill: its fixes, and then its measured edits."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple, Self, get_args
 
 from skillkeeper.cases.skill_drafts import SkillDrafts
-from skillkeeper.gate.candidate import FixCandidate
+from skillkeeper.gate.candidate import Candidate, FixCandidate
 from skillkeeper.skills.discovery import SkillFolder
+from skillkeeper.skills.edits import EditError
 from skillkeeper.skills.skill import Skill
 from skillkeeper.state.audits import Audit
 from skillkeeper.state.drafts import Draft
@@ -69,6 +71,17 @@ class ChangeSet:
                 skill = candidate.skill
 
         return list(steps(self.skill))
+
+    @cached_property
+    def edits(self) -> list[Candidate]:
+        """The rounds' in turn, on top of the fixes, for as far as they apply."""
+        edits, skill = [], self.fixed.skill
+        with suppress(EditError):
+            for each in self.rounds:
+                assert each.proposal is not None
+                skill = (candidate := Candidate(skill, each.proposal)).skill
+                edits.append(candidate)
+        return edits
 
     @property
     def ids(self) -> list[str]:

@@ -1,15 +1,18 @@
-"""What a fix changes, cut down to what a reader can take in without scrolling sideways."""
+"""What a fix or an edit changes, cut down to what a reader can take in without scrolling sideways."""
 
 from collections.abc import Iterator, Sequence
 from difflib import SequenceMatcher
 
-from skillkeeper.gate.candidate import FixCandidate
+from skillkeeper.gate.candidate import EditedSkill
+from skillkeeper.progress import counted
+from skillkeeper.redaction import redacted
 
 WIDTH = 90
 MARGIN = 30
+BRIEF_LINES, BRIEF_WIDTH = 6, 200
 
 
-def excerpt_of(candidate: FixCandidate) -> str:
+def excerpt_of(candidate: EditedSkill) -> str:
     """In the manner of a diff. Places are named only when there are several."""
     before, after = candidate.base.texts, candidate.skill.texts
     hunks = [
@@ -18,6 +21,14 @@ def excerpt_of(candidate: FixCandidate) -> str:
         for line, lines in _hunks(before.get(file, "").split("\n"), after.get(file, "").split("\n"))
     ]
     return "\n".join(line for place, lines in hunks for line in [place] * (len(hunks) > 1) + lines)
+
+
+def brief_excerpt_of(candidate: EditedSkill) -> str:
+    """Short enough to leave the provenance on the first screen. Secrets go before a cut can disguise them."""
+    lines = redacted(excerpt_of(candidate)).split("\n")
+    shown = [line[:BRIEF_WIDTH] + "…" * (len(line) > BRIEF_WIDTH) for line in lines[:BRIEF_LINES]]
+    more = len(lines) - len(shown)
+    return "\n".join([*shown, *[f"… and {counted(more, 'more line')}, in the commit"] * bool(more)])
 
 
 def _hunks(old: Sequence[str], new: Sequence[str]) -> Iterator[tuple[int, list[str]]]:

@@ -139,7 +139,7 @@ class Finding(Record):
     @property
     def why_unfixed(self) -> str:
         usual = {
-            "reproduced": "No fix is certain.",
+            "reproduced": "Skillkeeper has no certain fix for this fault, so it is left for you.",
             "quoted": "Which passage is right? Nothing in the skill or its history settles it.",
             "suspected": "It could not be proved.",
         }
