@@ -90,7 +90,7 @@ def test_when_everything_passes_harder_cases_are_drafted_once(start, repo, cli, 
     result = cli("evolve", "--json")
     assert result.skill["ending"] == "all_pass"
     before, after = result.err.split("so harder cases are drafted and the search starts again")
-    assert (before.count("all cases pass"), after.count("all cases pass")) == (1, 1)
+    assert (before.count("all training cases pass"), after.count("all training cases pass")) == (1, 1)
     assert ["Find what is harder" in text for text in asked(server, "needs")] == [False, True]
 
     repo.commit(bare(body=f"{BODY}{RULE}\nBe brief.\n"))

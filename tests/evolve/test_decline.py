@@ -48,7 +48,7 @@ def test_a_run_that_ends_while_the_embedder_loads_prints_no_traceback(repo, serv
     command = [sys.executable, "-m", "skillkeeper", "-C", repo.path, "evolve"]
     done = subprocess.run(command, capture_output=True, text=True, check=True)
 
-    assert "all cases pass" in done.stdout
+    assert "all training cases pass" in done.stdout
     assert "Traceback" not in done.stderr
 
 

@@ -52,7 +52,7 @@ class CaseWriter:
             needs = new if is_trial else list(self.planned.values())
         shares = [each for each in zip(needs, share(count, self._tallies(needs)), strict=True) if each[1]]
         kept = len(self.screening.kept)
-        why = f", as {kept} of the {kept + in_all} needed are kept so far" * (self.batches > 1)
+        why = f" ({kept} kept so far; the target is {kept + in_all})" * (self.batches > 1)
         stage(f"writing {counted(sum(count for _, count in shares), 'case')}{why}")
         replies: dict[str, list[WrittenCase]] = {}
         try:

@@ -19,6 +19,7 @@ from skillkeeper.state.endings import ENDINGS, label_of
 
 MOST_IN_FULL = 5
 """With more skills than this, those that ended alike share a line."""
+_COSTS_DIFFER = "The cost above is this proposal's. The run's total adds test calls to the models."
 _FORESEEN = {"not_started": "The budget would be used up before their turn."}
 
 
@@ -73,6 +74,8 @@ def _show_in_full(outcome: Outcome) -> None:
     plan, fixed = outcome.plan, outcome.fixed
     if plan and not outcome.unchanged:
         show_proposal(plan.diff, plan.title, plan.body)
+        if outcome.worked:
+            show(f"{_COSTS_DIFFER}\n")
         fixed = None if fixed and fixed.audit else fixed  # the body has told what an audit left
     ending = label_of(outcome.ending) + " (nothing has changed since)" * outcome.unchanged
     show(plain_line(f"{outcome.name} ({outcome.path}): {ending}. {outcome.reason} {outcome.remedy}".rstrip()))

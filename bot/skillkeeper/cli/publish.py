@@ -73,7 +73,9 @@ def show_report(report: "Report", quietly: bool) -> int:
     listed = [] if quietly else list(report.pull_requests.values())
     more = [each for each in listed if each.status == "waiting"][WAITING_SHOWN:]
     for each in (each for each in listed if each not in more):
-        show(f"pull request {each.status}: {each.url or each.branch}")
+        status = each.status + " (closed by Skillkeeper)" * (each.status == "withdrawn")
+        where = f"{each.url} (from the branch {each.branch})" if each.url else each.branch
+        show(f"pull request {status}: {where}")
     if more:
         show(f"And {len(more)} more will wait for room. `max_open` under [forge] sets the limit.")
     if report.dashboard and not quietly:

@@ -19,6 +19,16 @@ from skillkeeper.skills.layout import is_named
 from skillkeeper.skills.skill import Skill
 from skillkeeper.workshop import Say
 
+_STAGES = {
+    "audit": "finding and fixing faults before any case is run",
+    "locator": "asking a model where a failed run went wrong",
+    "reflector": "hints for the teacher model",
+    "contrast": "comparing failed steps with passing ones",
+    "experience": "lessons from past changes",
+    "rehearsal": "trying each edit on training cases before it is measured",
+    "review": "a second model's review of each edit",
+}
+
 
 @dataclass(frozen=True)
 class Eligible:
@@ -54,7 +64,8 @@ def choose_skills(
     ours = chosen | {folder.path for folder in included(listed, config)}
     editable = [each for each in project.places if each.listed.path in ours]
     if (stages := config.stages.off) and not options.keyless:  # `--keyless` heeds none of them
-        say(f"these are switched off under [stages] in {CONFIG_FILE}: {', '.join(stages)}")
+        named = ", ".join(f"{stage} ({_STAGES[stage]})" for stage in stages)
+        say(f"these are switched off under [stages] in {CONFIG_FILE}: {named}")
     taken = []
     for place in project.places:
         if place.listed.path in chosen and options.shard.holds(place.listed.name):

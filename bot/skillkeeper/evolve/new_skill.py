@@ -64,7 +64,12 @@ def try_new_skill(
         # Two skills can each give rise to a new one of the same name.
         branch=branch_of(f"{new.name}-from-{inputs.setup.skill_id}", shortening=False),
     )
-    return create_skill(project.repository, workshop, proposal, terms, inputs.setup.inputs)[0]
+    decision, plan = create_skill(project.repository, workshop, proposal, terms, inputs.setup.inputs)
+    why = (
+        "The model that writes edits chose to give some of this skill's tasks a skill of their own, "
+        f"so {parent.name} stays as it is."
+    )
+    return replace(decision, reason=f"{why} {decision.reason}") if plan else decision
 
 
 def create_skill(

@@ -63,7 +63,8 @@ def confirm(
         return Decision("too_few_cases", f"Measuring this edit takes {missing} more held-out {kind}.")
     stage("having a model review the edit")
     if repeat := repeats_a_refusal(models, candidate, limits):
-        return Decision("refused_before", f"A maintainer has refused this idea. {repeat}")
+        compared = "A model compared the new edit with the one that was declined earlier, and said:"
+        return Decision("refused_before", f"A maintainer has refused this idea. {compared} {repeat}")
     scores = review(models, candidate) if workshop.config.stages.review else None
     if scores and (reason := objection(scores)):
         return Decision("failed_review", reason, scores)

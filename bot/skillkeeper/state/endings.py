@@ -8,10 +8,10 @@ class EndingText(NamedTuple):
     """Shown in place of the name."""
     meaning: str
     remedy: str = ""
-    """Empty if there is nothing to do. `{next}` stands for the number of the next attempt."""
+    """Empty if there is nothing to do. `{next}` stands for the number of the next search."""
 
 
-_AGAIN = "For another attempt, run `evolve` on this skill with `--rounds {next}`"
+_AGAIN = "To start a new search for an edit, run `evolve` on this skill with `--rounds {next}`"
 _AS_TOLD = "The message says what to do. Changes that were already proven are still proposed."
 
 ENDINGS = {
@@ -31,7 +31,7 @@ ENDINGS = {
         "Review that branch. It is local, and gets no pull request.",
     ),
     "all_pass": EndingText(
-        "all cases pass",
+        "all training cases pass",
         "The agent passes every training case, so there is no failure to write an edit for.",
         "No edit is written. To look further, add cases from tasks that the agent gets wrong.",
     ),
@@ -75,7 +75,7 @@ ENDINGS = {
     "no_gain": EndingText(
         "edit showed no gain",
         "Edits were tried on cases, and none did better than chance explains.",
-        f"{_AGAIN}. More cases like those that fail make a gain easier to show.",
+        f"{_AGAIN}. If an edit helped a few cases, more like them make its gain easier to show.",
     ),
     "breaks": EndingText(
         "edit broke cases",
@@ -97,7 +97,8 @@ ENDINGS = {
     "not_started": EndingText(
         "left for a later run",
         "Other skills used up the run's budget first, or a model stopped answering.",
-        "A later run takes it; `priority` in skillkeeper.toml moves it forward.",
+        "A later run takes it. A larger `--budget` reaches more skills, and `priority` in skillkeeper.toml "
+        "moves this one forward.",
     ),
     "over_budget": EndingText(
         "too costly for one run",
@@ -117,7 +118,7 @@ ENDINGS = {
     "ignored": EndingText(
         "ignored",
         "A maintainer commented `/skillkeeper ignore` on the skill's pull request.",
-        "Comment `/skillkeeper retest` on its pull request to undo that.",
+        "To undo that, comment `/skillkeeper retest` on the same pull request, even if it is closed.",
     ),
     "excluded": EndingText(
         "excluded",
