@@ -139,6 +139,8 @@ def test_an_entry_says_how_its_fault_shows_and_how_to_find_it(repo, cli, bank, w
         ("Check  the input", True),
         ("+- Check the input first.", True),
         ("Guess", True),
+        ("Check the `input`` first", True),
+        ("```", False),
         ("Context", False),
         ("Invented", False),
         ("", False),

@@ -87,7 +87,10 @@ def _distilled(change: UpdateWithDiff, drafts: Sequence[DraftEvent]) -> Distille
 
 
 def quotes_a_change(segment: str, diff: str) -> bool:
-    """Whether every line of `segment` is part of a line that the diff adds or removes."""
+    """Whether every line of `segment` is part of a line that the diff adds or removes.
+
+    Models often miscopy backticks, so those count only in a line that has nothing else.
+    """
     lines = [
         line
         for line in diff.splitlines()
@@ -95,4 +98,7 @@ def quotes_a_change(segment: str, diff: str) -> bool:
     ]
     changed = " ".join(" ".join(line[1:] for line in lines).split())
     quoted = [" ".join(line.lstrip("+- ").split()) for line in segment.splitlines()]
-    return any(quoted) and all(line in changed for line in quoted)
+    unmarked = changed.replace("`", "")
+    return any(quoted) and all(
+        line.replace("`", "") in unmarked if line.strip("`") else line in changed for line in quoted
+    )
