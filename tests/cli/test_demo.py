@@ -58,15 +58,15 @@ def test_it_fixes_mines_measures_and_reports(cli, server, world, shared_embeddin
     scripted = f'"openai/small", api_base = "{server.url}", usd_per_million = [0, 0]'
     config.write_text(re.sub('"local/.*?"', scripted, config.read_text()))
     monkeypatch.setattr(demo, "template_folder", lambda: config.parent)
-    rule = edit("Pass each holiday with --holiday.", anchor="", example="", failures=[1])
+    rule = edit("Pass --business.", anchor="", example="", failures=[1])
 
     def agent(request, text):
         task = next(each for each in ANSWERS if each in text_of(request))
-        answer = ANSWERS[task] if "--holiday" in text or not re.search("holiday|closed", task) else "Soon."
+        answer = ANSWERS[task] if "--business" in text else "Soon."
         return answer if "tools" in request else {"tool": "answer", "text": answer}
 
     words = {"problem": "Agents guess the units that a script expects.", "change": "Explains it."}
-    proposal = {"difference": "", "action": "improve_skill", "title": "Pass holidays", **words}
+    proposal = {"difference": "", "when": "", "action": "improve_skill", "title": "Skip weekends", **words}
     world.agent, world.propose = agent, lambda *_: {"edits": [rule], **proposal}
     world.fuse = lambda *_: {"edits": [rule | {"sources": ["SELF-1", "EXP-1"]}], "change": "Blends."}
 
@@ -74,10 +74,10 @@ def test_it_fixes_mines_measures_and_reports(cli, server, world, shared_embeddin
 
     assert (shown.status, has_a_reproduced_fix(shown.json), shown.json["fix"]["spend"]) == (0, True, {})
     assert f"\n{SECOND_PART}" in shown.err
-    assert shown.json["mined"]["updates"] == 2
+    assert (shown.json["mined"]["updates"], "drafted" in shown.err) == (2, False)
     row = outcome_of(shown.json)
-    assert (row["ending"], row["title"]) == ("proposed", "skillkeeper(due-dates): Pass holidays")
+    assert (row["ending"], row["title"]) == ("proposed", "skillkeeper(due-dates): Skip weekends")
     assert (row["sources"], row["weight_on_experience"]) == (["SELF-1"], pytest.approx((0.5, 0.4)))
     page = Path(shown.json["report"]["path"]).read_text()
     assert "ZoneInfo" in page
-    assert "Pass holidays" in page
+    assert "Skip weekends" in page
