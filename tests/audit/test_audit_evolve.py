@@ -219,7 +219,7 @@ def test_a_new_release_is_named_as_what_broke_it_and_an_outage_withdraws_nothing
         registry.failing[""] = 403
         monkeypatch.setenv("SKILLKEEPER_CACHE", str(tmp_path / "empty"))
         blind = cli("evolve", "--keyless", "--json").skill
-    assert (blind["fixes"], "`scales` could not be had" in blind["unchecked"][0]) == (skill["fixes"], True)
+    assert (blind["fixes"], "`scales` was not checked" in blind["unchecked"][0]) == (skill["fixes"], True)
 
 
 def test_a_maintainer_revises_one_fix_and_drops_another(gitea, repo, cli, world, server, monkeypatch):

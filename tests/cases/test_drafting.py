@@ -59,7 +59,7 @@ def test_a_skill_with_no_evals_gets_a_measured_proposal_and_pays_once(
     for said in (
         f"| {count - failed['held-out']} → **{count}** of {count} |",
         f"A model drafted all {count} ",
-        f"All {count} were graded by code. The agent ran shell commands in all {count},",
+        f"All {count} were graded by code. The agent ran shell commands in all {count}. The checks",
         f"\\${month:.4f} in all: ",
         "for drafting cases and ",
     ):

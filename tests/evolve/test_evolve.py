@@ -238,3 +238,11 @@ def test_one_lost_failure_or_a_failed_fusion_does_not_cost_the_round(parcels, cl
 
     [played] = cli("evolve", "parcels", "--json").skill["rounds"]
     assert (played["ending"], len(played["lessons"]), played["experience"]) == ("accepted", 1, {})
+
+
+@pytest.mark.few_cases
+def test_an_ending_accounts_for_every_try(parcels, cli, world):
+    world.edits = [f"{RULE} See https://elsewhere.example/units.", PLACEBO]
+    reason = cli("evolve", "--json").skill["reason"]
+    assert reason.startswith("This search made 3 tries at an edit, and kept none. Edit 2, the only one run")
+    assert reason.endswith(" Edit 1: edit broke a rule. Edit 3: a repeat, or no budget left to run it.")

@@ -50,7 +50,7 @@ def audit_without_model(
             each.finder == "packages" and ignores.covers(each.rule, each.passage.file, each.passage.line)
         )
     )
-    lacks = (f"`{each.name}` could not be had ({each.why})." for each in target.environment.lacking)
+    lacks = (f"`{each.name}` was not checked: it {each.why}." for each in target.environment.lacking)
     audit = blank.model_copy(
         update={
             "findings": _ranked(_vetted(target, each) for each in wanted),

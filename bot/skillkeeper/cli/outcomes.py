@@ -19,7 +19,7 @@ from skillkeeper.state.endings import ENDINGS, label_of
 
 MOST_IN_FULL = 5
 """With more skills than this, those that ended alike share a line."""
-_COSTS_DIFFER = "The cost above is this proposal's. The run's total adds test calls to the models."
+_COSTS_DIFFER = "The cost above is this proposal's. The run's total adds a check that each model answers."
 _FORESEEN = {"not_started": "The budget would be used up before their turn."}
 
 

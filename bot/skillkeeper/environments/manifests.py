@@ -46,9 +46,7 @@ def needs_in_headers(file: str, text: str) -> Iterator[ManifestEntry]:
 
 
 def _unreadable(file: str) -> MissingDependency:
-    return MissingDependency(
-        file, "its list of packages does not parse, so none of them is installed", file=file
-    )
+    return MissingDependency(file, "does not parse, so none of its packages is installed", file=file)
 
 
 def needs_in_requirements(file: str, text: str) -> Iterator[ManifestEntry]:

@@ -1,5 +1,7 @@
 """Where a round's one candidate comes from: a search, an open proposal, or a cut."""
 
+from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from skillkeeper.audit.leads import worked_round
@@ -20,6 +22,7 @@ from skillkeeper.progress import counted
 from skillkeeper.project.project import Project
 from skillkeeper.skills.cases import TrainingSet, on_side
 from skillkeeper.state.audits import record_leads
+from skillkeeper.state.endings import label_of
 from skillkeeper.state.rounds import Written
 from skillkeeper.state.steps import SearchStep
 from skillkeeper.workshop import Workshop
@@ -106,11 +109,12 @@ def _why_nothing_was_kept(searched: Searched) -> Decision:
         edit = f"Edit {number}, {rank} run on cases," if in_all else "The edit"
         fixed = f"fixed {best.fixed or 'none'} of {counted(best.tried, 'failing training case')}"
         overall = ", but did no better overall" * bool(best.fixed)
-        return Decision("no_gain", f"{in_all}{edit} {fixed}{overall}.")
+        return Decision("no_gain", f"{in_all}{edit} {fixed}{overall}.{_others(steps, number)}")
     if ended := [(number, step) for number, step in steps if step.ending]:
         number, step = min(ended, key=lambda pair: pair[1].ending == "unusable_reply")
         decision = _decision_of(step)
-        return replace(decision, reason=f"{in_all}Edit {number}: {step.reason}") if in_all else decision
+        reason = f"{in_all}Edit {number}: {step.reason}{_others(steps, number)}"
+        return replace(decision, reason=reason) if in_all else decision
     if lost := searched.lost:
         raise OutsideError(
             f"No failure needs an edit so far, but {len(lost)} training cases could not be scored.",
@@ -118,6 +122,16 @@ def _why_nothing_was_kept(searched: Searched) -> Decision:
         )
     luck = f" It failed {searched.failures} once, and passed when run again." * bool(searched.failures)
     return Decision("all_pass", f"The agent passes every training case.{luck}")
+
+
+def _others(steps: Sequence[tuple[int, SearchStep]], told: int) -> str:
+    """Why the rest were never run on cases."""
+    numbers = defaultdict(list)
+    for number, step in steps:
+        if number != told and not step.tried:
+            why = label_of(step.ending) if step.ending else "a repeat, or no budget left to run it"
+            numbers[why].append(str(number))
+    return "".join(f" Edit{'s' * (len(each) > 1)} {', '.join(each)}: {why}." for why, each in numbers.items())
 
 
 def _decision_of(step: SearchStep) -> Decision:

@@ -98,7 +98,7 @@ def _proof(finding: Finding) -> Iterator[str]:
     else:
         yield f"These disagree:\n\n{indented(shortened(finding.evidence, MAX_OUTPUT))}"
     if finding.settled_by:
-        yield _prose(f"Settled by: {finding.settled_by}")
+        yield _prose(f"Why the model chose this fix: {finding.settled_by}")
 
 
 def _experience(entries: Mapping[str, Entry], sources: Iterable[str]) -> list[tuple[str, str]]:

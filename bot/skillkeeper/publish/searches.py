@@ -45,7 +45,7 @@ def source_of(move: Attention) -> str:
     if not move.f_v:
         return ""
     if not move.f_s:
-        return "lessons and own failures alike"
+        return "both lessons and own failures"
     source = "lessons" if move.f_s > 0 else "own failures"
     return f"{source} (`f_S` = {move.f_s:+.2f}, `f_V` = {move.f_v:+d})"
 

@@ -11,7 +11,7 @@ class EndingText(NamedTuple):
     """Empty if there is nothing to do. `{next}` stands for the number of the next search."""
 
 
-_AGAIN = "To start a new search for an edit, run `evolve` on this skill with `--rounds {next}`"
+_AGAIN = "To search again before the skill changes, run `evolve` on it with `--rounds {next}`"
 _AS_TOLD = "The message says what to do. Changes that were already proven are still proposed."
 
 ENDINGS = {
@@ -28,7 +28,7 @@ ENDINGS = {
     "created": EndingText(
         "new skill written",
         "The `skillclaw` evolver wrote a new skill that does some of this skill's tasks better.",
-        "Review that branch. It is local, and gets no pull request.",
+        "Review that branch, and merge it if you want both skills. It is local, and gets no pull request.",
     ),
     "all_pass": EndingText(
         "all training cases pass",
@@ -97,8 +97,8 @@ ENDINGS = {
     "not_started": EndingText(
         "left for a later run",
         "Other skills used up the run's budget first, or a model stopped answering.",
-        "A later run takes it. A larger `--budget` reaches more skills, and `priority` in skillkeeper.toml "
-        "moves this one forward.",
+        "A later run takes it, if one run's budget covers it. A larger `--budget` reaches more skills, and "
+        "`priority` in skillkeeper.toml moves this one forward.",
     ),
     "over_budget": EndingText(
         "too costly for one run",
@@ -131,7 +131,7 @@ ENDINGS = {
     "built": EndingText(
         "generated, so not edited",
         "The skill is built from other files, and the next build would undo an edit.",
-        "Edit its source yourself; `skillkeeper eval --against HEAD` measures the result.",
+        "To change it, edit its source and rebuild. `skillkeeper eval --against HEAD` measures the result.",
     ),
     "copy": EndingText(
         "copy of another skill",
