@@ -66,7 +66,7 @@ def test_it_fixes_mines_measures_and_reports(cli, server, world, shared_embeddin
         return answer if "tools" in request else {"tool": "answer", "text": answer}
 
     words = {"problem": "Agents guess the units that a script expects.", "change": "Explains it."}
-    proposal = {"difference": "", "when": "", "action": "improve_skill", "title": "Skip weekends", **words}
+    proposal = {"difference": "", "action": "improve_skill", "title": "Skip weekends", **words}
     world.agent, world.propose = agent, lambda *_: {"edits": [rule], **proposal}
     world.fuse = lambda *_: {"edits": [rule | {"sources": ["SELF-1", "EXP-1"]}], "change": "Blends."}
 

@@ -201,7 +201,6 @@ class World:
         edits = [edit(self.proposed, example=self.example, failures=[1, 2])]
         return {
             "difference": "A flag.",
-            "when": "If the task asks for it",
             "problem": self.problem,
             "action": self.action,
             "edits": edits,

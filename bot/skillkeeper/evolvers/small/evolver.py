@@ -44,8 +44,6 @@ class WorkedEdit(Edit):
 
 class ShortDraft(Record):
     difference: Sentences
-    when: Phrase
-    """Asked for by itself, or the rule comes out unconditional and breaks the tasks that passed."""
     problem: Sentences
     action: Literal["improve_skill", "optimize_description", "skip"]
     edits: list[WorkedEdit] = Field(max_length=4)
