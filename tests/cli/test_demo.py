@@ -75,6 +75,10 @@ def test_it_fixes_mines_measures_and_reports(cli, server, world, shared_embeddin
     assert (shown.status, has_a_reproduced_fix(shown.json), shown.json["fix"]["spend"]) == (0, True, {})
     assert f"\n{SECOND_PART}" in shown.err
     assert (shown.json["mined"]["updates"], "drafted" in shown.err) == (2, False)
+    # A small model pads an open list until its reply is cut off, and names entries that it was not shown.
+    schemas = " ".join(map(str, server.requests))
+    assert re.search(r"templates\W+type\W+string\W+maxItems\W+5", schemas)
+    assert re.search(r"entries\W+items\W+enum\W+1\b", schemas)
     row = outcome_of(shown.json)
     assert (row["ending"], row["title"]) == ("proposed", "skillkeeper(due-dates): Skip weekends")
     assert (row["sources"], row["weight_on_experience"]) == (["SELF-1"], pytest.approx((0.5, 0.4)))

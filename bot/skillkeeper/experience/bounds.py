@@ -16,3 +16,13 @@ def bounded(shape: type[Shape], **most: int) -> type[Shape]:
         for name, count in most.items()
     }
     return create_model(shape.__name__, __base__=shape, **fields)
+
+
+def numbering(shape: type[Shape], field: str, count: int, most: int) -> type[Shape]:
+    """The field lists at most `most` of the numbers from 1 to `count`. The caller still checks them."""
+    schema: dict[str, Any] = {
+        "items": {"type": "integer", "enum": list(range(1, count + 1))},
+        "maxItems": min(count, most),
+    }
+    fields: dict[str, Any] = {field: (list[int], Field(max_length=most, json_schema_extra=schema))}
+    return create_model(shape.__name__, __base__=shape, **fields)

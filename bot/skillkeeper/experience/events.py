@@ -2,6 +2,9 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from typing import get_args
+
+from pydantic import Field
 
 from skillkeeper.config.models import LOCAL_PREFIX
 from skillkeeper.experience.bounds import bounded
@@ -31,7 +34,7 @@ class UpdateWithDiff:
 class DraftEvent(Record):
     diff: int
     segment: Sentences
-    components: list[Component]
+    components: list[Component] = Field(json_schema_extra={"maxItems": len(get_args(Component))})
     operation: Sentences
     intent: Sentences
 
@@ -70,7 +73,7 @@ def _distilled(change: UpdateWithDiff, drafts: Sequence[DraftEvent]) -> Distille
             id=f"{change.diff.key[:10]}.{number}",
             # The bank is pushed to this repository's remote, where another's text may not belong.
             segment="" if change.origin.source else draft.segment[:MAX_SEGMENT],
-            components=tuple(draft.components),
+            components=tuple(dict.fromkeys(draft.components)),
             operation=draft.operation,
             intent=draft.intent,
         )

@@ -3,8 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from pydantic import Field
-
+from skillkeeper.experience.bounds import numbering
 from skillkeeper.experience.shortlist import nearest
 from skillkeeper.models.client import Models
 from skillkeeper.models.structured import Sentences
@@ -23,7 +22,7 @@ _THE_SKILL = re.compile(r"\b(?:the|this|a) skill\b", re.IGNORECASE)
 
 class Selection(Record):
     reason: Sentences
-    entries: list[int] = Field(max_length=MOST_SELECTED)
+    entries: list[int]
 
 
 def select(
@@ -55,5 +54,6 @@ def chosen_from(
             raise ValueError(f"entries are numbered 1 to {len(shortlist)}")
 
     asked = redacted_prompt(template, shortlist=shortlist, most=MOST_SELECTED, **values)
-    numbers = dict.fromkeys(models.ask("writer", asked, Selection, check=names_entries).entries)
+    shape = numbering(Selection, "entries", len(shortlist), MOST_SELECTED)
+    numbers = dict.fromkeys(models.ask("writer", asked, shape, check=names_entries).entries)
     return {f"EXP-{rank}": shortlist[number - 1] for rank, number in enumerate(numbers, start=1)}
