@@ -68,7 +68,9 @@ def test_it_fixes_mines_measures_and_reports(cli, server, world, shared_embeddin
     words = {"problem": "Agents guess the units that a script expects.", "change": "Explains it."}
     proposal = {"difference": "", "action": "improve_skill", "title": "Skip weekends", **words}
     world.agent, world.propose = agent, lambda *_: {"edits": [rule], **proposal}
-    world.fuse = lambda *_: {"edits": [rule | {"sources": ["SELF-1", "EXP-1"]}], "change": "Blends."}
+    # As a small model did: it takes another skill's option for one of this skill's script.
+    advice = rule | {"text": "Or run `python3 scripts/due.py --exclude 1`.", "sources": ["EXP-1"]}
+    world.fuse = lambda *_: {"edits": [rule | {"sources": ["SELF-1"]}, advice], "change": "Blends."}
 
     shown = cli("demo", "--json")
 
@@ -82,6 +84,8 @@ def test_it_fixes_mines_measures_and_reports(cli, server, world, shared_embeddin
     row = outcome_of(shown.json)
     assert (row["ending"], row["title"]) == ("proposed", "skillkeeper(due-dates): Skip weekends")
     assert (row["sources"], row["weight_on_experience"]) == (["SELF-1"], pytest.approx((0.5, 0.4)))
+    assert "leaving out the advice from past changes" in shown.err
+    assert "--exclude 1" not in shown.json["skills"][0]["body"]
     page = Path(shown.json["report"]["path"]).read_text()
     assert "ZoneInfo" in page
     assert "Skip weekends" in page

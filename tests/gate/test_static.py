@@ -26,6 +26,9 @@ SKILL = Skill(
     {
         "SKILL.md": DOCUMENT.encode(),
         "scripts/run.py": b"print(1)\n",
+        "scripts/due.py": b"import argparse\np = argparse.ArgumentParser()\n"
+        b"p.add_argument('--business')\np.parse_args()\n",
+        "old.md": b"Run `python scripts/due.py --weekly --daily`.\n",
         "built.md": b"<!-- Auto-generated from a template -->\n",
         "long.md": b"x" * 13000,
     },
@@ -63,6 +66,8 @@ def earlier(standing=None, **fields):
         ({"anchor": "Does a task.", "text": "Use when: asked"}, "`yaml` rule"),
         ({"text": "See [it](references/none.md)."}, "`dead-link` rule"),
         ({"file": "scripts/run.py", "text": "def"}, "syntax error"),
+        ({"text": "For example: `python3 scripts/due.py --exclude 1`"}, "uses: `--exclude`"),
+        ({"text": "Run `python scripts/due.py --busines`.", "file": "references/new.md"}, "would fail"),
         ({"text": "word " * 1500}, "room for 1500"),
         (
             {
@@ -119,6 +124,8 @@ def test_each_fault_is_caught(edit, fault):
         {"text": "Write dates as YYYY-MM-DD: `run.py --from 2026-03-02 --days 10`."},
         {"text": "word " * 100, "earlier": earlier(ending="accepted", tokens_added=2900)},
         {"text": "Always use --dry-run first."},
+        {"text": "Run `python scripts/due.py --business`."},
+        {"file": "old.md", "anchor": " --daily", "text": ""},
         {"text": "See https://docs.example.com/stopping and [the script](scripts/run.py)."},
         {"text": "Set `API_KEY=<your key>`; call `client.app.run()` and read config.json. Done! `x`"},
         {"text": "Mark it \u26a0\ufe0f or \U0001f469\u200d\U0001f4bb, in 中文 or \u0645\u06cc\u200c\u062e."},

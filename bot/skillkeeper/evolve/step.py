@@ -20,7 +20,7 @@ from skillkeeper.experience.supply import ExperienceSupply
 from skillkeeper.gate.candidate import Candidate
 from skillkeeper.gate.static import Limits, room_for, static_faults
 from skillkeeper.models.unusable import is_unusable
-from skillkeeper.progress import counted, stage
+from skillkeeper.progress import counted, explain, stage
 from skillkeeper.redaction import redacted
 from skillkeeper.skills.edits import EditError, apply_edits
 from skillkeeper.skills.skill import Skill
@@ -87,11 +87,23 @@ class StepWriter:
         if lack := self._why_there_is_no_edit(findings, evidence):
             return SearchStep(ending=lack[0], reason=lack[1], lessons=findings.lessons)
         assert findings.proposal is not None
-        weight, is_learning = (
-            self._weight(evidence.earlier),
-            self.workshop.config.experience.attention is None,
-        )
-        proposal, entries = self._fused(findings.proposal, findings.gaps, evidence, weight)
+        own, weight = findings.proposal, self._weight(evidence.earlier)
+        fused, entries = self._fused(own, findings.gaps, evidence, weight)
+        step = self._step_with(fused, findings, entries, evidence, weight)
+        if step.ending == "failed_checks" and fused != own:
+            explain("leaving out the advice from past changes, as with it the edit broke a rule")
+            return self._step_with(own, findings, entries, evidence, weight)
+        return step
+
+    def _step_with(
+        self,
+        proposal: Proposal,
+        findings: Findings,
+        entries: dict[str, Entry],
+        evidence: Evidence,
+        weight: float,
+    ) -> SearchStep:
+        is_learning = self.workshop.config.experience.attention is None
         candidate = Candidate(evidence.skill, proposal)
         attributions = tuple(attribute(each, candidate.changes) for each in proposal.edits)
         step = SearchStep(

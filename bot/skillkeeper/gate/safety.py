@@ -6,10 +6,11 @@ from collections.abc import Iterator
 
 from skillkeeper.gate.candidate import EditedSkill
 from skillkeeper.history.generated import says_generated, template_of
-from skillkeeper.redaction import secrets_in
+from skillkeeper.redaction import redacted, secrets_in
 from skillkeeper.skills.checks import document_problems
 from skillkeeper.skills.checks.comments import changes_what_is_disabled
 from skillkeeper.skills.checks.syntax import parses
+from skillkeeper.skills.checks.usage import refused_options
 from skillkeeper.skills.document import FRONT_MATTER
 from skillkeeper.skills.hidden import hidden_characters
 from skillkeeper.skills.layout import SKILL_FILE, component_of
@@ -48,6 +49,11 @@ def _validity(edited: EditedSkill) -> Iterator[str]:
 
     for rule in broken_rules(edited.skill) - broken_rules(edited.base):
         yield f"It breaks the `{rule}` rule of `check`."
+    if refused := Counter(p.message for p in refused_options(edited.skill)):
+        known = Counter(p.message for p in refused_options(edited.base))
+        # A command that had two such options and now has one is no worse, though its message is new.
+        if refused.total() > known.total():
+            yield f"It adds a command that would fail: {redacted(min(refused - known))}"
     for change in edited.changes:
         old, new = edited.base.files.get(change.file, b""), edited.skill.files[change.file]
         if not parses(change.file, new) and parses(change.file, old):

@@ -4,7 +4,7 @@ import posixpath
 import re
 import stat
 from bisect import bisect
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
 from itertools import accumulate, islice, takewhile
@@ -14,11 +14,13 @@ from skillkeeper.skills.checks.mentions import MOST_MENTIONS, Page
 from skillkeeper.skills.checks.options import options_of
 from skillkeeper.skills.checks.problems import AutoFix, Problem, Severity, TextReplacement
 from skillkeeper.skills.checks.references import Surroundings
+from skillkeeper.skills.checks.samples import is_material
 from skillkeeper.skills.checks.syntax import MAX_SCRIPT_BYTES, Script, script_of
 from skillkeeper.skills.discovery import SkillFolder
 from skillkeeper.skills.document import line_at
 from skillkeeper.skills.layout import prefix_of
 from skillkeeper.skills.shell import SHELLS, Command, commands_in
+from skillkeeper.skills.skill import Skill
 from skillkeeper.skills.snippets import Snippet, code_blocks, code_spans
 
 _SCRIPT_NAME = re.compile(r"\.(?:py|sh|bash|[cm]?[jt]s)\b")
@@ -44,20 +46,36 @@ class _Call:
 
 
 def usage_problems(text: str, file: str, folder: SkillFolder, around: Surroundings) -> Iterator[Problem]:
+    for call in _advised_calls(text, around, lambda own: _script(folder, own)):
+        yield from _option_problems(call, text, file)
+        yield from _mode_problems(call, text, file, folder) if call.is_direct else ()
+
+
+def refused_options(skill: Skill) -> Iterator[Problem]:
+    """The errors of `unknown-option`, for a version that is only in memory."""
+    around = Surroundings(skill.path, list(skill.files), lambda _: False)
+
+    def read(own: str) -> Script | None:
+        return script_of(own, skill.files[own]) if len(skill.files[own]) <= MAX_SCRIPT_BYTES else None
+
+    for file, text in skill.texts.items():
+        is_advice = file.endswith(".md") and not is_material(file)
+        for call in _advised_calls(text, around, read) if is_advice else ():
+            yield from (each for each in _option_problems(call, text, file) if each.severity == "error")
+
+
+def _advised_calls(text: str, around: Surroundings, read: Callable[[str], Script | None]) -> Iterator[_Call]:
     page = Page(text, around.name)
-    for call in islice(_calls(page, folder, around), MOST_MENTIONS):
-        if not _is_warned_against(call, page):
-            yield from _option_problems(call, text, file)
-            yield from _mode_problems(call, text, file, folder) if call.is_direct else ()
+    calls = islice(_calls(page, around, cache(read)), MOST_MENTIONS)
+    return (call for call in calls if not _is_warned_against(call, page))
 
 
-def _calls(page: Page, folder: SkillFolder, around: Surroundings) -> Iterator[_Call]:
+def _calls(page: Page, around: Surroundings, read: Callable[[str], Script | None]) -> Iterator[_Call]:
     text = page.text
     ends = (each.end() for each in islice(_SCRIPT_NAME.finditer(text), MOST_MENTIONS))
     named = [
         end for end in ends if re.split(r"[/\s`]", text[max(end - 60, 0) : end])[-1].lower() in around.by_name
     ]
-    read = cache(lambda own: _script(folder, own))
     for snippet in (*code_blocks(text), *code_spans(text)) if named else ():
         if snippet.language not in ("", *SHELLS) or bisect(named, snippet.start) == bisect(
             named, snippet.end
