@@ -67,7 +67,7 @@ def earlier(standing=None, **fields):
         ({"text": "See [it](references/none.md)."}, "`dead-link` rule"),
         ({"file": "scripts/run.py", "text": "def"}, "syntax error"),
         ({"text": "For example: `python3 scripts/due.py --exclude 1`"}, "uses: `--exclude`"),
-        ({"text": "Run `python scripts/due.py --busines`.", "file": "references/new.md"}, "would fail"),
+        ({"text": "Run `python scripts/due.py --buisness`.", "file": "references/new.md"}, "would fail"),
         ({"text": "word " * 1500}, "room for 1500"),
         (
             {
