@@ -125,8 +125,6 @@ class Transformers(Candidate):
 class CTranslate2(Candidate):
     def __init__(self, setup: Setup) -> None:
         sys.modules["torch"] = sys.modules["transformers"] = None  # Only its converter needs them.
-        # On AMD it would choose oneDNN, with which it writes nonsense on an AVX2 processor.
-        os.environ.setdefault("CT2_USE_MKL", "1")
         import ctranslate2
 
         folder = setup.converted / "ctranslate2"

@@ -122,7 +122,7 @@ def test_failures_are_named_and_a_lasting_one_ends_the_launches(
 def test_parallel_calls_stop_at_the_cap(fake, start):
     fake.will(claude_result("Hi."))
     models, _ = start(budget={"calls": 3})
-    with pytest.raises(BudgetError, match=r"cap of 3 calls. Raise `calls`"):
+    with pytest.raises(BudgetError, match=r"cap of 3 calls.* Raise `calls`"):
         in_parallel(lambda number: say(models, str(number)), range(8), 8)
     assert fake.launches == 3
 

@@ -68,7 +68,7 @@ def test_a_squash_merge_stands_until_it_is_reverted(proposed, cli, server):
     proposed.push("main")
     skill = run(cli)
 
-    assert skill["reason"].endswith("A maintainer has refused this change.")
+    assert "Edit 1: A maintainer has refused this change." in skill["reason"]
     assert states(proposed) == ["merged"]
     assert skill["rounds"][0]["steps"][0]["attention"]["before"] == pytest.approx(0.6)
     assert "A maintainer reverted it." in asked(server, "propose")[-1]

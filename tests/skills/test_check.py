@@ -102,7 +102,7 @@ def test_the_template_is_clean_and_has_cases_to_measure_on(repo, cli):
     repo.write({str(path.relative_to(root)): path.read_bytes() for path in root.rglob("*") if path.is_file()})
 
     skills = cli("check", "--json").json["skills"]
-    assert [(skill["cases"], skill["problems"]) for skill in skills] == [(24, [])] * 3
+    assert [(skill["cases"], skill["problems"]) for skill in skills] == [(16, []), (24, []), (24, [])]
 
 
 def test_an_encoded_link_is_not_dead(repo, cli):
