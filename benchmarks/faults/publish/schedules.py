@@ -100,12 +100,12 @@ class Player:
             run.wait()
 
     def _still_needed(self, runs: list[Run], records: list[tuple], outcome: Outcome) -> Path | None:
-        """Only a run that died before its first write to the forge gets its results again."""
+        """Only a run that died before it posted anything gets its results again."""
         folder, files = self._project.new_folder(), self._project.state_files()
         for run, its in zip(runs, records, strict=True):
             if {path_of(record) for record in its} <= files:
                 outcome.seen["killed, and its folder was not needed"] += run.status == KILLED
-            elif run.status != 0 and not any(request.is_api for request in run.proxy.writes):
+            elif run.status != 0 and not any(map(_posts, run.proxy.writes)):
                 shutil.copytree(run.results, folder / run.results.name)
         return folder if folder.exists() else None
 
@@ -131,6 +131,11 @@ def _meet(meeting: threading.Barrier) -> None:
     """Holds a run's first creation for the other's, so that both have looked before either writes."""
     with suppress(threading.BrokenBarrierError):
         meeting.wait(MEETING_S)
+
+
+def _posts(request) -> bool:
+    """With signed commits, the state branch is itself pushed through the API."""
+    return request.is_api and "/git/" not in request.path
 
 
 def _creates(request) -> bool:
